@@ -1,0 +1,1 @@
+"""What carries messages between the workers: RabbitMQ, or sockets on one machine."""

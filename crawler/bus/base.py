@@ -1,0 +1,106 @@
+"""The contract that both buses keep.
+
+A bus lives on the running asyncio loop, and calls back on it. Delivery is at least once: a message stays on the bus
+until it is acknowledged, and comes again, marked `redelivered`, if its consumer goes away first.
+"""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+URLS_EXCHANGE = "crawler.urls"
+PAGES_EXCHANGE = "crawler.pages"
+CONTROL_EXCHANGE = "crawler.control"
+
+LEASE_TTL_S = 3.0
+MAX_PAGES_QUEUE_BYTES = 256 * 2**20
+MAX_UNCONFIRMED_BYTES = 32 * 2**20
+MAX_UNCONFIRMED_MESSAGES = 4096
+
+PARSED_KINDS = ("html", "text", "sitemap")
+PARSED_STATUSES = (*range(200, 209), 226)
+
+
+class Queue(StrEnum):
+    """Each is named `crawler.<value>` on RabbitMQ, and bound to `crawler.urls` with its value as the key."""
+
+    SEEDS = "seed"
+    LEASES = "fetch"
+    """A lease that is rejected, or not taken within `LEASE_TTL_S`, moves to `REPORTS`."""
+    REPORTS = "report"
+    PAGES = "parse"
+    """Also takes the published pages of `PARSED_KINDS` and `PARSED_STATUSES`. While it holds
+    `MAX_PAGES_QUEUE_BYTES`, further pages stay unconfirmed with their publisher."""
+    RESULTS = "result"
+    DEAD = "dead"
+
+
+class Envelope(Struct, array_like=True, gc=False):
+    body: bytes
+    headers: dict[str, str] = {}
+    content_type: str | None = None
+    content_encoding: str | None = None
+
+
+class Delivery(Protocol):
+    """Settle it once, in any order. Settling does nothing if the connection that brought it has gone."""
+
+    @property
+    def envelope(self) -> Envelope: ...
+
+    @property
+    def redelivered(self) -> bool: ...
+
+    def ack(self) -> None: ...
+
+    def reject(self) -> None:
+        """Move the message to `DEAD`, or a lease to `REPORTS`."""
+
+
+class Depth(NamedTuple):
+    ready: int
+    consumers: int
+
+
+Confirmed = Callable[[], None]
+
+
+class Bus(Protocol):
+    """No call blocks or fails because the other end is away: messages wait, and go out once it is back."""
+
+    @property
+    def connected(self) -> bool:
+        """Whether messages can flow now. False also while the broker blocks publishers."""
+
+    @property
+    def congested(self) -> bool:
+        """Whether the unconfirmed messages pass a `MAX_UNCONFIRMED_*` limit. Senders should wait for confirms."""
+
+    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int) -> None:
+        """Share the queue's messages evenly with its other consumers, with at most `prefetch` unsettled."""
+
+    def stop_consuming(self) -> None:
+        """Take no more from any queue. Deliveries in hand can still be settled."""
+
+    def listen(self, handle: Callable[[Envelope], None]) -> None:
+        """Hear every broadcast made while connected, one's own too."""
+
+    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None) -> None:
+        """Put a message on a queue. `confirmed` is called once, when the bus has it safe."""
+
+    def publish_page(self, routing_key: str, envelope: Envelope, confirmed: Confirmed | None = None) -> None:
+        """Publish a response under `<kind>.<status>.<host reversed>`. It may well have no taker."""
+
+    def broadcast(self, envelope: Envelope) -> None:
+        """Tell every listener, at most once."""
+
+    async def depth(self, queue: Queue) -> Depth | None:
+        """The messages that wait undelivered and the queue's consumers, or none while that cannot be known."""
+
+    async def flush(self) -> None:
+        """Wait until the bus is connected and all that was sent is confirmed."""
+
+    async def close(self) -> None:
+        """Pass on the acknowledgements made so far and disconnect, within a second or so."""

@@ -1,0 +1,1 @@
+"""The downloader: leases in, pages out."""

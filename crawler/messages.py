@@ -1,0 +1,229 @@
+"""What the workers say to each other. Every message is typed and versioned, and none is pickled."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+VERSION = 1
+
+MAX_MESSAGE_BYTES = 16 * 2**20 - 2**18
+"""RabbitMQ 4 closes the channel on a body over 16 MiB."""
+
+LEASE_WORK_S = 0.8
+"""A downloader starts no request later than this after a lease's first, so a change of pace is felt at once."""
+
+Kind = Literal["html", "text", "sitemap", "robots", "other"]
+
+
+class Fault(StrEnum):
+    """Why a request gave no usable response. The values are the reasons that users read."""
+
+    TIMEOUT = "timeout"
+    TOO_LARGE = "too large"
+    DNS = "host not found"
+    CONNECT = "could not connect"
+    DROPPED = "connection lost"
+    CUT_BODY = "body cut short"
+    BAD_RESPONSE = "not an http response"
+    TLS = "tls handshake failed"
+    CERTIFICATE = "tls certificate not trusted"
+    PRIVATE_ADDRESS = "private address (see --allow-network)"
+    BAD_REQUEST = "request could not be made"
+    LOGIN = "login failed"
+    PROXY = "proxy failed"
+
+
+PASSING_FAULTS = frozenset({Fault.TIMEOUT, Fault.DNS, Fault.CONNECT, Fault.DROPPED, Fault.CUT_BODY, Fault.LOGIN})
+PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+
+
+class Message(Struct, tag=True):
+    """A message of the project's own."""
+
+
+class CrawlRef(Struct, frozen=True, array_like=True, gc=False):
+    """Which crawl a piece of work belongs to. Work with an unknown key or an old round is stale."""
+
+    name: str
+    key: int
+    round: int
+    recipe: int
+
+
+class FetchRules(Struct, frozen=True, array_like=True):
+    """What a crawl allows its requests."""
+
+    timeout_s: float = 30
+    ca_pem: str = ""
+    allowed_networks: tuple[str, ...] = ()
+    allowed_endpoints: tuple[tuple[str, int], ...] = ()
+    """Seeds typed as an IP address or `localhost`, as (host without brackets, port)."""
+
+
+class Task(Struct, array_like=True, gc=False):
+    url: str
+    max_bytes: int
+    expects: Literal["page", "sitemap", "robots"] = "page"
+    headers: tuple[tuple[str, str], ...] = ()
+
+
+class Lease(Message):
+    """A short run of one host's URLs, which its holder paces itself."""
+
+    id: int
+    crawl: CrawlRef
+    host: str
+    tasks: list[Task]
+    wait_s: float
+    interval_s: float
+    slots: int
+    rules: FetchRules
+    proxy: str | None = None
+
+
+class Outcome(Struct, array_like=True, gc=False):
+    """What became of one request."""
+
+    url: str
+    status: int = 0
+    parsing: bool = False
+    """The response went to the parsers, whose result will settle the URL."""
+    fault: Fault | None = None
+    detail: str = ""
+    location: bytes | None = None
+    retry_after: str | None = None
+    set_cookies: tuple[str, ...] = ()
+    robots: bytes = b""
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same request might do better later."""
+        return self.fault in PASSING_FAULTS or self.status in PASSING_STATUSES
+
+    @property
+    def asks_for_rest(self) -> bool:
+        return self.status == 429 or (self.status == 503 and self.retry_after is not None)
+
+
+class Report(Message):
+    """News of a lease. Its holder starts no more requests once it has sent one."""
+
+    lease: int
+    outcomes: list[Outcome]
+    open: list[str]
+    """URLs still being fetched. The lease ends with the report that has none."""
+    idle_s: float | None
+    """Time since the lease's last request went out, if any did."""
+
+
+class Page(Struct, array_like=True, gc=False):
+    """All of a response but its body."""
+
+    crawl: CrawlRef
+    url: str
+    kind: Kind
+    status: int
+    content_type: str
+    encoding: str
+    """How the body is compressed: empty, `gzip`, `deflate`, `br` or `zstd`."""
+    head: str
+    """The status line and headers as Latin-1 text with CRLF line ends, without cookies and credentials."""
+    max_bytes: int
+    fetched_at: float
+    stored: bool = False
+    """It comes from the store, to be parsed again."""
+
+
+class Recipe(Message, frozen=True):
+    """What a crawl wants extracted. Version 0 is the default, which every parser knows."""
+
+    crawl_key: int = 0
+    version: int = 0
+    keywords: tuple[str, ...] = ()
+    text: Literal["all", "main"] = "all"
+    focus: Literal["contacts", "keywords"] | None = None
+    fields: dict[str, str] = {}
+    """Column name to rule: `css:…` or `xpath:…`."""
+    user_words: tuple[str, ...] = ()
+    stop_words: tuple[str, ...] | None = None
+    """Replaces the built-in list."""
+
+
+class RecipeWanted(Message):
+    crawl_key: int
+
+
+class Content(Struct, tag=True, array_like=True, gc=False):
+    """What a text page says."""
+
+    title: str
+    text: str
+    digest: bytes
+    """SHA-256 of `text`."""
+    links: str
+    """Distinct normalised http(s) URLs, one a line."""
+    follow: bool = True
+    preferred: list[str] = []
+    """The links that the crawl's focus wants first."""
+    emails: list[tuple[str, str]] = []
+    """Address and context."""
+    keywords: list[tuple[str, int, str]] = []
+    """Keyword as typed, count and context."""
+    words: bytes = b""
+    """A MessagePack map of word to count, or nothing."""
+    fields: dict[str, Any] = {}
+    note: str = ""
+    """What went less than well: a page read only in part, a plug-in that raised."""
+
+
+class Listing(Struct, tag=True, array_like=True, gc=False):
+    """What a sitemap or a feed lists, as normalised URLs."""
+
+    pages: list[str]
+    sitemaps: list[str]
+    note: str = ""
+
+
+class NoContent(Struct, tag=True, array_like=True, gc=False):
+    """A response that makes no page: a binary file, or with a reason, one that could not be read."""
+
+    reason: str | None = None
+    detail: str = ""
+
+
+Finding = Content | Listing | NoContent
+
+
+class Result(Struct, array_like=True, gc=False):
+    page: Page
+    finding: Finding
+    recipe: int
+    body: bytes
+    """The page as it travelled, for the store. Empty unless the finding is new `Content`."""
+
+
+class Results(Message):
+    results: list[Result]
+
+
+class Seed(Struct, array_like=True, gc=False):
+    """One line of the user's list."""
+
+    text: str
+    """As written, less any credentials."""
+    url: str | None
+    """Normalised; none if the line is bad."""
+    bare: bool = False
+    """No scheme was written: `url` is https, and http is tried if that fails."""
+    columns: dict[str, str] = {}
+    problem: str = ""
+
+
+class BadMessage(Exception):
+    """A message that this version cannot understand."""
+
+
+_encoder = msgspec.msgpack.Encoder()

@@ -1,0 +1,1 @@
+"""The parser: pages in; text, links, addresses, keywords and word counts out."""

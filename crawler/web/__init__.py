@@ -1,0 +1,1 @@
+"""The web's rules, without I/O."""
