@@ -1,0 +1,1 @@
+"""Real parts and small sites for the tests."""
