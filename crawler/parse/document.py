@@ -1,0 +1,254 @@
+"""A page as a browser without scripts would read it: its title, its visible text and its links.
+
+This is the hottest code in the product. A page is parsed once and walked twice, both times in C: by XSLT for the
+text, and by a tag filter for the links. UTF-8 goes to the parser as it came, and only the text is ever decoded.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from html import escape
+
+from lxml import etree
+from w3lib.encoding import html_encoding, html_to_unicode, to_unicode
+
+from crawler.web.robots import PRODUCT_TOKEN
+from crawler.web.traps import MAX_URL_CHARS
+from crawler.web.urls import resolve
+
+MAX_NESTING_WORK = 6 * 10**9
+"""Tags times the depth at which they stand, which bounds libxml2's searches: about 100,000 unclosed tags."""
+
+
+@dataclass(slots=True)
+class Document:
+    url: str
+    encoding: str
+    """The name of a Python codec."""
+    tree: etree._Element | None = None
+    """The root, with any markup that followed `</html>`. None for plain text. Shared, so never change it."""
+    title: str = ""
+    text: str = ""
+    hrefs: list[str] = field(default_factory=list)
+    """Distinct link targets as written, of any scheme."""
+    base: str = ""
+    """The normalised URL that `hrefs` are relative to."""
+    nofollow: bool = False
+    note: str = ""
+    """Why the page was read only in part, if it was."""
+
+
+def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Document:
+    """Read the unpacked body of a normalised URL. No body makes this raise."""
+    if not is_html:
+        encoding, text = html_to_unicode(content_type, data, url=url)
+        return Document(url, encoding, text=_tidy(_keep_lines(text.encode())), base=url)
+
+    document = Document(url, html_encoding(content_type, data, url=url), base=url)
+    markup = data if document.encoding == "utf-8" else to_unicode(data, document.encoding).encode()
+    markup = markup.removeprefix(b"\xef\xbb\xbf").replace(b"\0", b"")
+    if "xml" in content_type:
+        markup = _CDATA.sub(lambda section: section[1].replace(b"&", b"&amp;").replace(b"<", b"&lt;"), markup)
+    try:
+        document.tree, document.note = _parse(markup)
+        _read_tags(document, document.tree)
+        document.text = visible_text(document.tree)
+    except etree.LxmlError as error:
+        document.note = f"read only in part: {error}"
+    return document
+
+
+def visible_text(element: etree._Element) -> str:
+    """What a reader sees of an element: a line for each block, and single spaces."""
+    parts = bytes(_write_text(element)).split(_PRE_EDGE_BYTES)  # type: ignore[call-overload]
+    parts[1::2] = map(_keep_lines, parts[1::2])
+    return _tidy(b"".join(parts))
+
+
+def forbids_following(directives: str) -> bool:
+    """Whether the value of a robots meta tag or header rules out following links."""
+    return _NOFOLLOW.search(_DIRECTIVE_WITH_VALUE.sub("", directives.lower())) is not None
+
+
+# The tree
+
+_CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, collect_ids=False)
+
+_RAW_TEXT_TAGS = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext"})
+_FOLD_AT_DEPTH, _FOLD_TO_DEPTH = 1024, 256
+_FEED_BYTES = 2**14
+
+
+def _parse(markup: bytes) -> tuple[etree._Element, str]:
+    root, note = etree.fromstring(markup, _parser), ""
+    if _stopped_early():
+        markup, note = _fold(markup)
+        root = etree.fromstring(markup, _parser)
+        if _stopped_early():
+            note = "read only in part: the markup could not be parsed to its end"
+    if root is None:
+        return _parser.makeelement("html"), note
+    # libxml2 starts a new root for markup after </html>, which browsers put in the body.
+    for late in list(root.itersiblings("*")):
+        late.tag = "div"
+        root.append(late)
+    return root, note
+
+
+def _stopped_early() -> bool:
+    last = _parser.error_log.last_error
+    return last is not None and last.level == etree.ErrorLevels.FATAL
+
+
+class _Folder:
+    """A parser target that writes markup out again, closing elements early where they nest too deeply.
+
+    libxml2 gives up on a tree at 2,048 levels, but sends events at any depth.
+    """
+
+    def __init__(self) -> None:
+        self.output: list[str] = []
+        self.depth = 0
+        self._open: list[tuple[str, int]] = []
+        """The tag and true depth of each element that is open in the output."""
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._open) >= _FOLD_AT_DEPTH:
+            self.output += (f"</{name}>" for name, _ in reversed(self._open[_FOLD_TO_DEPTH:]))
+            del self._open[_FOLD_TO_DEPTH:]
+        self.depth += 1
+        self._open.append((tag, self.depth))
+        written = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
+        self.output.append(f"<{tag}{written}>")
+
+    def data(self, text: str) -> None:
+        is_raw = self._open and self._open[-1][0] in _RAW_TEXT_TAGS
+        self.output.append(text if is_raw else escape(text, quote=False))
+
+    def end(self, tag: str) -> None:
+        if self._open and self._open[-1][1] == self.depth:
+            self._open.pop()
+            if tag != "br":
+                self.output.append(f"</{tag}>")
+        elif tag in _BLOCK_TAGS:
+            self.output.append("<br>")
+        self.depth -= 1
+
+    def close(self) -> None:
+        pass
+
+
+def _fold(markup: bytes) -> tuple[bytes, str]:
+    folder, note, work = _Folder(), "", 0
+    parser = etree.HTMLParser(target=folder, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    markup = markup.decode(errors="replace").encode()
+    for start in range(0, len(markup), _FEED_BYTES):
+        part = markup[start : start + _FEED_BYTES]
+        work += folder.depth * part.count(b"<")
+        if work > MAX_NESTING_WORK:
+            note = "read only in part: the markup is nested too deeply"
+            break
+        parser.feed(part)
+    parser.close()
+    return "".join(folder.output).encode(), note
+
+
+# Title, links and meta tags
+
+_LINK_TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title", "template")
+_NOFOLLOW = re.compile(r"(?<![\w-])(?:nofollow|none)(?![\w-])")
+_DIRECTIVE_WITH_VALUE = re.compile(r"max-image-preview\s*+:\s*+\w+")
+# The HTML standard's "shared declarative refresh steps".
+_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
+
+
+def _read_tags(document: Document, root: etree._Element) -> None:
+    hrefs: list[str | None] = []
+    title = base = None
+    inert: set[etree._Element] = set()
+    for element in root.iter(*_LINK_TAGS):
+        if inert and element in inert:
+            continue
+        tag = element.tag
+        if tag == "a" or tag == "area":
+            hrefs.append(element.get("href"))
+        elif tag == "meta":
+            if (name := element.get("name")) and name.strip().lower() in ("robots", PRODUCT_TOKEN):
+                document.nofollow |= forbids_following(element.get("content", ""))
+            elif (name := element.get("http-equiv")) and name.strip().lower() == "refresh":
+                refresh = _REFRESH.match(element.get("content", ""))
+                hrefs.append(refresh and (refresh[1] or refresh[2] or refresh[3]))
+        elif tag == "title":
+            if title is None and next(element.iterancestors("svg"), None) is None:
+                title = element.text or ""
+        elif tag == "base":
+            base = element.get("href") if base is None else base
+        elif tag == "template":
+            if element.get("shadowrootmode") is None:
+                inert.update(element.iter(*_LINK_TAGS))
+        else:
+            hrefs.append(element.get("src") or None)
+    document.hrefs = [href for href in dict.fromkeys(hrefs) if href is not None]
+    if title:
+        document.title = _tidy(title.encode()).replace("\n", " ")
+    if base and (declared := resolve(document.url, base, document.encoding)) and len(declared) <= MAX_URL_CHARS:
+        document.base = declared
+
+
+# Visible text
+
+_BLOCKS = """
+    address article aside blockquote br caption center dd details dialog dir div dl dt fieldset figcaption figure
+    footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol optgroup option p search section
+    summary table tr ul
+"""
+_BLOCK_TAGS = frozenset(_BLOCKS.split())
+_BOXES = "td|th|button|select|svg|text"
+_PREFORMATTED = "pre|textarea|listing|xmp|plaintext"
+# `head` is not among these: libxml2 leaves body elements that it does not know, such as `main`, inside it.
+_UNSEEN = (
+    "script|style|title|desc|metadata|template[not(@shadowrootmode)]|iframe|noframes|noembed|datalist|rp|audio|video"
+    "|annotation|annotation-xml|dialog[not(@open)]"
+)
+# A page that hides its whole body does so until a script has run. libxml2 lets the void elements swallow what follows.
+_NEVER_HIDDEN = "self::html or self::body or self::embed or self::source or self::track or self::wbr"
+_HIDDEN = (
+    "*[@hidden or @style]"
+    "[@hidden!='until-found' or contains(translate(@style, 'DISPLAYNOE &#9;&#10;', 'displaynoe'), 'display:none')]"
+    f"[not({_NEVER_HIDDEN})]"
+)
+
+# The stylesheet marks its output with characters that have no place in text.
+_BREAK, _PRE_EDGE = "\x7f", "\ufdd0"
+_BREAK_BYTES, _PRE_EDGE_BYTES = _BREAK.encode(), _PRE_EDGE.encode()
+
+_write_text = etree.XSLT(
+    etree.XML(f"""
+<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
+  <output method="text" encoding="utf-8"/>
+  <template match="{_UNSEEN}" priority="2"/>
+  <template match="{_HIDDEN}" priority="1"/>
+  <template match="{"|".join(sorted(_BLOCK_TAGS))}">{_BREAK}<apply-templates/>{_BREAK}</template>
+  <template match="{_BOXES}"><text> </text><apply-templates/><text> </text></template>
+  <template match="{_PREFORMATTED}">{_BREAK}{_PRE_EDGE}<apply-templates/>{_PRE_EDGE}{_BREAK}</template>
+</stylesheet>"""),
+    access_control=etree.XSLTAccessControl.DENY_ALL,
+)
+
+_SPACES_AND_BREAKS = bytes.maketrans(b"\t\n\f\r" + _BREAK_BYTES, b"    \n")
+_CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\t\n\f\r")
+_SPACE_RUN = re.compile(rb"   *")  # sre searches quickly only for a literal prefix
+
+
+def _keep_lines(text: bytes) -> bytes:
+    return text.replace(b"\n", _BREAK_BYTES).replace(b"\r", _BREAK_BYTES)
+
+
+def _tidy(text: bytes) -> str:
+    """Marked UTF-8 as lines without empty ones, control characters or runs of white space."""
+    text = text.translate(_SPACES_AND_BREAKS, _CONTROL_BYTES)
+    if not text.isascii():
+        text = text.replace("\N{NO-BREAK SPACE}".encode(), b" ").replace("\N{SOFT HYPHEN}".encode(), b"")
+    lines = b"\n".join(filter(None, map(bytes.strip, text.split(b"\n"))))
+    return _SPACE_RUN.sub(b" ", lines).decode(errors="replace")

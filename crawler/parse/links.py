@@ -1,0 +1,64 @@
+"""Where a page's links lead, and whether its headers let us follow them."""
+
+import re
+from functools import lru_cache
+
+from crawler.parse.document import Document, forbids_following
+from crawler.web.robots import PRODUCT_TOKEN
+from crawler.web.urls import origin_of, resolve
+
+MAX_LINK_CHARS = 8 * 2**20
+"""All of a page's links together. Short links under a long base would otherwise grow without bound."""
+
+_CACHED_LINKS = 2**15
+_MAX_CACHED_CHARS = 400
+_cached_resolve = lru_cache(_CACHED_LINKS)(resolve)
+
+_ROBOTS_HEADER = re.compile(r"\nx-robots-tag[ \t]*:([^\r\n]*)")
+_DIRECTIVES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
+_is_agent = re.compile(r"[a-z*][\w-]*").fullmatch
+
+
+def links_of(document: Document) -> list[str]:
+    """The distinct normalised http(s) links, in page order. Past MAX_LINK_CHARS the document's note says so."""
+    if not document.hrefs:
+        return []
+    base, encoding = document.base, document.encoding
+    root = origin_of(base) + "/"
+    folder = base[: base.partition("?")[0].rindex("/") + 1]
+    links: dict[str, None] = {}
+    room = MAX_LINK_CHARS
+    for href in document.hrefs:
+        if "#" in href:
+            # The mark stays: it keeps a space before it from being trimmed.
+            href = href[: href.index("#") + 1]
+        # Resolving against no more of the base than the link depends on lets a site's pages share cache entries.
+        first = href[:1]
+        if first == "/" or href.startswith(("https://", "http://")):
+            context = root
+        elif first > " " and first not in "?#" and ":" not in href:
+            context = folder
+        else:
+            context = base
+        is_short = len(href) + len(context) <= _MAX_CACHED_CHARS
+        link = (_cached_resolve if is_short else resolve)(context, href, encoding)
+        if link and link not in links:
+            room -= len(link)
+            if room < 0:
+                document.note = f"read only in part: its links pass {MAX_LINK_CHARS} characters"
+                break
+            links[link] = None
+    return list(links)
+
+
+def header_forbids_following(head: str) -> bool:
+    """Whether an X-Robots-Tag header says `nofollow` to every crawler or to this one."""
+    for value in _ROBOTS_HEADER.findall(head.lower()):
+        is_for_us = True
+        for directive in value.split(","):
+            name, colon, rest = (part.strip() for part in directive.partition(":"))
+            if colon and name not in _DIRECTIVES_WITH_VALUES and _is_agent(name):
+                is_for_us, directive = name in (PRODUCT_TOKEN, "*", "robots"), rest
+            if is_for_us and forbids_following(directive):
+                return True
+    return False

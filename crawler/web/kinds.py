@@ -1,0 +1,62 @@
+"""What a response is, from its declared type and, where that may be wrong, its first bytes."""
+
+import re
+
+from crawler.messages import Kind
+from crawler.web.compression import GZIP_MAGIC, peek
+from crawler.web.sitemaps import SNIFF_BYTES, first_tag, is_listing, opening_text
+
+_HTML_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/vnd.wap.xhtml+xml"})
+_UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
+_FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml"})
+_TEXT_TYPES_FOR_MACHINES = frozenset(
+    {"text/css", "text/javascript", "text/ecmascript", "text/json", "text/xml", "text/xsl", "text/event-stream"}
+)
+_DOWNLOAD_TYPES = frozenset({"application/octet-stream", "binary/octet-stream"})
+_SURE_HTML_TAGS = frozenset({"html", "head", "body"})
+_HTML_DOCTYPE = re.compile(r"\s*<!doctype\s+html", re.IGNORECASE)
+
+_BINARY_SIGNATURES = (b"%PDF-", b"%!PS-", b"\x89PNG", b"GIF87a", b"GIF89a", b"\xff\xd8\xff", b"PK\x03\x04", GZIP_MAGIC)
+_UTF16_STARTS = (b"\xff\xfe", b"\xfe\xff")
+# The "binary data bytes" of the WHATWG MIME sniffing standard.
+_BINARY_BYTES = bytes([*range(0x09), 0x0B, *range(0x0E, 0x1B), *range(0x1C, 0x20)])
+_STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf)?[\s\0]*<[!?a-zA-Z]")
+_ASCII_AS_UTF16 = re.compile(rb"(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){4}")
+_BINARY_SNIFF_BYTES = 1024
+_MAX_STRAY_BYTES_PERCENT = 2
+
+
+def kind_of(content_type: str, body: bytes, encoding: str) -> Kind:
+    """The kind of a 2xx response, whose body is still in its content coding."""
+    declared = content_type.partition(";")[0].partition(",")[0].strip().lower()
+    if declared in _HTML_TYPES:
+        return "html"
+    start = peek(body, encoding, SNIFF_BYTES)
+    if start.startswith(GZIP_MAGIC):
+        return "sitemap" if is_listing(start) else "other"
+    if looks_binary(start):
+        return "other"
+
+    is_unknown = "/" not in declared or declared in _UNKNOWN_TYPES
+    text = opening_text(start)
+    tag = first_tag(text)
+    if declared in _FEED_TYPES or (tag and is_listing(start)):
+        return "sitemap"
+    if tag in _SURE_HTML_TAGS or _HTML_DOCTYPE.match(text):
+        return "html"
+    if tag and (is_unknown or declared in _DOWNLOAD_TYPES):
+        return "other" if tag == "svg" or text.lstrip().startswith("<?xml") else "html"
+    if is_unknown or (declared.startswith("text/") and declared not in _TEXT_TYPES_FOR_MACHINES):
+        return "text"
+    return "sitemap" if is_listing(start) else "other"
+
+
+def looks_binary(data: bytes) -> bool:
+    """Whether unpacked bytes are no text at all. A stray control character does not condemn a page."""
+    start = data[:_BINARY_SNIFF_BYTES]
+    if start.startswith(_BINARY_SIGNATURES):
+        return True
+    if _STARTS_WITH_TAG.match(start) or start.startswith(_UTF16_STARTS) or _ASCII_AS_UTF16.match(start):
+        return False
+    stray_bytes = len(start) - len(start.translate(None, _BINARY_BYTES))
+    return stray_bytes > max(1, len(start) * _MAX_STRAY_BYTES_PERCENT // 100)
