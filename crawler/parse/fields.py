@@ -1,0 +1,80 @@
+"""The user's own columns, from CSS and XPath rules."""
+
+import math
+import re
+from typing import Any
+
+from lxml import etree
+
+from crawler.errors import UsageError
+from crawler.parse.document import Document, visible_text
+from crawler.parse.plugins import ParserBase, check_column_names
+
+_NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
+_UNSHOWN_TAGS = frozenset({"script", "style", "title"})
+
+
+class FieldParser(ParserBase):
+    """Gives the text of all that a rule selects, one match a line, or the number or truth that an XPath computes."""
+
+    def __init__(self, name: str, rule: str) -> None:
+        self.name = name
+        kind, _, expression = rule.strip().partition(":")
+        if kind not in ("css", "xpath"):
+            raise UsageError(f"field {name!r}: the rule {rule!r} must start with css: or xpath:")
+        try:
+            self._select = etree.XPath(
+                _css_to_xpath(expression) if kind == "css" else expression, namespaces=_NAMESPACES
+            )
+            # An unknown function or variable shows only when the expression runs.
+            self._select(etree.Element("html"))
+        except (etree.XPathError, ValueError, re.error) as error:
+            raise UsageError(f"field {name!r}: the rule {rule!r} is not valid: {error}") from error
+
+    def parse(self, document: Document) -> str | float | bool | None:
+        if document.tree is None:
+            return None
+        selected = self._select(document.tree)
+        if isinstance(selected, bool):
+            return selected
+        if isinstance(selected, float):
+            return None if not math.isfinite(selected) else int(selected) if selected.is_integer() else selected
+        matches = selected if isinstance(selected, list) else [selected]
+        return "\n".join(filter(None, map(_text_of, matches))) or None
+
+
+def check_rules(fields: dict[str, str]) -> None:
+    """Raise a UsageError that names the first bad name or rule."""
+    check_column_names(fields)
+    for name, rule in fields.items():
+        FieldParser(name, rule)
+
+
+def _text_of(match: Any) -> str:
+    if not etree.iselement(match):
+        return str(match).strip()
+    if match.tag in _UNSHOWN_TAGS or not isinstance(match.tag, str):
+        return (match.text or "").strip()
+    return visible_text(match)
+
+
+def _css_to_xpath(selectors: str) -> str:
+    """Standard CSS, and the endings `::text` and `::attr(name)` that scrapers are used to."""
+    import cssselect
+
+    paths = []
+    try:
+        for selector in cssselect.parse(selectors):
+            path = cssselect.HTMLTranslator().selector_to_xpath(selector, prefix="//")
+            match selector.pseudo_element:
+                case None:
+                    paths.append(path)
+                case "text":
+                    paths.append(f"{path}/text()")
+                case cssselect.FunctionalPseudoElement(name="attr", arguments=[attribute]):
+                    paths.append(f"{path}/@{attribute.value}")
+                case _:
+                    raise ValueError("the only pseudo-elements are ::text and ::attr(name)")
+    except cssselect.SelectorError as error:
+        raise ValueError(str(error)) from error
+    return " | ".join(paths)

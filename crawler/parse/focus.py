@@ -1,0 +1,83 @@
+"""Choosing the links that a crawl's focus wants first."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import unquote, urlsplit
+
+from lxml import etree
+
+from crawler.parse.document import Document, visible_text
+from crawler.parse.letters import fold
+from crawler.parse.links import links_of
+from crawler.parse.plugins import ParserBase
+from crawler.web.urls import resolve
+
+_URL_SEPARATORS = re.compile(r"[-_+/]")
+
+_CONTACT_WORDS = re.compile(
+    r"\b(?:contact(?:s|us|o|os|ez|er|anos|enos)?|contáct[ae]nos|contatt(?:i|aci)|contatos?|ileti[sş]im"
+    r"|kontakt\w*|контакты|impressum|imprint|colofon|legal notice|mentions l[eé]gales|aviso legal|get in touch"
+    r"|about ?us|who we are|our team|(?:ü|ue?)ber uns|[aà] propos|qui sommes.nous|qui[eé]nes somos|chi siamo|over ons"
+    r"|о нас|о компании|lianxi(?:women)?|lxwm|guanyu(?:women)?|gywm)\b"
+    r"|[联聯][系繫係络絡](?:我[们們]|方式)|[关關][于於]我[们們]|公司[简簡]介|お?問い?合わ?せ|会社概要|문의|회사 ?소개"
+)
+# These are common words, which point to a contact page only at the start of a short label or as a folder's name.
+_CONTACT_LABEL = re.compile(r"\W*(?:about(?: \S+){0,2}|team|staff|[联聯][系繫络絡]|[关關][于於]\S{0,8})\W*")
+_CONTACT_FOLDER = re.compile(r"[/=](?:about|team|staff)(?:\.\w+|/index\.\w+|/)?(?:$|[?&])")
+_MAX_LABEL_WORDS = 5
+"""A longer label or path segment is a headline, such as "First contact with a comet is made"."""
+
+
+class FocusParser(ParserBase):
+    """Gives the links whose text or URL is wanted."""
+
+    name = "focus"
+
+    def __init__(self, wants_label: Callable[[str], bool], wants_path: Callable[[str], bool]) -> None:
+        self._wants_label = wants_label
+        self._wants_path = wants_path
+
+    @classmethod
+    def on_contacts(cls) -> "FocusParser":
+        return cls(_is_contact_label, _is_contact_path)
+
+    @classmethod
+    def on_keywords(cls, occurs_in: Callable[[str], bool]) -> "FocusParser":
+        return cls(occurs_in, lambda path: occurs_in(path) or occurs_in(_URL_SEPARATORS.sub(" ", path)))
+
+    def parse(self, document: Document) -> list[str]:
+        if document.tree is None:
+            return []
+        labelled = {
+            resolve(document.base, href, document.encoding)
+            for link in document.tree.iter("a", "area")
+            if (href := link.get("href")) and self._wants_label(_label(link))
+        }
+        return [url for url in links_of(document) if url in labelled or self._wants_path(_path_and_query(url))]
+
+
+def _label(link: etree._Element) -> str:
+    """A link's text, or for a picture, what stands in for it."""
+    stand_ins = (part.get(name) for part in link.iter("a", "area", "img") for name in ("alt", "aria-label", "title"))
+    return visible_text(link) or next(filter(None, stand_ins), "")
+
+
+def _path_and_query(url: str) -> str:
+    """The host is left out: it would make every link of a site match."""
+    parts = urlsplit(url)
+    return unquote(f"{parts.path}?{parts.query}" if parts.query else parts.path)
+
+
+def _is_contact_label(label: str) -> bool:
+    label = " ".join(fold(label).split())
+    return _names_contact_page(label) or bool(_CONTACT_LABEL.fullmatch(label))
+
+
+def _is_contact_path(path: str) -> bool:
+    path = fold(path)
+    segments = (_URL_SEPARATORS.sub(" ", segment) for segment in re.split(r"[/?&=]", path))
+    return bool(_CONTACT_FOLDER.search(path)) or any(map(_names_contact_page, segments))
+
+
+def _names_contact_page(words: str) -> bool:
+    return words.count(" ") < _MAX_LABEL_WORDS and bool(_CONTACT_WORDS.search(words))

@@ -1,0 +1,118 @@
+"""Finding many words and phrases in one pass."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+
+import regex
+from ahocorasick_rs import AhoCorasick
+
+from crawler.parse.document import Document
+from crawler.parse.letters import UNSPACED, context, fold
+from crawler.parse.plugins import ParserBase
+
+# Korean has spaces, but joins its particles to the word before them.
+_UNBOUNDED = rf"[{UNSPACED}\p{{Hangul}}]"
+_BOUNDED_WORD = regex.compile(
+    rf"([a-z_[[\p{{L}}\p{{Nd}}]--{_UNBOUNDED}]][a-z_[[\p{{L}}\p{{Nd}}\p{{M}}]--{_UNBOUNDED}]]*+)", regex.V1
+)
+_EDGE = "\n"
+"""Free for marking the edges of words, since the text's own white space has become single spaces."""
+
+_PIECE = regex.compile(r".{1,64}\p{M}*", regex.DOTALL)
+
+
+class PhraseFinder:
+    """Finds phrases in text, where both are folded and have only single spaces for white space.
+
+    The edges of words are marked in the text and in the phrases alike. So the automaton never reports "cat" in
+    "category", and a long list of phrases brings no more work than its real hits do.
+    """
+
+    def __init__(self, phrases: Sequence[str]) -> None:
+        self._automaton = AhoCorasick(map(_mark_edges, phrases), store_patterns=False)
+
+    def tally(self, text: str) -> Iterator[tuple[int, int, int]]:
+        """For each phrase found: its index, its count and where it first starts. No phrase overlaps itself."""
+        marked = _mark_edges(text)
+        counts: Counter[int] = Counter()
+        first_starts: dict[int, int] = {}
+        last_ends: dict[int, int] = {}
+        for index, start, end in self._automaton.find_matches_as_indexes(marked, overlapping=True):
+            if start >= last_ends.get(index, 0):
+                counts[index] += 1
+                last_ends[index] = end
+                first_starts.setdefault(index, start)
+        indexes = sorted(first_starts, key=first_starts.__getitem__)
+        starts = _unmarked_offsets(marked, map(first_starts.__getitem__, indexes))
+        return ((index, counts[index], start) for index, start in zip(indexes, starts, strict=True))
+
+    def longest_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Hits that do not overlap, from left to right. Of those that start together, the longest wins."""
+        marked = _mark_edges(text)
+        hits = self._automaton.find_matches_as_indexes(marked, overlapping=True)
+        edges: list[int] = []
+        for _, start, end in sorted(hits, key=lambda hit: (hit[1], -hit[2])):
+            if not edges or start >= edges[-1]:
+                edges += start, end
+        offsets = _unmarked_offsets(marked, edges)
+        return zip(offsets, offsets, strict=True)
+
+
+class KeywordParser(ParserBase):
+    """Gives each keyword found: as typed, with its count and the context of its first hit."""
+
+    name = "keywords"
+
+    def __init__(self, keywords: Sequence[str]) -> None:
+        spellings: dict[str, list[str]] = {}
+        for keyword in dict.fromkeys(keywords):
+            if phrase := " ".join(fold(keyword).split()):
+                spellings.setdefault(phrase, []).append(keyword)
+        self._spellings = list(spellings.items())
+        self._finder = PhraseFinder(list(spellings))
+
+    def parse(self, document: Document) -> list[tuple[str, int, str]]:
+        text = " ".join(document.text.split())
+        hits = list(self._finder.tally(fold(text)))
+        if not hits:
+            return []
+        unfolding = _Unfolding(text)
+        found = []
+        for index, count, start in hits:
+            phrase, keywords = self._spellings[index]
+            around = context(text, unfolding.offset(start), unfolding.offset(start + len(phrase)))
+            found += [(keyword, count, around) for keyword in keywords]
+        return found
+
+    def occurs_in(self, text: str) -> bool:
+        return any(self._finder.tally(" ".join(fold(text).split())))
+
+
+class _Unfolding:
+    """Leads from an offset in folded text back to the original, which may be shorter (ß) or longer (e + ´)."""
+
+    def __init__(self, text: str) -> None:
+        self._pieces: list[str] = [text] if text.isascii() else _PIECE.findall(text)
+        self._starts = list(accumulate(map(len, self._pieces), initial=0))
+        self._folded_starts = list(accumulate((len(fold(piece)) for piece in self._pieces), initial=0))
+
+    def offset(self, folded_offset: int) -> int:
+        index = min(bisect_right(self._folded_starts, folded_offset), len(self._pieces)) - 1
+        piece, inside = self._pieces[index], folded_offset - self._folded_starts[index]
+        if len(piece) != self._folded_starts[index + 1] - self._folded_starts[index]:
+            inside = bisect_left(range(len(piece)), inside, key=lambda length: len(fold(piece[:length])))
+        return self._starts[index] + inside
+
+
+def _mark_edges(text: str) -> str:
+    return _EDGE.join(_BOUNDED_WORD.split(text))
+
+
+def _unmarked_offsets(marked: str, rising_offsets: Iterable[int]) -> Iterator[int]:
+    marks = done = 0
+    for offset in rising_offsets:
+        marks += marked.count(_EDGE, done, offset)
+        done = offset
+        yield offset - marks

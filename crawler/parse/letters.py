@@ -1,0 +1,41 @@
+"""What keywords and words agree on: which spellings are the same, and which scripts show where a word ends."""
+
+import re
+import unicodedata
+
+HAN = r"\p{Han}"
+KATAKANA = r"\p{Katakana}ー"
+OTHER_UNSPACED = (r"\p{Hiragana}", r"\p{Thai}", r"\p{Lao}", r"\p{Khmer}", r"\p{Myanmar}")
+UNSPACED = "".join([HAN, KATAKANA, *OTHER_UNSPACED])
+"""Scripts written without spaces between words, as the inside of a character class of the `regex` module."""
+
+CONTEXT_CHARS = 60
+
+# Soft hyphens, direction marks, word joiners and variation selectors do not change what a reader sees as a word.
+_INVISIBLE = re.compile("[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]")
+# NFKC is kept to radicals, full-width letters and half-width kana: on all text it would turn "Acme™" into "acmetm".
+_WIDTH_VARIANTS = re.compile("[\u2f00-\u2fd5０-９Ａ-Ｚａ-ｚ\uff66-\uff9f]+")
+
+
+def fold(text: str) -> str:
+    """Remove the differences of case, width and Unicode composition."""
+    if text.isascii():
+        return text.lower()
+    text = _WIDTH_VARIANTS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), _INVISIBLE.sub("", text))
+    # Turkish İ folds to an i with a second dot, which nobody types.
+    return unicodedata.normalize("NFC", text.casefold().replace("i\u0307", "i")).replace("’", "'")
+
+
+def context(text: str, start: int, end: int) -> str:
+    """A span with the words around it, on one line."""
+    left, right = max(start - CONTEXT_CHARS, 0), end + CONTEXT_CHARS
+    before, after = text[left:start], text[end:right]
+    if left and _is_one_word(text[left - 1 : left + 1]):
+        before = re.sub(r"^\S{1,20}\s", "", before)
+    if right < len(text) and _is_one_word(text[right - 1 : right + 1]):
+        after = re.sub(r"\s\S{1,20}\Z", "", after)
+    return " ".join((before + text[start:end] + after).split())
+
+
+def _is_one_word(pair: str) -> bool:
+    return not (pair[0].isspace() or pair[1].isspace())

@@ -1,0 +1,45 @@
+"""A page's main text, without menus and footers, as Trafilatura finds it."""
+
+from importlib.util import find_spec
+
+from lxml import etree
+
+from crawler.errors import CrawlerError
+from crawler.parse.document import Document
+
+
+def require_main_text() -> None:
+    """Raise a CrawlerError if the extra is missing, so that a command can say so before it starts work."""
+    if find_spec("trafilatura") is None:
+        raise CrawlerError('main text and Markdown need the library trafilatura: pip install ".[main-text]"')
+
+
+def main_text(document: Document) -> str:
+    """Empty if the page has no main text. A plain text file is all main text."""
+    return _extract(document, as_markdown=False)
+
+
+def markdown(document: Document) -> str:
+    """The main text with its headings, lists, tables, emphasis and links."""
+    return _extract(document, as_markdown=True)
+
+
+def _extract(document: Document, *, as_markdown: bool) -> str:
+    require_main_text()
+    if document.tree is None:
+        return document.text
+    import trafilatura
+    from lxml import html
+
+    # Trafilatura changes its tree, and wants lxml.html's element classes.
+    source = etree.tostring(document.tree.getroottree(), method="html", encoding="utf-8")
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    text = trafilatura.extract(
+        html.document_fromstring(source, parser),
+        url=document.url,
+        fast=True,
+        include_comments=False,
+        include_links=as_markdown,
+        output_format="markdown" if as_markdown else "txt",
+    )
+    return text or ""

@@ -1,0 +1,130 @@
+"""Splitting text into words, and counting them."""
+
+import string
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, cached_property
+from importlib.resources import files
+from itertools import filterfalse
+from typing import TYPE_CHECKING
+
+import regex
+
+from crawler.parse.document import Document
+from crawler.parse.keywords import PhraseFinder
+from crawler.parse.letters import HAN, KATAKANA, OTHER_UNSPACED, UNSPACED, fold
+from crawler.parse.plugins import ParserBase
+
+if TYPE_CHECKING:
+    from crawler.parse.chinese import Segmenter
+
+MAX_WORD_CHARS = 64
+"""Anything longer is a hash or encoded data."""
+
+_FIRST = rf"[a-z[[\p{{L}}\p{{Nd}}]--[{UNSPACED}]]]"
+_NEXT = rf"[a-z[[\p{{L}}\p{{Nd}}\p{{M}}]--[{UNSPACED}]]]"
+_SPACED_WORD = rf"{_FIRST}{_NEXT}*+(?:['_\u200c\u200d]{_NEXT}++)*+"
+_UNSPACED_RUNS = (rf"[[{script}]&&[\p{{L}}\p{{M}}]]+" for script in (KATAKANA, *OTHER_UNSPACED))
+_RUN = regex.compile("|".join([_SPACED_WORD, f"[{HAN}]+", *_UNSPACED_RUNS]), regex.V1)
+_HAN_RUN = regex.compile(f"[{HAN}]+")
+
+# For UTF-8 bytes: lowers ASCII letters, and blanks the ASCII characters that no word holds.
+_KEPT_ASCII = string.ascii_letters + string.digits + "'_"
+_ROUGH_FOLD = bytes(code if code > 127 or chr(code) in _KEPT_ASCII else 32 for code in range(256)).lower()
+
+
+class WordSplitter:
+    """Splits text by Unicode's letter classes, and Chinese by a dictionary, which is loaded when first needed."""
+
+    def __init__(self, user_words: Sequence[str] = ()) -> None:
+        entries = {" ".join(fold(word).split()) for word in user_words} - {""}
+        self._han_words = [word for word in entries if _HAN_RUN.fullmatch(word)]
+        # Such as "c++", "卡拉ok" or "new york": these are lifted out whole before the rest is split.
+        phrases = [word for word in entries if not _RUN.fullmatch(word) or _is_unsegmented(word)]
+        self._phrases = PhraseFinder(phrases) if phrases else None
+
+    def split(self, text: str) -> list[str]:
+        """Every word in order, folded, with stop words and numbers."""
+        folded = fold(text)
+        if self._phrases is None:
+            return self._split_folded(folded)
+        words: list[str] = []
+        folded, done = " ".join(folded.split()), 0
+        for start, end in self._phrases.longest_spans(folded):
+            words += self._split_folded(folded[done:start])
+            words.append(folded[start:end])
+            done = end
+        return words + self._split_folded(folded[done:])
+
+    def count(self, text: str) -> Counter[str]:
+        """The same as `Counter(self.split(text))`, several times as fast on text that is mostly ASCII."""
+        if self._phrases is not None:
+            return Counter(self.split(text))
+        counts = Counter(text.encode(errors="replace").translate(_ROUGH_FOLD).decode().split())
+        # Tokens of ASCII letters and digits are words already. Only the others need the full rules.
+        rough = {*filterfalse(str.isalnum, counts)}
+        if not text.isascii():
+            rough.update(filterfalse(str.isascii, counts))
+        if rough:
+            counts.update(self.split("".join([f"{token} " * counts.pop(token) for token in sorted(rough)])))
+        return counts
+
+    def _split_folded(self, folded: str) -> list[str]:
+        runs: list[str] = _RUN.findall(folded)
+        if folded.isascii() or not _HAN_RUN.search(folded):
+            return runs
+        han_runs = list(filter(_HAN_RUN.match, runs))
+        # One call for the page, not one for each clause.
+        cut_runs = " ".join(self._segmenter.cut("\n".join(han_runs))).split("\n")
+        cuts = dict(zip(han_runs, cut_runs, strict=True))
+        return " ".join(map(cuts.get, runs, runs)).split()
+
+    @cached_property
+    def _segmenter(self) -> "Segmenter":
+        from crawler.parse.chinese import Segmenter
+
+        return Segmenter(self._han_words)
+
+
+class WordParser(ParserBase):
+    """Counts the words that say something: no stop words, and nothing without a letter."""
+
+    name = "words"
+
+    def __init__(self, user_words: Sequence[str] = (), stop_words: Sequence[str] | None = None) -> None:
+        self._splitter = WordSplitter(user_words)
+        listed = built_in_stop_words() if stop_words is None else stop_words
+        self._stop_words = frozenset(" ".join(fold(word).split()) for word in listed)
+
+    def parse(self, document: Document) -> dict[str, int]:
+        counts = self._splitter.count(document.text)
+        unwanted = [word for word in filterfalse(str.isalpha, counts) if word.isdigit() or not _has_letter(word)]
+        unwanted += self._stop_words.intersection(counts)
+        if max(map(len, counts), default=0) > MAX_WORD_CHARS:
+            unwanted += [word for word in counts if len(word) > MAX_WORD_CHARS]
+        for word in unwanted:
+            counts.pop(word, None)
+        return counts
+
+
+def split_words(text: str) -> list[str]:
+    """Every word in order, folded, with stop words and numbers, by the built-in dictionary."""
+    return _DEFAULT_SPLITTER.split(text)
+
+
+@cache
+def built_in_stop_words() -> tuple[str, ...]:
+    lists = files("crawler.parse").joinpath("stop_words").iterdir()
+    return tuple(word for file in lists for word in file.read_text(encoding="utf-8").split())
+
+
+def _has_letter(word: str) -> bool:
+    return any(map(str.isalpha, word))
+
+
+def _is_unsegmented(word: str) -> bool:
+    """Whether a word is in a script that has neither spaces nor a built-in dictionary."""
+    return bool(regex.match(f"[[{UNSPACED}]--[{HAN}]]", word, regex.V1))
+
+
+_DEFAULT_SPLITTER = WordSplitter()
