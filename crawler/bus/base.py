@@ -18,6 +18,12 @@ LEASE_TTL_S = 3.0
 MAX_PAGES_QUEUE_BYTES = 256 * 2**20
 MAX_UNCONFIRMED_BYTES = 32 * 2**20
 MAX_UNCONFIRMED_MESSAGES = 4096
+MAX_HEADER_BYTES = 120 * 2**10
+"""A message's headers must fit one AMQP frame of 128 KiB, with those that the broker adds."""
+
+DEATH_QUEUE_HEADER = "x-first-death-queue"
+DEATH_REASON_HEADER = "x-first-death-reason"
+"""A message that was moved gains these two: the full name of its queue, and `rejected` or `expired`."""
 
 PARSED_KINDS = ("html", "text", "sitemap")
 PARSED_STATUSES = (*range(200, 209), 226)
@@ -35,6 +41,10 @@ class Queue(StrEnum):
     `MAX_PAGES_QUEUE_BYTES`, further pages stay unconfirmed with their publisher."""
     RESULTS = "result"
     DEAD = "dead"
+
+    @property
+    def full_name(self) -> str:
+        return f"crawler.{self.value}"
 
 
 class Envelope(Struct, array_like=True, gc=False):
@@ -68,7 +78,11 @@ Confirmed = Callable[[], None]
 
 
 class Bus(Protocol):
-    """No call blocks or fails because the other end is away: messages wait, and go out once it is back."""
+    """No call blocks or fails because the other end is away: messages wait, and go out once it is back.
+
+    Sending raises `ValueError` for a body over `MAX_MESSAGE_BYTES`, headers over `MAX_HEADER_BYTES`, or a routing key,
+    header name, content type or encoding over 255 bytes. A delivery whose handler raises is rejected.
+    """
 
     @property
     def connected(self) -> bool:
