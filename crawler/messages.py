@@ -3,7 +3,6 @@
 from enum import StrEnum
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 
 VERSION = 1
@@ -117,6 +116,16 @@ class Report(Message):
     """URLs still being fetched. The lease ends with the report that has none."""
     idle_s: float | None
     """Time since the lease's last request went out, if any did."""
+    connecting: bool = False
+    """A paced request has yet to go out, so the next one cannot be timed."""
+
+
+class Recall(Message):
+    """Start no more requests under the leases now held, for one host or for all."""
+
+    host: str | None = None
+    abort: bool = False
+    """Drop the open requests too."""
 
 
 class Page(Struct, array_like=True, gc=False):
@@ -220,10 +229,3 @@ class Seed(Struct, array_like=True, gc=False):
     """No scheme was written: `url` is https, and http is tried if that fails."""
     columns: dict[str, str] = {}
     problem: str = ""
-
-
-class BadMessage(Exception):
-    """A message that this version cannot understand."""
-
-
-_encoder = msgspec.msgpack.Encoder()

@@ -1,0 +1,112 @@
+"""Typed settings. `crawler.inputs` builds them from flags, the environment and the TOML file."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+DEFAULT_BROKER = "amqp://guest:guest@localhost:5672/%2F"
+DEFAULT_CRAWL = "default"
+
+MAX_PAGE_BYTES = 15 * 2**20
+"""A page travels as one broker message."""
+
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Positive = Annotated[int, Meta(ge=1, le=2**53)]
+Rate = Annotated[float, Meta(ge=1 / 86400, le=1e6)] | None
+"""Requests a second; none is unlimited."""
+FetcherName = Literal["curl", "requests"]
+
+
+class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
+    """What one crawl does. It is stored with the crawl, so it names no file and no code."""
+
+    scope: Literal["prefix", "host", "domain", "any"] = "host"
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    depth: Count | None = None
+    max_pages: Positive | None = None
+    max_pages_per_host: Positive | None = None
+    rate: Rate = 2.0
+    per_host: Annotated[int, Meta(ge=1, le=256)] = 2
+    timeout: Annotated[float, Meta(gt=0, le=900)] = 30.0
+    retries: Annotated[int, Meta(ge=0, le=20)] = 3
+    max_size: Annotated[int, Meta(ge=1, le=MAX_PAGE_BYTES)] = 10 * 2**20
+    sitemaps: bool = False
+    ignore_robots: bool = False
+    media: bool = False
+    keywords: tuple[str, ...] = ()
+    focus: Literal["contacts", "keywords"] | None = None
+    text: Literal["all", "main"] = "all"
+    fields: dict[str, str] = {}
+    user_words: tuple[str, ...] = ()
+    stop_words: tuple[str, ...] | None = None
+    ca_pem: str = ""
+    allow_network: tuple[str, ...] = ()
+    typed_endpoints: tuple[tuple[str, int], ...] = ()
+
+    def changed(self, changes: dict[str, Any], reset: tuple[str, ...] = ()) -> "CrawlOptions":
+        """Lists and fields add to what is there, unless `reset` names them; any other value replaces the old."""
+        values = {name: value for name, value in msgspec.structs.asdict(self).items() if name not in reset}
+        given = msgspec.convert(changes, CrawlOptions)
+        for name in changes:
+            value = getattr(given, name)
+            if name in _ACCUMULATED:
+                value = tuple(dict.fromkeys((*values.get(name, ()), *value)))
+            elif name == "fields":
+                value = values.get(name, {}) | value
+            values[name] = value
+        return CrawlOptions(**values)
+
+
+_ACCUMULATED = frozenset({"include", "exclude", "keywords", "user_words", "allow_network", "typed_endpoints"})
+
+
+class Steering(Struct):
+    """Pace and routes, which all the crawls in a store share. Keys of `rates` and `routes` are host patterns."""
+
+    rates: dict[str, Rate] = {}
+    default_rate: Rate | msgspec.UnsetType = msgspec.UNSET
+    pools: dict[str, list[str]] = {}
+    routes: dict[str, str] = {}
+    """To a pool's name or `DIRECT`."""
+
+
+DIRECT = "direct"
+
+
+class SiteRule(Struct, frozen=True, forbid_unknown_fields=True):
+    """How to present ourselves to the hosts that match a pattern. It never leaves the worker's machine."""
+
+    hosts: str
+    headers: dict[str, str] = {}
+    user: str | None = None
+    password: str = ""
+    cookies: str | None = None
+    """Path of a browser's `cookies.txt`."""
+    fetcher: FetcherName | None = None
+    session: str | None = None
+    """`module:function` that makes a `requests.Session`."""
+
+    def __repr__(self) -> str:
+        return f"SiteRule(hosts={self.hosts!r})"
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    """Where things are and how this machine's workers behave."""
+
+    data: str = "crawl-data"
+    store: str | None = None
+    broker: tuple[str, ...] = (DEFAULT_BROKER,)
+    fetcher: FetcherName = "curl"
+    contact: str = ""
+    """A URL or address where site owners can reach the operator. It goes into the User-Agent."""
+    plugins: tuple[str, ...] = ()
+    code_folder: str | None = None
+    """Searched first for plug-ins and session factories. By default, the settings file's folder."""
+    site: tuple[SiteRule, ...] = ()
+    crawl: dict[str, Any] = {}
+    """Changes to `CrawlOptions`."""
+
+    def __repr__(self) -> str:
+        return f"Settings(data={self.data!r})"

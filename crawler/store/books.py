@@ -1,0 +1,188 @@
+"""One crawl's URLs and their counts, behind a write-back cache.
+
+Every change of state goes through `add` or `move`, and `flush` writes rows and counts together: that is why the books
+balance. An `Entry` must not be kept across `forget_cached`.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from crawler.store.database import Database, Row
+from crawler.web.hosts import sort_key
+
+State = Literal["pending", "fetched", "failed", "skipped", "outside"]
+Role = Literal["page", "bare seed", "sitemap", "guessed sitemap"]
+
+FIRST, LATER = 0, 1
+"""Priorities."""
+
+
+class Entry(Struct, gc=False):
+    """A row of `urls`."""
+
+    id: int
+    crawl_id: int
+    url: str
+    host: str
+    depth: int
+    hops: int
+    found_on: str
+    role: Role
+    priority: int
+    state: State = "pending"
+    status: int | None = None
+    reason: str | None = None
+    detail: str | None = None
+    redirect: str | None = None
+    attempts: int = 0
+    revisits: int = 0
+    due_at: float = 0.0
+    outside_key: str | None = None
+
+    @property
+    def is_sitemap(self) -> bool:
+        return self.role.endswith("sitemap")
+
+
+_FIELDS = Entry.__struct_fields__
+_SELECT = f"SELECT {', '.join(_FIELDS)} FROM urls WHERE crawl_id = ?"
+_INSERT = f"INSERT INTO urls ({', '.join(_FIELDS)}) VALUES (?{',?' * (len(_FIELDS) - 1)})"
+_FIXED = _FIELDS.index("depth")
+_UPDATE = f"UPDATE urls SET {', '.join(f'{name} = ?' for name in _FIELDS[_FIXED:])} WHERE id = ?"
+_PENDING = "SELECT url, due_at FROM urls WHERE crawl_id = ? AND host = ? AND state = 'pending'"
+
+
+def read_entry(db: Database, crawl_id: int, url: str) -> Entry | None:
+    row = db.row(f"{_SELECT} AND url = ?", crawl_id, url)
+    return Entry(*row) if row else None
+
+
+def read_tallies(db: Database, crawl_id: int) -> list[tuple[str, str, int]]:
+    return db.rows("SELECT state, reason, count FROM tallies WHERE crawl_id = ? AND count > 0", crawl_id)
+
+
+class Books:
+    def __init__(self, db: Database, crawl_id: int) -> None:
+        self._db = db
+        self._crawl_id = crawl_id
+        self.cached: dict[str, Entry] = {}
+        self.counts: Counter[str] = Counter()
+        """Of URLs by state, and of pages under `page`."""
+        self.hosts_with_news: set[str] = set()
+        """Hosts that have gained a pending URL. Whoever acts on them empties it."""
+        self._new: dict[int, Entry] = {}
+        self._changed: dict[int, Entry] = {}
+        self._tally_changes: Counter[tuple[str, str]] = Counter()
+        self._pending_changes: Counter[str] = Counter()
+        self._page_changes: Counter[str] = Counter()
+        for state, _, count in read_tallies(db, crawl_id):
+            self.counts[state] += count
+
+    def get(self, url: str) -> Entry | None:
+        if url not in self.cached:
+            self.load([url])
+        return self.cached.get(url)
+
+    def load(self, urls: Sequence[str]) -> None:
+        """Have in `cached` each of these URLs that the crawl has seen."""
+        cached = self.cached
+        if missing := [url for url in urls if url not in cached]:
+            self._cache(self._db.rows_among(f"{_SELECT} AND url IN", self._crawl_id, among=missing))
+
+    def add(self, entry: Entry, state: State, reason: str | None) -> None:
+        self.cached[entry.url] = self._new[entry.id] = entry
+        self._enter(entry, state, reason)
+
+    def move(self, entry: Entry, state: State, reason: str | None = None, detail: str | None = None) -> None:
+        self._count(entry, -1)
+        self._enter(entry, state, reason)
+        entry.detail = detail
+        self.touch(entry)
+
+    def touch(self, entry: Entry) -> None:
+        """Note a change to any field but the state and the reason."""
+        if entry.id not in self._new:
+            self._changed[entry.id] = entry
+
+    def count_page(self, host: str, change: int = 1) -> None:
+        self.counts["page"] += change
+        self._tally_changes["page", ""] += change
+        self._page_changes[host] += change
+
+    def pages_of(self, host: str) -> int:
+        stored = self._db.value("SELECT pages FROM hosts WHERE crawl_id = ? AND host = ?", self._crawl_id, host)
+        return int(stored or 0) + self._page_changes[host]
+
+    def queue_of(self, host: str, limit: int, *, from_the_back: bool = False) -> list[tuple[str, float]]:
+        """A host's pending URLs and when each is due: those not yet tried first, then the retries."""
+        self.flush()
+        if from_the_back:
+            order = "AND due_at = 0 ORDER BY priority DESC, depth DESC, id DESC"
+        else:
+            order = "ORDER BY due_at, priority, depth, id"
+        return self._db.rows(f"{_PENDING} {order} LIMIT ?", self._crawl_id, host, limit)
+
+    def hosts_with_pending(self, after: str, limit: int) -> list[str]:
+        self.flush()
+        sql = "SELECT host FROM hosts WHERE crawl_id = ? AND host > ? AND pending > 0 ORDER BY host LIMIT ?"
+        return self._db.column(sql, self._crawl_id, after, limit)
+
+    def outside_below(self, host: str) -> list[Entry]:
+        """The URLs outside the scope on a host and on the names below it."""
+        if not self.counts["outside"]:
+            return []
+        self.flush()
+        key = sort_key(host)
+        sql = f"{_SELECT} AND outside_key >= ? AND outside_key < ?"
+        return self._cache(self._db.rows(sql, self._crawl_id, key, key + "~~"))
+
+    def after(self, url: str, limit: int) -> list[Entry]:
+        self.flush()
+        return self._cache(self._db.rows(f"{_SELECT} AND url > ? ORDER BY url LIMIT ?", self._crawl_id, url, limit))
+
+    def flush(self) -> None:
+        db, crawl_id = self._db, self._crawl_id
+        if self._new:
+            db.run_many(_INSERT, map(astuple, self._new.values()))
+            self._new.clear()
+        if self._changed:
+            db.run_many(_UPDATE, [(*astuple(entry)[_FIXED:], entry.id) for entry in self._changed.values()])
+            self._changed.clear()
+        if self._tally_changes:
+            db.run_many(
+                "INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (crawl_id, state, reason) "
+                "DO UPDATE SET count = tallies.count + excluded.count",
+                [(crawl_id, *key, change) for key, change in self._tally_changes.items() if change],
+            )
+            pending, pages = self._pending_changes, self._page_changes
+            db.run_many(
+                "INSERT INTO hosts VALUES (?, ?, ?, ?) ON CONFLICT (crawl_id, host) "
+                "DO UPDATE SET pending = hosts.pending + excluded.pending, pages = hosts.pages + excluded.pages",
+                [(crawl_id, host, pending.get(host, 0), pages.get(host, 0)) for host in {**pending, **pages}],
+            )
+            for changes in (self._tally_changes, pending, pages):
+                changes.clear()
+
+    def forget_cached(self) -> None:
+        self.flush()
+        self.cached.clear()
+
+    def _cache(self, rows: list[Row]) -> list[Entry]:
+        return [self.cached.setdefault(row[2], Entry(*row)) for row in rows]
+
+    def _enter(self, entry: Entry, state: State, reason: str | None) -> None:
+        entry.state, entry.reason = state, reason
+        entry.outside_key = sort_key(entry.host) if state == "outside" else None
+        self._count(entry, 1)
+        if state == "pending":
+            self.hosts_with_news.add(entry.host)
+
+    def _count(self, entry: Entry, change: int) -> None:
+        self.counts[entry.state] += change
+        self._tally_changes[entry.state, entry.reason or ""] += change
+        if entry.state == "pending":
+            self._pending_changes[entry.host] += change

@@ -1,0 +1,175 @@
+-- Words in braces are the types in which the engines differ: see `Database.types`.
+
+CREATE TABLE meta (key {NAME} PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO meta VALUES ('version', '0'), ('next_id', '1');
+
+CREATE TABLE commands (id {SERIAL}, crawl {NAME}, body {BYTES} NOT NULL);
+CREATE TABLE receipts (receipt {NAME} PRIMARY KEY);
+
+CREATE TABLE crawls (
+    id {ID},
+    name {NAME} NOT NULL UNIQUE,
+    key BIGINT NOT NULL,
+    round INTEGER NOT NULL,
+    state TEXT NOT NULL,            -- running, paused or cancelled
+    options TEXT NOT NULL,          -- JSON
+    recipe INTEGER NOT NULL,        -- grows when stored pages must be parsed again
+    review_from TEXT,               -- how far a change of options has been applied to the URLs
+    started_at DOUBLE PRECISION NOT NULL,
+    finished_at DOUBLE PRECISION
+);
+
+CREATE TABLE seeds (
+    id {SERIAL},
+    crawl_id BIGINT NOT NULL,
+    digest {BYTES} NOT NULL,
+    seed TEXT NOT NULL,
+    url TEXT,
+    columns TEXT,                   -- JSON: the line's other cells
+    problem TEXT,
+    UNIQUE (crawl_id, digest)
+);
+
+CREATE TABLE scopes (
+    crawl_id BIGINT NOT NULL,
+    site {NAME} NOT NULL,
+    kind TEXT NOT NULL,             -- seed, domain or moved
+    folder {NAME} NOT NULL,
+    PRIMARY KEY (crawl_id, site, kind, folder)
+) {CLUSTERED};
+
+CREATE TABLE urls (
+    id {ID},
+    crawl_id BIGINT NOT NULL,
+    url {NAME} NOT NULL,
+    host {NAME} NOT NULL,
+    depth INTEGER NOT NULL,
+    hops INTEGER NOT NULL,          -- redirects since the last link
+    found_on TEXT NOT NULL,         -- empty for a seed
+    role TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    state TEXT NOT NULL,            -- `outside` the scope is kept, but is not in the books
+    status INTEGER,
+    reason TEXT,
+    detail TEXT,
+    redirect TEXT,
+    attempts INTEGER NOT NULL,
+    revisits INTEGER NOT NULL,
+    due_at DOUBLE PRECISION NOT NULL,
+    outside_key {NAME}              -- the host reversed, to find outside URLs when the scope grows
+);
+CREATE UNIQUE INDEX urls_by_url ON urls (crawl_id, url);
+CREATE INDEX urls_pending ON urls (crawl_id, host, due_at, priority, depth, id) WHERE state = 'pending';
+CREATE INDEX urls_outside ON urls (crawl_id, outside_key) WHERE outside_key IS NOT NULL;
+CREATE INDEX urls_by_reason ON urls (crawl_id, reason, id) WHERE reason IS NOT NULL;
+
+-- Counts of `urls` by state and reason, and of `pages` under the state `page`.
+CREATE TABLE tallies (
+    crawl_id BIGINT NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    count BIGINT NOT NULL,
+    PRIMARY KEY (crawl_id, state, reason)
+) {CLUSTERED};
+
+CREATE TABLE hosts (
+    crawl_id BIGINT NOT NULL,
+    host {NAME} NOT NULL,
+    pending BIGINT NOT NULL,
+    pages BIGINT NOT NULL,
+    PRIMARY KEY (crawl_id, host)
+) {CLUSTERED};
+
+CREATE TABLE rests (host {NAME} PRIMARY KEY, until DOUBLE PRECISION NOT NULL);
+
+CREATE TABLE robots (
+    crawl_id BIGINT NOT NULL,
+    origin {NAME} NOT NULL,
+    fetched_at DOUBLE PRECISION NOT NULL,
+    body {BYTES} NOT NULL,
+    PRIMARY KEY (crawl_id, origin)
+);
+
+CREATE TABLE cookies (
+    crawl_id BIGINT NOT NULL,
+    site {NAME} NOT NULL,
+    saved_at DOUBLE PRECISION NOT NULL,
+    jar TEXT NOT NULL,
+    PRIMARY KEY (crawl_id, site)
+);
+
+CREATE TABLE pages (
+    url_id {ID},
+    crawl_id BIGINT NOT NULL,
+    text_id BIGINT NOT NULL,
+    recipe INTEGER NOT NULL,
+    fetched_at DOUBLE PRECISION NOT NULL,
+    title TEXT NOT NULL,
+    fields TEXT,                    -- JSON
+    note TEXT
+);
+CREATE INDEX pages_by_text ON pages (text_id);
+CREATE INDEX pages_by_recipe ON pages (crawl_id, recipe, url_id);
+
+-- Pages with the same text share one row, whose words count once.
+CREATE TABLE texts (
+    id {ID},
+    crawl_id BIGINT NOT NULL,
+    recipe INTEGER NOT NULL,
+    digest {BYTES} NOT NULL,
+    words {BYTES} NOT NULL,         -- MessagePack: word to count
+    text TEXT NOT NULL,
+    UNIQUE (crawl_id, recipe, digest)
+);
+
+-- Large rows have an id of their own, so that they are appended in the order they come.
+CREATE TABLE bodies (
+    id {SERIAL},
+    url_id BIGINT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    content_type TEXT NOT NULL,
+    encoding TEXT NOT NULL,
+    head TEXT NOT NULL,
+    body {BYTES} NOT NULL
+);
+
+CREATE TABLE links (
+    id {SERIAL},
+    url_id BIGINT NOT NULL,
+    kind TEXT NOT NULL,             -- followed or nofollow on a page; listed or sitemaps in a sitemap
+    targets TEXT NOT NULL,          -- one URL a line
+    UNIQUE (url_id, kind)
+);
+
+CREATE TABLE emails (
+    url_id BIGINT NOT NULL,
+    email {NAME} NOT NULL,
+    crawl_id BIGINT NOT NULL,
+    context TEXT NOT NULL,
+    PRIMARY KEY (url_id, email)
+) {CLUSTERED};
+CREATE INDEX emails_by_email ON emails (crawl_id, email);
+
+CREATE TABLE forgotten (email {NAME} PRIMARY KEY);
+
+CREATE TABLE keywords (
+    url_id BIGINT NOT NULL,
+    keyword {NAME} NOT NULL,
+    crawl_id BIGINT NOT NULL,
+    count INTEGER NOT NULL,
+    context TEXT NOT NULL,
+    PRIMARY KEY (url_id, keyword)
+) {CLUSTERED};
+CREATE INDEX keywords_by_keyword ON keywords (crawl_id, keyword, url_id);
+
+CREATE TABLE words (
+    crawl_id BIGINT NOT NULL,
+    word {NAME} NOT NULL,
+    count BIGINT NOT NULL,
+    page_count BIGINT NOT NULL,
+    PRIMARY KEY (crawl_id, word)
+) {CLUSTERED};
+
+-- Texts whose words have yet to be added to `words` (sign 1), or taken from it (sign -1, with the words).
+CREATE TABLE word_journal (id {SERIAL}, crawl_id BIGINT NOT NULL, sign INTEGER NOT NULL, text_id BIGINT, words {BYTES});
+CREATE INDEX word_journal_by_text ON word_journal (text_id);

@@ -1,0 +1,68 @@
+"""What a crawl keeps about sites: its seeds, its scope, robots.txt files, cookies, and hosts that asked for a rest."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import msgspec
+
+from crawler.messages import Seed
+from crawler.store.database import Database
+
+ScopeKind = Literal["seed", "domain", "moved"]
+
+
+def add_seeds(db: Database, crawl_id: int, seeds: Iterable[Seed]) -> None:
+    """A line that is already there, cell for cell, is left out."""
+    rows = []
+    for seed in seeds:
+        columns = msgspec.json.encode(seed.columns).decode() if seed.columns else None
+        digest = hashlib.sha256(f"{seed.url or seed.text}\n{columns}".encode()).digest()[:16]
+        rows.append((crawl_id, digest, seed.text, seed.url, columns, seed.problem or None))
+    sql = "INSERT INTO seeds (crawl_id, digest, seed, url, columns, problem) VALUES (?, ?, ?, ?, ?, ?)"
+    db.run_many(f"{sql} ON CONFLICT DO NOTHING", rows)
+
+
+def add_scopes(db: Database, crawl_id: int, roots: Iterable[tuple[str, ScopeKind, str]]) -> None:
+    db.run_many("INSERT INTO scopes VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", [(crawl_id, *root) for root in roots])
+
+
+def scope_folders(db: Database, crawl_id: int, site: str, kind: ScopeKind, limit: int = 2**31) -> list[str]:
+    sql = "SELECT folder FROM scopes WHERE crawl_id = ? AND site = ? AND kind = ? LIMIT ?"
+    return db.column(sql, crawl_id, site, kind, limit)
+
+
+def load_robots(db: Database, crawl_id: int, origin: str) -> tuple[float, bytes] | None:
+    return db.row("SELECT fetched_at, body FROM robots WHERE crawl_id = ? AND origin = ?", crawl_id, origin)
+
+
+def save_robots(db: Database, crawl_id: int, origin: str, fetched_at: float, body: bytes) -> None:
+    db.run(
+        "INSERT INTO robots VALUES (?, ?, ?, ?) ON CONFLICT (crawl_id, origin) "
+        "DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body",
+        *(crawl_id, origin, fetched_at, body),
+    )
+
+
+def has_cookies(db: Database, crawl_id: int) -> bool:
+    return db.row("SELECT 1 FROM cookies WHERE crawl_id = ? LIMIT 1", crawl_id) is not None
+
+
+def load_cookies(db: Database, crawl_id: int, site: str) -> tuple[float, str] | None:
+    return db.row("SELECT saved_at, jar FROM cookies WHERE crawl_id = ? AND site = ?", crawl_id, site)
+
+
+def save_cookies(db: Database, crawl_id: int, site: str, saved_at: float, jar: str) -> None:
+    db.run(
+        "INSERT INTO cookies VALUES (?, ?, ?, ?) ON CONFLICT (crawl_id, site) "
+        "DO UPDATE SET saved_at = excluded.saved_at, jar = excluded.jar",
+        *(crawl_id, site, saved_at, jar),
+    )
+
+
+def load_rests(db: Database, now: float) -> Sequence[tuple[str, float]]:
+    return db.rows("SELECT host, until FROM rests WHERE until > ?", now)
+
+
+def save_rest(db: Database, host: str, until: float) -> None:
+    db.run("INSERT INTO rests VALUES (?, ?) ON CONFLICT (host) DO UPDATE SET until = excluded.until", host, until)

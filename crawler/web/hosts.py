@@ -1,0 +1,64 @@
+"""Host names: patterns, twins and registrable domains."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+from crawler.errors import UsageError
+from crawler.web.urls import host_of, normalize
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
+
+def parse_pattern(text: str) -> str:
+    """`*`, `*.example.org` or one host, in the spelling that URLs have. A URL stands for its host."""
+    text = text.strip()
+    if text == "*":
+        return text
+    prefix, name = ("*.", text[2:]) if text.startswith("*.") else ("", text)
+    if "://" not in name:
+        name = f"http://[{name}]" if name.count(":") > 1 and "[" not in name else f"http://{name}"
+    url = normalize(name)
+    if url is None or "*" in host_of(url):
+        raise UsageError(f"{text!r} is not a host name or a pattern such as *.example.org")
+    return prefix + host_of(url)
+
+
+def best_pattern(rules: Mapping[str, object], host: str) -> str | None:
+    """The most specific of the rules' patterns that covers the host. `*.example.org` covers `example.org` too."""
+    if not rules:
+        return None
+    if host in rules:
+        return host
+    while host:
+        if f"*.{host}" in rules:
+            return f"*.{host}"
+        host = host.partition(".")[2]
+    return "*" if "*" in rules else None
+
+
+def without_www(host: str) -> str:
+    return host.removeprefix("www.")
+
+
+def is_address(host: str) -> bool:
+    """For a host from a normalised URL, where only an address can end in a number."""
+    return ":" in host or host.rpartition(".")[2].isdigit()
+
+
+def registrable_domain(host: str) -> str:
+    """`example.co.uk` for `shop.example.co.uk`; the host itself where it has no such domain."""
+    return host if is_address(host) else _suffixes().privatesuffix(host) or host
+
+
+def sort_key(host: str) -> str:
+    """A key under which the names below a host follow it: `org.example.` starts `org.example.www.`."""
+    return ".".join(reversed(host.split("."))) + "."
+
+
+@cache
+def _suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
