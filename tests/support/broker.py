@@ -1,0 +1,118 @@
+"""A private RabbitMQ node on loopback that a test may kill, wipe and restart."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from tests.support.parts import free_port, is_listening, kill_group, need, need_program, wait_for
+
+# The commands on Debian's PATH are wrappers that switch to the system's own node and user.
+SCRIPTS = Path("/usr/lib/rabbitmq/bin")
+LIGHT_ERLANG = "+S 2:2 +sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false"
+
+
+class Broker:
+    """`settings` are further lines of rabbitmq.conf. As a context manager it starts and stops."""
+
+    def __init__(self, folder, settings=""):
+        need((SCRIPTS / "rabbitmq-server").exists(), "rabbitmq-server")
+        self._epmd = need_program("epmd")
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        ports = set()
+        while len(ports) < 3:
+            ports.add(free_port())
+        self.port, self._epmd_port, node_port = ports
+        self.url = f"amqp://guest:guest@127.0.0.1:{self.port}/%2F"
+        self._server = self._port_mapper = None
+        (self.folder / "rabbitmq.conf").write_text(
+            f"listeners.tcp.default = 127.0.0.1:{self.port}\nlog.console = true\nlog.file = false\n{settings}\n"
+        )
+        (self.folder / "enabled_plugins").write_text("[].")
+        loopback = "-kernel inet_dist_use_interface {127,0,0,1}"
+        self._environment = {
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "HOME": str(self.folder),
+            "ERL_EPMD_PORT": str(self._epmd_port),
+            "ERL_EPMD_ADDRESS": "127.0.0.1",
+            "ERL_CRASH_DUMP_SECONDS": "0",
+            "RABBITMQ_NODENAME": f"crawler{self.port}@localhost",
+            "RABBITMQ_DIST_PORT": str(node_port),
+            "RABBITMQ_CONF_ENV_FILE": str(self.folder / "rabbitmq-env.conf"),
+            "RABBITMQ_CONFIG_FILE": str(self.folder / "rabbitmq.conf"),
+            "RABBITMQ_ADVANCED_CONFIG_FILE": str(self.folder / "advanced.config"),
+            "RABBITMQ_ENABLED_PLUGINS_FILE": str(self.folder / "enabled_plugins"),
+            "RABBITMQ_MNESIA_BASE": str(self.folder / "data"),
+            "RABBITMQ_LOG_BASE": str(self.folder),
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": f"{LIGHT_ERLANG} {loopback}",
+            "RABBITMQ_CTL_ERL_ARGS": f"{LIGHT_ERLANG} {loopback}",
+        }
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        """Return once the node takes connections. A running node is left as it is."""
+        if self._server:
+            return
+        try:
+            # Erlang would otherwise start a port mapper that outlives the node.
+            self._port_mapper = self._spawn(self._epmd)
+            wait_for(lambda: is_listening(self._epmd_port))
+            self._server = self._spawn(SCRIPTS / "rabbitmq-server")
+            wait_for(lambda: is_listening(self.port) or self._server.poll() is not None, 120)
+            assert self._server.poll() is None, (self.folder / "output.log").read_text()[-3000:]
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self):
+        """Like `kill -9`."""
+        if self._server:
+            kill_group(self._server)
+            wait_for(lambda: not is_listening(self.port))
+        if self._port_mapper:
+            kill_group(self._port_mapper)
+        self._server = self._port_mapper = None
+
+    def stop(self):
+        """Shut down in good order, which takes some seconds."""
+        try:
+            if self._server:
+                self._server.send_signal(signal.SIGTERM)
+                self._server.wait(60)
+        finally:
+            self.kill()
+
+    def wipe(self):
+        """Kill the node and delete its data, so that it next starts empty."""
+        self.kill()
+        shutil.rmtree(self.folder / "data", ignore_errors=True)
+
+    def ctl(self, *words):
+        """Run rabbitmqctl on this node, and return its output."""
+        command = [SCRIPTS / "rabbitmqctl", "--quiet", *map(str, words)]
+        done = subprocess.run(
+            command, env=self._environment, cwd=self.folder, capture_output=True, text=True, timeout=90
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def _spawn(self, program):
+        with (self.folder / "output.log").open("ab") as output:
+            return subprocess.Popen(
+                [program],
+                env=self._environment,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
