@@ -1,0 +1,1 @@
+"""Files that people hand us: seeds, word lists and the text of settings."""

@@ -1,0 +1,63 @@
+"""One seed, as a person writes it."""
+
+import re
+
+from crawler.inputs.text import trim
+from crawler.messages import Seed
+from crawler.web.urls import normalize
+
+# The URL standard allows commas and quotes in a host. No real host has them, but a misread table does.
+_LETTER = r"[^\x00-\x2c./:-@\[-^`{-\x7f\s。，；]"
+_END = r"(?=[/\\?#]|$)"
+_IPV6 = r"\[[0-9a-f:.]+\]"
+_WITH_SCHEME = re.compile(rf"https?:[/\\]*+(?!https?[:/])(?:(?:{_LETTER}|[.。%])++|{_IPV6})(?::\d*)?{_END}", re.I)
+_BARE = re.compile(
+    rf"(?://)?(?:localhost|\d+\.\d+\.\d+\.\d+|{_IPV6}|(?:{_LETTER}++[.。])+(?![\d_-]){_LETTER}{{2,}}\.?)(?::\d+)?{_END}",
+    re.I,
+)
+_SCHEME = re.compile(r"([a-z][a-z0-9+-]*):(?=\S)", re.I)
+_EMAIL = re.compile(r"(?:mailto:)?[^:/]*@[^:/]*", re.I)
+_SECOND_URL = re.compile(r"\s(?:https?://|www\.)", re.I)
+# A password may hold any character, so everything between its colon and the last @ goes.
+_LOGIN = re.compile(r"(?:(?<=://)[^/?#\s]*|(?:(?<=://)|^(?!.*://))[^/?#\s:\[]*:(?!\d*[/?#]).*)@", re.S)
+_WRAPPERS = {'""', "''", "<>", "“”", "‘’"}
+
+
+def parse_seed(text: str) -> Seed:
+    """Read a URL or a bare host name. A bad seed has no `url` and says why in `problem`."""
+    text = trim(text)
+    if text[:1] + text[-1:] in _WRAPPERS:
+        text = trim(text[1:-1])
+    has_scheme = _WITH_SCHEME.match(text)
+    if (has_scheme or _BARE.match(text)) and "\ufffd" not in text and not _SECOND_URL.search(text):
+        url = normalize(text if has_scheme else "https://" + text.removeprefix("//"))
+        if url:
+            return Seed(text, url, not has_scheme)
+    return _refusal(text)
+
+
+def without_logins(text: str) -> str:
+    """Text with the user name and password of any URL in it removed."""
+    return _LOGIN.sub("", text)
+
+
+def _refusal(text: str) -> Seed:
+    if _EMAIL.fullmatch(text):
+        return Seed(text, None, problem="an e-mail address, not a URL")
+    shown = without_logins(text)
+    if "@" in shown:  # Too broken to tell where a password would end.
+        shown = re.sub(r"^(\w+:/+)?.*@", r"\1", shown, count=1, flags=re.S)
+    scheme = _SCHEME.match(shown)
+    if not text:
+        problem = "no URL"
+    elif scheme and scheme[1].lower() not in ("http", "https") and not _BARE.match(shown):
+        problem = "only http and https URLs can be crawled"
+    elif shown != text and (_WITH_SCHEME.match(shown) or _BARE.match(shown)):
+        problem = "the URL holds a login; logins belong in a [[site]] rule of the settings"
+    elif _SECOND_URL.search(text) and (_BARE.match(text.split()[0].rstrip(",;")) or scheme):
+        problem = "more than one URL; give each its own line"
+    elif "\ufffd" in text:
+        problem = "a character could not be read; save the file as UTF-8"
+    else:
+        problem = "not a valid URL" if scheme else "not a URL or a host name"
+    return Seed(shown, None, problem=problem)
