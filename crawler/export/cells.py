@@ -1,0 +1,27 @@
+"""What the writers share: the shape of a table, and its values as text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+Columns = dict[str, type]
+"""Names, each with `str`, `int`, `float`, `bool`, `list` (of str) or `object` (any JSON)."""
+
+Rows = Iterable[Sequence[Any]]
+
+# Some spreadsheets trim a cell first, and East Asian ones read the full-width signs as their own.
+FORMULA_START = re.compile(r"[\t\r\n]|[\s\x00\ufeff]*[=+\-@＝＋－＠]")
+
+
+def as_text(value: Any, kind: type) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    return "; ".join(value) if kind is list else as_json(value)
+
+
+def as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
