@@ -1,7 +1,7 @@
 """A page as a browser without scripts would read it: its title, its visible text and its links.
 
-This is the hottest code in the product. A page is parsed once and walked twice, both times in C: by XSLT for the
-text, and by a tag filter for the links. UTF-8 goes to the parser as it came, and only the text is ever decoded.
+This is the hottest code in the product. A page is parsed once, and every walk of the tree runs in C: XSLT for the text,
+XPath for what is hidden, a tag filter for the links. UTF-8 goes to the parser as it came; only the text is decoded.
 """
 
 import re
@@ -13,6 +13,7 @@ from lxml import etree
 from w3lib.encoding import html_encoding, html_to_unicode, to_unicode
 
 from crawler.web.robots import PRODUCT_TOKEN
+from crawler.web.sitemaps import safe_to_sniff
 from crawler.web.traps import MAX_URL_CHARS
 from crawler.web.urls import resolve
 
@@ -40,6 +41,7 @@ class Document:
 
 def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Document:
     """Read the unpacked body of a normalised URL. No body makes this raise."""
+    data = safe_to_sniff(data)
     if not is_html:
         encoding, text = html_to_unicode(content_type, data, url=url)
         return Document(url, encoding, text=_tidy(_keep_lines(text.encode())), base=url)
@@ -60,7 +62,16 @@ def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Do
 
 def visible_text(element: etree._Element) -> str:
     """What a reader sees of an element: a line for each block, and single spaces."""
-    parts = bytes(_write_text(element)).split(_PRE_EDGE_BYTES)  # type: ignore[call-overload]
+    # Testing each element's attributes in the stylesheet would double its cost. A name costs nothing to test.
+    hidden = {found: found.tag for found in _hidden_in(element)}
+    try:
+        for found in hidden:
+            found.tag = "script"
+        marked = bytes(_write_text(element))  # type: ignore[call-overload]
+    finally:
+        for found, tag in hidden.items():
+            found.tag = tag
+    parts = marked.split(_PRE_EDGE_BYTES)
     parts[1::2] = map(_keep_lines, parts[1::2])
     return _tidy(b"".join(parts))
 
@@ -73,6 +84,7 @@ def forbids_following(directives: str) -> bool:
 # The tree
 
 _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_BR_END_TAG = re.compile(rb"</br\s*+/?>", re.IGNORECASE)
 _parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, collect_ids=False)
 
 _RAW_TEXT_TAGS = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext"})
@@ -82,6 +94,10 @@ _FEED_BYTES = 2**14
 
 def _parse(markup: bytes) -> tuple[etree._Element, str]:
     root, note = etree.fromstring(markup, _parser), ""
+    # Browsers read </br> as <br>. Asking the parser's log is far cheaper than searching every page.
+    if any(error.message.rstrip().endswith("end tag : br") for error in _parser.error_log):
+        markup = _BR_END_TAG.sub(b"<br>", markup)
+        root = etree.fromstring(markup, _parser)
     if _stopped_early():
         markup, note = _fold(markup)
         root = etree.fromstring(markup, _parser)
@@ -160,7 +176,7 @@ _LINK_TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title", "template
 _NOFOLLOW = re.compile(r"(?<![\w-])(?:nofollow|none)(?![\w-])")
 _DIRECTIVE_WITH_VALUE = re.compile(r"max-image-preview\s*+:\s*+\w+")
 # The HTML standard's "shared declarative refresh steps".
-_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
+_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
 
 
 def _read_tags(document: Document, root: etree._Element) -> None:
@@ -212,12 +228,11 @@ _UNSEEN = (
     "|annotation|annotation-xml|dialog[not(@open)]"
 )
 # A page that hides its whole body does so until a script has run. libxml2 lets the void elements swallow what follows.
-_NEVER_HIDDEN = "self::html or self::body or self::embed or self::source or self::track or self::wbr"
-_HIDDEN = (
-    "*[@hidden or @style]"
-    "[@hidden!='until-found' or contains(translate(@style, 'DISPLAYNOE &#9;&#10;', 'displaynoe'), 'display:none')]"
-    f"[not({_NEVER_HIDDEN})]"
-)
+_NEVER_HIDDEN = frozenset({"html", "body", "embed", "source", "track", "wbr"})
+_hidden_attributes = etree.XPath("descendant::*/@hidden")
+_style_attributes = etree.XPath("descendant::*/@style")
+_hides = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)").search
+_is_plain_name = re.compile(r"[\w:.-]+", re.ASCII).fullmatch  # lxml refuses to give back any other
 
 # The stylesheet marks its output with characters that have no place in text.
 _BREAK, _PRE_EDGE = "\x7f", "\ufdd0"
@@ -227,8 +242,7 @@ _write_text = etree.XSLT(
     etree.XML(f"""
 <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
   <output method="text" encoding="utf-8"/>
-  <template match="{_UNSEEN}" priority="2"/>
-  <template match="{_HIDDEN}" priority="1"/>
+  <template match="{_UNSEEN}"/>
   <template match="{"|".join(sorted(_BLOCK_TAGS))}">{_BREAK}<apply-templates/>{_BREAK}</template>
   <template match="{_BOXES}"><text> </text><apply-templates/><text> </text></template>
   <template match="{_PREFORMATTED}">{_BREAK}{_PRE_EDGE}<apply-templates/>{_PRE_EDGE}{_BREAK}</template>
@@ -238,7 +252,17 @@ _write_text = etree.XSLT(
 
 _SPACES_AND_BREAKS = bytes.maketrans(b"\t\n\f\r" + _BREAK_BYTES, b"    \n")
 _CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\t\n\f\r")
-_SPACE_RUN = re.compile(rb"   *")  # sre searches quickly only for a literal prefix
+
+
+def _hidden_in(element: etree._Element) -> list[etree._Element]:
+    attributes = [value for value in _hidden_attributes(element) if value != "until-found"]
+    attributes += [
+        value
+        for value in _style_attributes(element)
+        if ("none" in (style := value.lower()) or "hidden" in style) and _hides(style)
+    ]
+    owners = (attribute.getparent() for attribute in attributes)
+    return [owner for owner in owners if owner.tag not in _NEVER_HIDDEN and _is_plain_name(owner.tag)]
 
 
 def _keep_lines(text: bytes) -> bytes:
@@ -247,8 +271,7 @@ def _keep_lines(text: bytes) -> bytes:
 
 def _tidy(text: bytes) -> str:
     """Marked UTF-8 as lines without empty ones, control characters or runs of white space."""
-    text = text.translate(_SPACES_AND_BREAKS, _CONTROL_BYTES)
-    if not text.isascii():
-        text = text.replace("\N{NO-BREAK SPACE}".encode(), b" ").replace("\N{SOFT HYPHEN}".encode(), b"")
-    lines = b"\n".join(filter(None, map(bytes.strip, text.split(b"\n"))))
-    return _SPACE_RUN.sub(b" ", lines).decode(errors="replace")
+    spaced = text.translate(_SPACES_AND_BREAKS, _CONTROL_BYTES).decode(errors="replace").replace("\N{SOFT HYPHEN}", "")
+    lines = filter(None, map(str.strip, spaced.split("\n")))
+    # Every kind of white space but the plain space is unprintable, so most lines need not be split into words.
+    return "\n".join([line if "  " not in line and line.isprintable() else " ".join(line.split()) for line in lines])

@@ -44,7 +44,7 @@ def kind_of(content_type: str, body: bytes, encoding: str) -> Kind:
         return "sitemap"
     if tag in _SURE_HTML_TAGS or _HTML_DOCTYPE.match(text):
         return "html"
-    if tag and (is_unknown or declared in _DOWNLOAD_TYPES):
+    if (tag or text.lstrip().startswith("<!--")) and (is_unknown or declared in _DOWNLOAD_TYPES):
         return "other" if tag == "svg" or text.lstrip().startswith("<?xml") else "html"
     if is_unknown or (declared.startswith("text/") and declared not in _TEXT_TYPES_FOR_MACHINES):
         return "text"

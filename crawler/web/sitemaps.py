@@ -1,9 +1,10 @@
 """Sitemaps and feeds, as sites really write them.
 
-The XML parser never sees a DOCTYPE or a reference to a declared entity, so there is nothing for it to fetch or expand.
+The XML parser never sees a DOCTYPE or an ampersand, so there is nothing for it to fetch or expand.
 It builds no tree. lxml and w3lib are imported on use, since downloaders need only to recognise a listing.
 """
 
+import html
 import re
 from collections.abc import Mapping
 
@@ -19,6 +20,7 @@ MAX_LISTED_CHARS = 12 * 2**20
 SNIFF_BYTES = 4096
 
 _ROOT_TAGS = frozenset({"urlset", "sitemapindex", "rss", "feed", "rdf"})
+_URL_TAGS = frozenset({"loc", "url", "sitemap", "link", "guid"})
 _FIRST_TAG = re.compile(
     r"(?:\s++|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[.*?\]\s*+)?>)*+<(?:[\w.-]++:)?([a-z][\w.-]*+)[\s/>]",
     re.IGNORECASE | re.DOTALL,
@@ -26,9 +28,10 @@ _FIRST_TAG = re.compile(
 _COMMENT_OR_ROOT = re.compile(
     rf"<!--.*?(?:-->|\Z)|(<(?:[\w.-]++:)?(?:{'|'.join(sorted(_ROOT_TAGS))})[\s/>])", re.IGNORECASE | re.DOTALL
 )
-_CDATA_OR_STRAY_AMPERSAND = re.compile(
-    rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});)", re.DOTALL
-)
+# After its first error libxml2 drops every "&amp;", and sloppy files are full of bare ampersands. So it is given DEL
+# in their place, and we read the references in URLs ourselves.
+_HIDE_AMPERSANDS = bytes.maketrans(b"&", b"\x7f")
+_REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
 _CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\t\n\r")
 _URL_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(https?://[^\r\n]++)", re.IGNORECASE)
 _is_bare_url = re.compile(r"https?://\S+", re.IGNORECASE).fullmatch
@@ -43,7 +46,7 @@ def read_listing(data: bytes, url: str) -> Listing:
         data = unpack(data, "gzip", MAX_SITEMAP_BYTES)
     if len(data) > MAX_SITEMAP_BYTES:
         raise TooLarge(f"a sitemap of more than {MAX_SITEMAP_BYTES} bytes")
-    _, text = html_to_unicode(None, data, url=url)
+    _, text = html_to_unicode(None, safe_to_sniff(data), url=url)
     found = _Found()
     try:
         root = next((match for match in _COMMENT_OR_ROOT.finditer(text) if match[1]), None)
@@ -80,6 +83,11 @@ def is_listing(data: bytes) -> bool:
 def opening_text(start: bytes) -> str:
     """The ASCII in a body's first bytes, which is enough to recognise it by, in UTF-16 too."""
     return start.lstrip(b"\xef\xbb\xbf\xfe\xff").replace(b"\0", b"").decode("ascii", "replace")
+
+
+def safe_to_sniff(data: bytes) -> bytes:
+    """w3lib 2.6 panics, with an error that is no `Exception`, on a body that ends in "<meta"."""
+    return data + b" " if data[-5:].lower() == b"<meta" else data
 
 
 def first_tag(text: str) -> str:
@@ -130,10 +138,10 @@ class _Entries:
             name = "media"
         if attributes:
             if _XML_BASE in attributes:
-                declared = resolve(base, attributes[_XML_BASE])
+                declared = resolve(base, _unescape(attributes[_XML_BASE]))
                 base = declared if declared and len(declared) <= MAX_URL_CHARS else base
             if name == "link" and parent == "entry" and attributes.get("rel", "alternate") == "alternate":
-                self._found.add(self._found.pages, base, attributes.get("href", ""))
+                self._found.add(self._found.pages, base, _unescape(attributes.get("href", "")))
             elif name == "guid" and attributes.get("isPermaLink") == "false":
                 name = "id"
         self._open.append((name, base))
@@ -146,7 +154,7 @@ class _Entries:
     def end(self, tag: str) -> None:
         name, base = self._open.pop()
         parent, found = self._open[-1][0], self._found
-        text = "".join(self._text) if self._is_leaf else ""
+        text = _unescape("".join(self._text)) if self._is_leaf and name in _URL_TAGS else ""
         self._is_leaf = False
         # Sloppy files leave out either `loc` or the element around it.
         place = parent if name == "loc" else name if parent in ("urlset", "sitemapindex") else ""
@@ -170,7 +178,7 @@ class _Entries:
 def _read_xml(xml: bytes, url: str, found: _Found) -> None:
     from lxml import etree
 
-    xml = _CDATA_OR_STRAY_AMPERSAND.sub(_escape_ampersand, xml.translate(None, _CONTROL_BYTES))
+    xml = xml.translate(_HIDE_AMPERSANDS, _CONTROL_BYTES)
     parser = etree.XMLParser(  # type: ignore[call-overload]
         target=_Entries(url, found), encoding="utf-8", recover=True, huge_tree=True, no_network=True
     )
@@ -183,5 +191,7 @@ def _read_xml(xml: bytes, url: str, found: _Found) -> None:
         found.note = f"may be read only in part: broken XML ({faults[0].message.strip()[:100]})"
 
 
-def _escape_ampersand(match: re.Match[bytes]) -> bytes:
-    return b"&amp;" if match[0] == b"&" else match[0]
+def _unescape(text: str) -> str:
+    if "\x7f" not in text:
+        return text
+    return _REFERENCE.sub(lambda reference: html.unescape(reference[0]), text.replace("\x7f", "&"))
