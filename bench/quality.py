@@ -13,10 +13,12 @@ import sys
 import time
 from collections import Counter
 from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import harmonic_mean, mean
 
 from crawler.messages import Recipe
+from crawler.parse.chinese import Segmenter
 from crawler.parse.document import read_document
 from crawler.parse.emails import EmailParser
 from crawler.parse.extract import Extractor
@@ -61,8 +63,14 @@ def word_spans(words):
     return spans
 
 
-def segmentation_f1(split, script):
-    pairs = [(word_spans(split(sentence)), word_spans(words)) for sentence, words in treebank(script)]
+def token_spans(tokens):
+    """Where each token lies, punctuation and numbers included, as segmenters are usually scored."""
+    lengths = filter(None, (len("".join(token.split())) for token in tokens))
+    return set(pairwise(accumulate(lengths, initial=0)))
+
+
+def segmentation_f1(split, script, spans=word_spans):
+    pairs = [(spans(split(sentence)), spans(words)) for sentence, words in treebank(script)]
     return 2 * sum(len(found & true) for found, true in pairs) / sum(len(found) + len(true) for found, true in pairs)
 
 
@@ -95,10 +103,10 @@ def microseconds_each(job, documents):
 def show_segmentation():
     import jieba
 
-    for script in TREEBANKS:
-        print(
-            f"{script}: F1 {segmentation_f1(split_words, script):.4f}, jieba {segmentation_f1(jieba.lcut, script):.4f}"
-        )
+    for what, split, spans in ("words", split_words, word_spans), ("all tokens", Segmenter().cut, token_spans):
+        for script in TREEBANKS:
+            ours, reference = (segmentation_f1(each, script, spans) for each in (split, jieba.lcut))
+            print(f"{what}, {script}: F1 {ours:.4f}, jieba {reference:.4f}")
 
 
 def show_main_text():

@@ -20,7 +20,8 @@ _LOCAL_BACKWARDS = re.compile(rf"[{_LETTER}._+&'’-]*")
 _LOCAL_START = re.compile(rf"(?:.*\.\.)?[.+&'’-]*(?=[{_LETTER}_])")
 _LABEL = rf"[{_LETTER}](?:[{_LETTER}-]{{0,61}}[{_LETTER}])?"
 _DOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})+")
-_TOP_LEVEL = re.compile(r"(?i:xn--[a-z0-9-]+)|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_GLUED_LABEL = re.compile(r"([a-z]+)(?:[A-Z-].*|[0-9-]+)")
+_GENERIC_TOP_LEVELS = frozenset({"Com", "Org", "Net", "Edu", "Gov"})
 _RESERVED_TOP_LEVELS = frozenset({"example", "test"})  # RFC 2606
 
 _NO_ADDRESS_BEFORE = regex.compile(
@@ -33,7 +34,7 @@ _NO_ADDRESS_BEFORE = regex.compile(
     )""",
     regex.V1 | regex.VERBOSE,
 )
-_NO_ADDRESS_AFTER = re.compile(r":\d{2,5}(?![\d-]| \d)|:[\w.-]*(?:/(?!/)|~|\.git\b)|_\w|\*+\w", re.ASCII)
+_NO_ADDRESS_AFTER = re.compile(r":\d{2,5}(?![\d-]| \d)|:[\w.-]*(?:/(?!/)|~|\.git\b)|_\w", re.ASCII)
 _NO_DOMAIN = re.compile(r"v?\d+\.\d+[.-]|\d(?:\.\d+)?x\.(?:ai|mov|ps|zip)$")  # A version, or an image's scale.
 
 
@@ -84,15 +85,15 @@ def _domain_length(written: str) -> int:
     head, _, last = written.rpartition(".")
     if not head or _NO_DOMAIN.match(written):
         return 0
-    if last.isalpha() and _is_top_level(last):
+    if _is_top_level(last):
         # In "example.org.Next week", the last label starts a sentence. In "Example.Co.Uk" it does not.
-        starts_sentence = last.istitle() and len(last) > 2 and last.lower() not in ("com", "org", "net", "edu", "gov")
+        ending = f"{head.rpartition('.')[2]}.{last}"
+        starts_sentence = last.istitle() and last not in _GENERIC_TOP_LEVELS and not _suffixes().is_public(ending)
         return (starts_sentence and _domain_length(head)) or len(written)
-    if not last[0].islower() and (length := _domain_length(head)):
-        return length
-    # "example.orgPhone", "example.org--or", "example.org0123"
-    top_level = _TOP_LEVEL.match(last)
-    return len(head) + 1 + top_level.end() if top_level and _is_top_level(top_level[0]) else 0
+    if last.istitle() or last[0].isdigit():
+        return _domain_length(head)
+    glued = _GLUED_LABEL.fullmatch(last)  # "example.orgPhone", "example.org--or", "example.org0123"
+    return len(head) + 1 + glued.end(1) if glued and _is_top_level(glued[1]) else 0
 
 
 def _is_top_level(label: str) -> bool:

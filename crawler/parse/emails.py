@@ -3,20 +3,28 @@
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
+from itertools import islice
 from urllib.parse import unquote
 
 from lxml import etree
 
-from crawler.parse.addresses import Span, address_at, find_addresses
+from crawler.parse.addresses import MAX_ADDRESS_CHARS, MAX_LOCAL_CHARS, Span, address_at, find_addresses
 from crawler.parse.document import Document, visible_text
 from crawler.parse.letters import CONTEXT_CHARS, context
 from crawler.parse.plugins import ParserBase
 
+_HOLDER_LEVELS = 3
+_MAX_HOLDER_ELEMENTS = 20
+
 _MAILTO = re.compile(r"\s*mailto:/*", re.IGNORECASE)
-_TEXTS_WITH_AT = etree.XPath("//text()[not(parent::script or parent::style)][contains(., '@')]")
-_MAY_HOLD_ADDRESS = re.compile(r'@(?<=[^"/\s]@)|\\u0040|&#0*64;|&#[xX]0*40;|&commat;|%40')
+_TEXTS_WITH_AT = etree.XPath("descendant::text()[contains(., '@')][not(parent::script or parent::style)]")
+_AT_AND_LABEL = re.compile(r"@(?<=\w@)[\w-]{1,63}\.")
+_AT_AFTER_NAME = re.compile(r'@(?<=[^"/\s]@)')
+_ESCAPED_ATS = ("\\u0040", "&#64;", "&#064;", "&#x40;", "%40")
+_URL = re.compile(r"https?://\S*")
 _JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*:)?', re.DOTALL)
 
 
@@ -46,27 +54,42 @@ def _add(found: dict[str, str], text: str, spans: list[Span]) -> None:
 def _spans_in_text(document: Document, linked: set[str]) -> list[Span]:
     """Inline elements join, as in `<b>jo</b>@example.org`, unless an address fills one and others merely touch it."""
     text = document.text
-    spans = list(find_addresses(text))
-    if document.tree is None or all(address_at(text, span) in linked for span in spans):
-        return spans
-    written: set[str] = set()
-    filling: set[str] = set()
-    for node in _TEXTS_WITH_AT(document.tree):
+    spans = {span.at: span for span in find_addresses(text)}
+    certain = {at for at, span in spans.items() if address_at(text, span) in linked}
+    doubtful = [found for found in _AT_AND_LABEL.finditer(text) if found.start() not in certain]
+    if document.tree is None or not doubtful:
+        return list(spans.values())
+    written, filling = _addresses_in_nodes(document.tree)
+    for found in doubtful:
+        joined = spans.get(found.start())
+        if joined and text[joined.start : joined.end] in written:
+            continue
+        alone = _filling_span(text, found, filling)
+        # Text glued to the end can hide an address altogether.
+        if alone and (joined or text[alone.end : alone.end + 1].isalnum()):
+            spans[alone.at] = alone
+    return sorted(spans.values())
+
+
+def _addresses_in_nodes(tree: etree._Element) -> tuple[set[str], dict[str, str]]:
+    """Those that no tag interrupts; and those that fill an element, by their text up to the domain's first dot."""
+    written, filling = set(), {}
+    for node in _TEXTS_WITH_AT(tree):
         for span in find_addresses(node):
             written.add(address := node[span.start : span.end])
-            if node.is_text and address == node.strip():
-                filling.add(address)
-    return [span if text[span.start : span.end] in written else _unglue(text, span, filling) for span in spans]
+            if node.is_text and len(node) < 2 * MAX_ADDRESS_CHARS and address == node.strip():
+                filling[node[span.start : node.index(".", span.at) + 1]] = address
+    return written, filling
 
 
-def _unglue(text: str, span: Span, filling: set[str]) -> Span:
-    for start in range(span.start, span.at):
-        # A name cut after its punctuation, as in `<i>jo.</i><i>li@example.org</i>`, is still one name.
-        if start == span.start or text[start - 1].isalnum():
-            for end in range(span.end, span.at + 3, -1):
-                if text[start:end] in filling:
-                    return Span(start, span.at, end)
-    return span
+def _filling_span(text: str, at_and_label: re.Match[str], filling: dict[str, str]) -> Span | None:
+    at, label_end = at_and_label.span()
+    for start in range(max(at - MAX_LOCAL_CHARS, 0), at):
+        if (address := filling.get(text[start:label_end])) and text.startswith(address, start):
+            # A name cut after its punctuation, as in `<i>jo.</i><i>li@example.org</i>`, is still one name.
+            is_cut = start > 1 and text[start - 1] in "._-+" and text[start - 2].isalnum()
+            return None if is_cut else Span(start, at, start + len(address))
+    return None
 
 
 def _recipients(href: str) -> Iterator[str]:
@@ -79,28 +102,39 @@ def _recipients(href: str) -> Iterator[str]:
 
 
 def _link_contexts(tree: etree._Element, addresses: set[str]) -> dict[str, str]:
-    """For addresses that only a link's target shows: the link's text and the text that touches it."""
+    """For addresses that only a link's target shows: the link's text and the words around it."""
     contexts = dict.fromkeys(sorted(addresses), "")
+    text_of = cache(visible_text)
     for link in tree.iter("a", "area"):
         if _MAILTO.match(href := link.get("href", "")):
             for address in _recipients(href):
                 if contexts.get(address) == "":
-                    contexts[address] = _link_context(link)
+                    contexts[address] = _link_context(link, text_of)
     return contexts
 
 
-def _link_context(link: etree._Element) -> str:
-    previous, parent = link.getprevious(), link.getparent()
-    before = (previous.tail if previous is not None else parent.text if parent is not None else "") or ""
-    label = (visible_text(link) or link.get("title") or link.get("aria-label") or "")[: 2 * CONTEXT_CHARS]
-    return context(f"{before}{label}{link.tail or ''}", len(before), len(before) + len(label))
+def _link_context(link: etree._Element, text_of: Callable[[etree._Element], str]) -> str:
+    """Looks in the nearest small element that says more than the link, such as a person's card or table row."""
+    label = text_of(link)
+    for holder in islice(link.iterancestors(), _HOLDER_LEVELS):
+        if len(list(islice(holder.iter(), _MAX_HOLDER_ELEMENTS + 1))) > _MAX_HOLDER_ELEMENTS:
+            break
+        text = text_of(holder)
+        if label and text.count(label) != 1:
+            break  # The words around another link of the same label would name the wrong person.
+        if len(text) > len(label) + 3:
+            start = text.index(label)
+            return context(text, start, start + min(len(label), CONTEXT_CHARS))
+    return context(label or link.get("title") or link.get("aria-label") or "", 0, 0)
 
 
 def _json_ld_values(tree: etree._Element) -> Iterator[str]:
     """The string values of each JSON-LD block, one a line. Read one by one, since many blocks are not valid JSON."""
     for script in tree.iter("script"):
-        if "ld+json" in script.get("type", "").lower() and _MAY_HOLD_ADDRESS.search(source := script.text or ""):
-            yield "\n".join(_string_values(source))
+        if "ld+json" in script.get("type", "").lower():
+            source = script.text or ""
+            if _AT_AFTER_NAME.search(source) or any(escape in source for escape in _ESCAPED_ATS):
+                yield "\n".join(value for value in _string_values(source) if not _URL.fullmatch(value))
 
 
 def _string_values(source: str) -> Iterator[str]:

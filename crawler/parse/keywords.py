@@ -1,7 +1,6 @@
 """Finding many words and phrases in one pass."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
@@ -36,17 +35,18 @@ class PhraseFinder:
     def tally(self, text: str) -> Iterator[tuple[int, int, int]]:
         """For each phrase found: its index, its count and where it first starts. No phrase overlaps itself."""
         marked = _mark_edges(text)
-        counts: Counter[int] = Counter()
+        counts: dict[int, int] = {}
         first_starts: dict[int, int] = {}
         last_ends: dict[int, int] = {}
         for index, start, end in self._automaton.find_matches_as_indexes(marked, overlapping=True):
-            if start >= last_ends.get(index, 0):
+            if index not in counts:
+                counts[index], first_starts[index], last_ends[index] = 1, start, end
+            elif start >= last_ends[index]:
                 counts[index] += 1
                 last_ends[index] = end
-                first_starts.setdefault(index, start)
         indexes = sorted(first_starts, key=first_starts.__getitem__)
         starts = _unmarked_offsets(marked, map(first_starts.__getitem__, indexes))
-        return ((index, counts[index], start) for index, start in zip(indexes, starts, strict=True))
+        return zip(indexes, map(counts.__getitem__, indexes), starts, strict=True)
 
     def longest_spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Hits that do not overlap, from left to right. Of those that start together, the longest wins."""
@@ -75,15 +75,19 @@ class KeywordParser(ParserBase):
 
     def parse(self, document: Document) -> list[tuple[str, int, str]]:
         text = " ".join(document.text.split())
-        hits = list(self._finder.tally(fold(text)))
+        folded = fold(text)
+        hits = list(self._finder.tally(folded))
         if not hits:
             return []
-        unfolding = _Unfolding(text)
+        offsets_agree = len(folded) == len(text) == len(text.casefold())
+        unfold = None if offsets_agree else _Unfolding(text).offset
         found = []
         for index, count, start in hits:
             phrase, keywords = self._spellings[index]
-            around = context(text, unfolding.offset(start), unfolding.offset(start + len(phrase)))
-            found += [(keyword, count, around) for keyword in keywords]
+            end = start + len(phrase)
+            around = context(text, unfold(start), unfold(end)) if unfold else context(text, start, end)
+            for keyword in keywords:
+                found.append((keyword, count, around))
         return found
 
     def occurs_in(self, text: str) -> bool:
@@ -94,7 +98,7 @@ class _Unfolding:
     """Leads from an offset in folded text back to the original, which may be shorter (ß) or longer (e + ´)."""
 
     def __init__(self, text: str) -> None:
-        self._pieces: list[str] = [text] if text.isascii() else _PIECE.findall(text)
+        self._pieces: list[str] = _PIECE.findall(text)
         self._starts = list(accumulate(map(len, self._pieces), initial=0))
         self._folded_starts = list(accumulate((len(fold(piece)) for piece in self._pieces), initial=0))
 

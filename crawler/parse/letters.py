@@ -10,6 +10,7 @@ UNSPACED = "".join([HAN, KATAKANA, *OTHER_UNSPACED])
 """Scripts written without spaces between words, as the inside of a character class of the `regex` module."""
 
 CONTEXT_CHARS = 60
+_MAX_CUT_CHARS = 20
 
 # Soft hyphens, direction marks, word joiners and variation selectors do not change what a reader sees as a word.
 _INVISIBLE = re.compile("[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]")
@@ -29,13 +30,10 @@ def fold(text: str) -> str:
 def context(text: str, start: int, end: int) -> str:
     """A span with the words around it, on one line."""
     left, right = max(start - CONTEXT_CHARS, 0), end + CONTEXT_CHARS
-    before, after = text[left:start], text[end:right]
-    if left and _is_one_word(text[left - 1 : left + 1]):
-        before = re.sub(r"^\S{1,20}\s", "", before)
-    if right < len(text) and _is_one_word(text[right - 1 : right + 1]):
-        after = re.sub(r"\s\S{1,20}\Z", "", after)
+    before, after = text[left:start].replace("\n", " "), text[end:right].replace("\n", " ")
+    # Drop a word that the edge has cut, unless the text has no spaces there and that would drop too much.
+    if left and not text[left - 1].isspace():
+        before = before[before.find(" ", 0, _MAX_CUT_CHARS) + 1 :]
+    if right < len(text) and not text[right].isspace() and (space := after.rfind(" ", -_MAX_CUT_CHARS)) >= 0:
+        after = after[:space]
     return " ".join((before + text[start:end] + after).split())
-
-
-def _is_one_word(pair: str) -> bool:
-    return not (pair[0].isspace() or pair[1].isspace())

@@ -1,5 +1,6 @@
 """Splitting text into words, and counting them."""
 
+import re
 import string
 from collections import Counter
 from collections.abc import Sequence
@@ -31,6 +32,8 @@ _HAN_RUN = regex.compile(f"[{HAN}]+")
 # For UTF-8 bytes: lowers ASCII letters, and blanks the ASCII characters that no word holds.
 _KEPT_ASCII = string.ascii_letters + string.digits + "'_"
 _ROUGH_FOLD = bytes(code if code > 127 or chr(code) in _KEPT_ASCII else 32 for code in range(256)).lower()
+_DASHES_AND_QUOTES = re.compile(rb"\xe2\x80[\x90-\x98\x9a-\xa6]")  # U+2010 to U+2026, less the apostrophe
+_ASCII_WORD = re.compile(r"[0-9]*+[a-z][a-z0-9]*+(?:['_][a-z0-9]++)*+")
 
 
 class WordSplitter:
@@ -57,16 +60,18 @@ class WordSplitter:
         return words + self._split_folded(folded[done:])
 
     def count(self, text: str) -> Counter[str]:
-        """The same as `Counter(self.split(text))`, several times as fast on text that is mostly ASCII."""
+        """Counts the words of `split` that have a letter, several times as fast on text that is mostly ASCII."""
         if self._phrases is not None:
-            return Counter(self.split(text))
-        counts = Counter(text.encode(errors="replace").translate(_ROUGH_FOLD).decode().split())
-        # Tokens of ASCII letters and digits are words already. Only the others need the full rules.
-        rough = {*filterfalse(str.isalnum, counts)}
-        if not text.isascii():
-            rough.update(filterfalse(str.isascii, counts))
-        if rough:
-            counts.update(self.split("".join([f"{token} " * counts.pop(token) for token in sorted(rough)])))
+            return Counter(_with_letters(self.split(text)))
+        # Count rough tokens first. Most are words already, and only the others need the full rules.
+        blanked = _blank_punctuation(text)
+        counts = Counter(blanked.split())
+        rough = dict.fromkeys(filterfalse(_ASCII_WORD.fullmatch, filterfalse(str.isalpha, counts)))
+        if not blanked.isascii():
+            rough |= dict.fromkeys(filterfalse(str.isascii, counts))
+        taken = zip(rough, map(counts.pop, rough), strict=True)
+        if rest := "".join([f"{token} " * count for token, count in taken if not token.isdigit()]):
+            counts.update(_with_letters(self.split(rest)))
         return counts
 
     def _split_folded(self, folded: str) -> list[str]:
@@ -98,8 +103,7 @@ class WordParser(ParserBase):
 
     def parse(self, document: Document) -> dict[str, int]:
         counts = self._splitter.count(document.text)
-        unwanted = [word for word in filterfalse(str.isalpha, counts) if word.isdigit() or not _has_letter(word)]
-        unwanted += self._stop_words.intersection(counts)
+        unwanted = [*self._stop_words.intersection(counts)]
         if max(map(len, counts), default=0) > MAX_WORD_CHARS:
             unwanted += [word for word in counts if len(word) > MAX_WORD_CHARS]
         for word in unwanted:
@@ -118,8 +122,16 @@ def built_in_stop_words() -> tuple[str, ...]:
     return tuple(word for file in lists for word in file.read_text(encoding="utf-8").split())
 
 
-def _has_letter(word: str) -> bool:
-    return any(map(str.isalpha, word))
+def _blank_punctuation(text: str) -> str:
+    """The text with its ASCII letters lowered and its commonest punctuation blanked. Its words stay the same."""
+    encoded = text.encode(errors="replace").translate(_ROUGH_FOLD)
+    if not text.isascii():
+        encoded = _DASHES_AND_QUOTES.sub(b" ", encoded).replace("’".encode(), b"'")
+    return encoded.decode()
+
+
+def _with_letters(words: list[str]) -> list[str]:
+    return [word for word in words if word.isalpha() or any(map(str.isalpha, word))]
 
 
 def _is_unsegmented(word: str) -> bool:

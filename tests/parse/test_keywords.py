@@ -1,0 +1,69 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawler.parse.document import Document
+from crawler.parse.keywords import KeywordParser
+
+
+def hits(keywords, text):
+    return KeywordParser(keywords).parse(Document("https://example.org/", "utf-8", text=text))
+
+
+def counts(keywords, text):
+    return {keyword: count for keyword, count, _ in hits(keywords, text)}
+
+
+@pytest.mark.parametrize(
+    "keyword, text, count",
+    [
+        ("Cat", "cat CAT cat's cat-flap cats bobcat cat9 cat_food", 4),
+        ("cat", "用cat命令", 1),
+        ("dead  letter", "Dead\nletter, dead\u00a0\u3000letter, dead, letter", 2),
+        ("队列", "消息队列和队列a", 2),
+        ("ข้าว", "กินข้าวแล้ว", 1),
+        ("서울", "서울에서", 1),
+        ("кот", "Кот, котлета", 1),
+        ("कम", "कम कमी", 1),
+        ("straße", "STRASSE", 1),
+        ("café", "CAFE\u0301 cafe cafés", 1),
+        ("cafe", "cafe\u0301", 0),
+        ("istanbul", "İSTANBUL", 1),
+        ("don't", "Don’t", 1),
+        ("abc", "ＡＢＣ", 1),
+        ("acme", "Acme™", 1),
+        ("C++", "C++, c++11, abc++, C", 2),
+        (".NET", ".net, .network", 1),
+        ("a.*", "a.* abc", 1),
+        ("哈哈", "哈哈哈", 1),
+        ("no no", "no no no no", 2),
+        (" ", "a b", 0),
+    ],
+)
+def test_what_counts_as_a_hit(keyword, text, count):
+    assert counts([keyword], text).get(keyword, 0) == count
+
+
+def test_keywords_may_overlap_and_each_spelling_is_reported():
+    keywords = ["new york", "York", "york", "york", "york times"]
+    assert hits(keywords, "New York Times") == [(word, 1, "New York Times") for word in dict.fromkeys(keywords)]
+
+
+@pytest.mark.parametrize("lead", ["word ", "Größe ", "e\u0301te\u0301 ", "ß e\u0301 ", "ﬃ\u200e ", "消息"])
+def test_context_is_the_first_hit_as_written(lead):
+    ((_, count, context),) = hits(["walrus"], lead * 200 + " one WALRUS two " + "x " * 200 + "walrus")
+    assert count == 2
+    assert "one WALRUS two" in context
+    assert 40 <= context.index("WALRUS") <= 60
+
+
+@given(st.lists(st.text("ab 中+", min_size=1, max_size=4), max_size=6), st.text("abA 中+\n", max_size=40))
+def test_counts_agree_with_a_regex_for_each_keyword(keywords, text):
+    def count(keyword):
+        phrase = " ".join(keyword.split())
+        pattern = "(?<![ab])" * (phrase[0] in "ab") + re.escape(phrase) + "(?![ab])" * (phrase[-1] in "ab")
+        return len(re.findall(pattern, " ".join(text.lower().split())))
+
+    assert counts(keywords, text) == {word: count(word) for word in keywords if word.strip() and count(word)}
