@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
+from itertools import islice
 
 from lxml import etree
 from w3lib.encoding import html_encoding, html_to_unicode, to_unicode
@@ -19,6 +20,9 @@ from crawler.web.urls import resolve
 
 MAX_NESTING_WORK = 6 * 10**9
 """Tags times the depth at which they stand, which bounds libxml2's searches: about 100,000 unclosed tags."""
+MAX_ATTRIBUTES = 1000
+SURVEY_FROM_BYTES = 2**19
+"""libxml2 takes quadratic time over a tag's attributes, so a page this large is surveyed before a tree is built."""
 
 
 @dataclass(slots=True)
@@ -93,7 +97,8 @@ _FEED_BYTES = 2**14
 
 
 def _parse(markup: bytes) -> tuple[etree._Element, str]:
-    root, note = etree.fromstring(markup, _parser), ""
+    markup, note = _fold(markup) if len(markup) >= SURVEY_FROM_BYTES and _is_unwieldy(markup) else (markup, "")
+    root = etree.fromstring(markup, _parser)
     # Browsers read </br> as <br>. Asking the parser's log is far cheaper than searching every page.
     if any(error.message.rstrip().endswith("end tag : br") for error in _parser.error_log):
         markup = _BR_END_TAG.sub(b"<br>", markup)
@@ -117,6 +122,40 @@ def _stopped_early() -> bool:
     return last is not None and last.level == etree.ErrorLevels.FATAL
 
 
+class _Unwieldy(Exception):
+    """The markup has to be folded."""
+
+
+class _Survey:
+    """A parser target that stops at the first element that stands too deep or has too many attributes."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._depth += 1
+        if self._depth > _FOLD_AT_DEPTH or len(attributes) > MAX_ATTRIBUTES:
+            raise _Unwieldy
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+
+    def close(self) -> None:
+        pass
+
+
+def _is_unwieldy(markup: bytes) -> bool:
+    try:
+        etree.fromstring(markup, _event_parser(_Survey()))
+    except (_Unwieldy, UnicodeError):
+        return True
+    return False
+
+
+def _event_parser(target: object) -> etree.HTMLParser:
+    return etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload,no-any-return]
+
+
 class _Folder:
     """A parser target that writes markup out again, closing elements early where they nest too deeply.
 
@@ -126,6 +165,7 @@ class _Folder:
     def __init__(self) -> None:
         self.output: list[str] = []
         self.depth = 0
+        self.note = ""
         self._open: list[tuple[str, int]] = []
         """The tag and true depth of each element that is open in the output."""
 
@@ -135,7 +175,9 @@ class _Folder:
             del self._open[_FOLD_TO_DEPTH:]
         self.depth += 1
         self._open.append((tag, self.depth))
-        written = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
+        if len(attributes) > MAX_ATTRIBUTES:
+            self.note = f"read only in part: a tag has more than {MAX_ATTRIBUTES} attributes"
+        written = "".join(f' {name}="{escape(value)}"' for name, value in islice(attributes.items(), MAX_ATTRIBUTES))
         self.output.append(f"<{tag}{written}>")
 
     def data(self, text: str) -> None:
@@ -156,18 +198,18 @@ class _Folder:
 
 
 def _fold(markup: bytes) -> tuple[bytes, str]:
-    folder, note, work = _Folder(), "", 0
-    parser = etree.HTMLParser(target=folder, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    folder, work = _Folder(), 0
+    parser = _event_parser(folder)
     markup = markup.decode(errors="replace").encode()
     for start in range(0, len(markup), _FEED_BYTES):
         part = markup[start : start + _FEED_BYTES]
         work += folder.depth * part.count(b"<")
         if work > MAX_NESTING_WORK:
-            note = "read only in part: the markup is nested too deeply"
+            folder.note = "read only in part: the markup is nested too deeply"
             break
         parser.feed(part)
     parser.close()
-    return "".join(folder.output).encode(), note
+    return "".join(folder.output).encode(), folder.note
 
 
 # Title, links and meta tags

@@ -152,6 +152,12 @@ def test_markup_past_the_nesting_limit_says_so(monkeypatch):
     assert "in part" in document.note
 
 
+def test_a_tag_with_endless_attributes_is_cut_and_says_so():
+    document = read("<a href=a " + " ".join(f"n{n}" for n in range(200_000)) + ">one</a> <a href=b>two")
+    assert (document.text, document.hrefs) == ("one two", ["a", "b"])
+    assert "attributes" in document.note
+
+
 def test_the_text_of_a_subtree_leaves_the_tree_as_it_was():
     tree = read("a<div>b<p>c<o:p hidden style=display:none>d</o:p></p></div>e").tree
     before = etree.tostring(tree)
@@ -161,8 +167,9 @@ def test_the_text_of_a_subtree_leaves_the_tree_as_it_was():
 
 
 MARKUP = (
-    b"<a <p <pre> </pre> <base <meta <svg> <title> </title> <template> <script> </html> <body> <table> <{x} <a&b > href= "
-    b"hidden style=display:none http-equiv=refresh content=0; ' &#0; &#1; &#xD800; <!-- <![CDATA[ <?x \0 \xff\xfe ? # //"
+    b"<a <p <pre> </pre> <base <meta <svg> <title> </title> <template> <script> </html> <body> <table> <{x} <a&b "
+    b"href= hidden style=display:none http-equiv=refresh content=0; ' &#0; &#1; &#xD800; <!-- <![CDATA[ <?x "
+    b"\0 \xff\xfe ? # //"
 )
 
 
@@ -171,9 +178,10 @@ MARKUP = (
     st.lists(st.sampled_from([b" ", b" ", b">", *MARKUP.split()]) | st.binary(max_size=4), max_size=40),
     st.sampled_from(["", "application/xhtml+xml", "a/b; charset=utf-8", "a/b; charset=utf-16", "a/b; charset=hz"]),
     st.booleans(),
+    st.sampled_from([b"", b"<b>" * 2100]),
 )
-def test_any_bytes_give_clean_text_and_normal_links(pieces, content_type, is_html):
-    document = read_document(URL, b"".join(pieces), content_type, is_html)
+def test_any_bytes_give_clean_text_and_normal_links(pieces, content_type, is_html, deep):
+    document = read_document(URL, deep + b"".join(pieces), content_type, is_html)
     assert b"\0" not in (document.title + document.text).encode()
     assert all(line and line == " ".join(line.split()) for line in document.text.splitlines())
     assert all(normalize(link) == link for link in links_of(document))
