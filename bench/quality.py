@@ -111,6 +111,7 @@ def show_segmentation():
 
 def show_main_text():
     print("main text: precision {:.3f}, recall {:.3f}, F1 {:.3f}".format(*main_text_scores()))
+    print(f"main text: {microseconds_each(main_text, list(news_pages().values())[::9]) / 1000:.0f} ms a page")
 
 
 def show_addresses():

@@ -30,7 +30,7 @@ _NO_ADDRESS_BEFORE = regex.compile(
       | ://[!-~--[/@:]]*:[!-~--[/@]]*      # inside a URL's password
       | (?<![a-z0-9])@                     # @name@host, a handle on the fediverse
       | [a-z0-9](?:\*+|•+|…) | %           # the end of a masked or escaped name
-      | \b(?:ssh|sftp)(?:\ -\w+(?:\ [!-~]+)?)*\  # a login
+      | \b(?:ssh|sftp)(?:\ -\w+(?:\ [!-~]+)?){0,4}\  # a login
     )""",
     regex.V1 | regex.VERBOSE,
 )

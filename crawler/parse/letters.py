@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import regex
+
 HAN = r"\p{Han}"
 KATAKANA = r"\p{Katakana}ー"
 OTHER_UNSPACED = (r"\p{Hiragana}", r"\p{Thai}", r"\p{Lao}", r"\p{Khmer}", r"\p{Myanmar}")
@@ -16,6 +18,8 @@ _MAX_CUT_CHARS = 20
 _INVISIBLE = re.compile("[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]")
 # NFKC is kept to radicals, full-width letters and half-width kana: on all text it would turn "Acme™" into "acmetm".
 _WIDTH_VARIANTS = re.compile("[\u2f00-\u2fd5０-９Ａ-Ｚａ-ｚ\uff66-\uff9f]+")
+# Normalising takes time that grows with the square of a run of marks. What is kept is still too long for a word.
+_MARK_PILE = regex.compile(r"(\p{M}{100})\p{M}+")
 
 
 def fold(text: str) -> str:
@@ -24,7 +28,10 @@ def fold(text: str) -> str:
         return text.lower()
     text = _WIDTH_VARIANTS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), _INVISIBLE.sub("", text))
     # Turkish İ folds to an i with a second dot, which nobody types.
-    return unicodedata.normalize("NFC", text.casefold().replace("i\u0307", "i")).replace("’", "'")
+    text = text.casefold().replace("i\u0307", "i").replace("’", "'")
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return unicodedata.normalize("NFC", _MARK_PILE.sub(r"\1", text))
 
 
 def context(text: str, start: int, end: int) -> str:

@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from importlib.resources import files
 from itertools import filterfalse
@@ -27,6 +27,7 @@ _NEXT = rf"[a-z[[\p{{L}}\p{{Nd}}\p{{M}}]--[{UNSPACED}]]]"
 _SPACED_WORD = rf"{_FIRST}{_NEXT}*+(?:['_\u200c\u200d]{_NEXT}++)*+"
 _UNSPACED_RUNS = (rf"[[{script}]&&[\p{{L}}\p{{M}}]]+" for script in (KATAKANA, *OTHER_UNSPACED))
 _RUN = regex.compile("|".join([_SPACED_WORD, f"[{HAN}]+", *_UNSPACED_RUNS]), regex.V1)
+_UNSPACED_CHAR = regex.compile(f"[{UNSPACED}]")
 _HAN_RUN = regex.compile(f"[{HAN}]+")
 
 # For UTF-8 bytes: lowers ASCII letters, and blanks the ASCII characters that no word holds.
@@ -60,18 +61,21 @@ class WordSplitter:
         return words + self._split_folded(folded[done:])
 
     def count(self, text: str) -> Counter[str]:
-        """Counts the words of `split` that have a letter, several times as fast on text that is mostly ASCII."""
+        """Counts the words of `split` that have a letter, several times as fast where spaces part the words."""
         if self._phrases is not None:
             return Counter(_with_letters(self.split(text)))
         # Count rough tokens first. Most are words already, and only the others need the full rules.
         blanked = _blank_punctuation(text)
         counts = Counter(blanked.split())
-        rough = dict.fromkeys(filterfalse(_ASCII_WORD.fullmatch, filterfalse(str.isalpha, counts)))
-        if not blanked.isascii():
-            rough |= dict.fromkeys(filterfalse(str.isascii, counts))
-        taken = zip(rough, map(counts.pop, rough), strict=True)
-        if rest := "".join([f"{token} " * count for token, count in taken if not token.isdigit()]):
-            counts.update(_with_letters(self.split(rest)))
+        foreign = "" if blanked.isascii() else fold(_take(counts, filterfalse(str.isascii, counts)))
+        unsure = _take(counts, filterfalse(_ASCII_WORD.fullmatch, filterfalse(str.isalpha, counts))) + " "
+        if _UNSPACED_CHAR.search(foreign):
+            unsure += foreign
+        else:
+            tokens = foreign.split()
+            counts.update(filter(str.isalpha, tokens))
+            unsure += " ".join(filterfalse(str.isalpha, tokens))
+        counts.update(_with_letters(self._split_folded(unsure)))
         return counts
 
     def _split_folded(self, folded: str) -> list[str]:
@@ -128,6 +132,12 @@ def _blank_punctuation(text: str) -> str:
     if not text.isascii():
         encoded = _DASHES_AND_QUOTES.sub(b" ", encoded).replace("’".encode(), b"'")
     return encoded.decode()
+
+
+def _take(counts: Counter[str], tokens: Iterable[str]) -> str:
+    """Remove tokens from the counts, and write all but plain numbers out again as often as they were counted."""
+    taken = [(token, counts.pop(token)) for token in list(tokens)]
+    return "".join([f"{token} " * count for token, count in taken if not token.isdecimal()])
 
 
 def _with_letters(words: list[str]) -> list[str]:

@@ -38,6 +38,12 @@ def test_stop_words_numbers_and_encoded_data_are_not_counted():
     assert counted(f"The 3 owls, 1,000 1_000 ٣ ½ and 2nd owls 的 我們 {'ab' * 33}") == {"owls": 2, "2nd": 1}
 
 
+def test_a_pile_of_marks_is_cut_short_and_is_no_word():
+    text = "owl x" + "\u0301\u0316" * 500_000
+    assert len(split_words(text)[1]) == 101
+    assert counted(text) == {"owl": 1}
+
+
 def test_stop_words_can_be_replaced_or_switched_off():
     assert counted("the Über owl’s nest", stop_words=["ÜBER", " Owl's "]) == {"the": 1, "nest": 1}
     assert counted("the owl", stop_words=[]) == {"the": 1, "owl": 1}
