@@ -1,0 +1,48 @@
+"""What libcurl's errors mean, for a transfer that got no response."""
+
+import pycurl
+
+from crawler.download.route import Route
+from crawler.download.transfer import FetchError
+from crawler.messages import Fault
+
+_E_WEIRD_SERVER_REPLY = 8
+_E_PROXY = 97
+_E_TOO_LARGE = 100
+
+_FAULTS = {
+    pycurl.E_UNSUPPORTED_PROTOCOL: Fault.BAD_RESPONSE,  # What libcurl calls a reply without a status line.
+    pycurl.E_URL_MALFORMAT: Fault.BAD_REQUEST,
+    pycurl.E_COULDNT_RESOLVE_HOST: Fault.DNS,
+    pycurl.E_COULDNT_CONNECT: Fault.CONNECT,
+    pycurl.E_OPERATION_TIMEDOUT: Fault.TIMEOUT,
+    pycurl.E_SSL_CONNECT_ERROR: Fault.TLS,
+    pycurl.E_PEER_FAILED_VERIFICATION: Fault.CERTIFICATE,
+    pycurl.E_SSL_CACERT_BADFILE: Fault.CERTIFICATE,
+    pycurl.E_BAD_CONTENT_ENCODING: Fault.BAD_RESPONSE,
+    _E_WEIRD_SERVER_REPLY: Fault.BAD_RESPONSE,
+    _E_TOO_LARGE: Fault.BAD_RESPONSE,
+}
+
+_SOCKS_REPLIES = {20: 1, 23: 2, 22: 3, 21: 4, 19: 5, 24: 6, 18: 7, 17: 8}
+"""From `CURLproxycode` back to the reply of RFC 1928."""
+
+
+def explain(handle: pycurl.Curl, code: int, message: str, route: Route, connected: bool) -> FetchError:
+    """`connected` says that the way to the site was open, tunnel and TLS included."""
+    fault = _FAULTS.get(code, Fault.DROPPED)
+    message = message or "the connection closed inside the head"
+    if "too large" in message.lower():  # An overlong head is also reported as a failure to receive.
+        fault = Fault.BAD_RESPONSE
+    if route.proxy is None or connected or fault is Fault.BAD_REQUEST:
+        return FetchError(fault, message)
+    if route.proxy.socks:
+        if code == _E_PROXY and (reply := _SOCKS_REPLIES.get(handle.getinfo(pycurl.PROXY_ERROR))):
+            return route.socks_refused(reply)
+        tunnelled = fault in (Fault.TLS, Fault.CERTIFICATE)
+    else:
+        status = handle.getinfo(pycurl.HTTP_CONNECTCODE)
+        if status >= 300:
+            return route.tunnel_refused(status)
+        tunnelled = status >= 200
+    return FetchError(fault, message) if tunnelled else route.unreachable(fault, message)
