@@ -72,6 +72,7 @@ class Delivery(Protocol):
 class Depth(NamedTuple):
     ready: int
     consumers: int
+    """RabbitMQ also counts a stopped consumer for as long as it holds a delivery."""
 
 
 Confirmed = Callable[[], None]
@@ -96,7 +97,10 @@ class Bus(Protocol):
         """Share the queue's messages evenly with its other consumers, with at most `prefetch` unsettled."""
 
     def stop_consuming(self) -> None:
-        """Take no more from any queue. Deliveries in hand can still be settled."""
+        """Take no more from any queue. Deliveries in hand can still be settled.
+
+        Those still on their way go back, and on RabbitMQ then count as `redelivered`.
+        """
 
     def listen(self, handle: Callable[[Envelope], None]) -> None:
         """Hear every broadcast made while connected, one's own too."""
@@ -108,7 +112,7 @@ class Bus(Protocol):
         """Publish a response under `<kind>.<status>.<host reversed>`. It may well have no taker."""
 
     def broadcast(self, envelope: Envelope) -> None:
-        """Tell every listener, at most once."""
+        """Tell every listener, at most once. While the other end is away, only the latest few hundred wait."""
 
     async def depth(self, queue: Queue) -> Depth | None:
         """The messages that wait undelivered and the queue's consumers, or none while that cannot be known."""

@@ -17,6 +17,7 @@ from crawler.bus.session import Session
 
 MAX_WAITING_BROADCASTS = 256
 STALL_TIMEOUT_S = 30.0
+CHECK_INTERVAL_S = 2.0
 _SLOWEST_LINK_BYTES_PER_S = 100_000
 _WINDOW_BYTES = 4 * 2**20
 _REFUSAL_PAUSE_S = 0.2
@@ -36,6 +37,8 @@ class _Lane:
     flying_bytes: int = 0
     window_bytes: int = _WINDOW_BYTES
     paused: bool = False
+    refused: bool = False
+    """Whether its latest answer was a refusal."""
 
 
 class _Outgoing(Struct):
@@ -61,6 +64,8 @@ class Publisher:
         self._progress_at = 0.0
         self._session: Session | None = None
         self._channel: Channel | None = None
+        self._next_channel: Channel | None = None
+        """Takes over once all that is in flight has been answered."""
 
     @property
     def ready(self) -> bool:
@@ -79,15 +84,16 @@ class Publisher:
         self._add(self._broadcasts, CONTROL_EXCHANGE, "", envelope, None)
 
     def send_waiting(self) -> None:
+        if self._channel and self._next_channel and self.ready and not self._flying:
+            self._channel.close()
+            self._channel, self._next_channel, self._last_tag = self._next_channel, None, 0
         for lane in (self._broadcasts, *self._queue_lanes.values(), self._unparsed_pages):
             if lane.waiting:
                 self._pump(lane)
 
     async def serve(self, session: Session) -> None:
-        channel = await session.channel()
+        channel = await self._open_channel(session)
         await topology.declare(session, channel)
-        await session.call(channel.confirm_delivery, lambda frame: self._on_answer(session, frame.method))
-        channel.add_on_return_callback(lambda *_: session.end("a message had no queue, as when one is deleted"))
         session.connection.add_on_connection_blocked_callback(
             lambda _, frame: self._set_blocked(session, f"broker at {session.place}: blocked, {frame.method.reason!s}")
         )
@@ -96,12 +102,22 @@ class Publisher:
         try:
             self._changed()
             while session.alive:
-                await asyncio.wait([session.ended], timeout=STALL_TIMEOUT_S / 3)
+                await asyncio.wait([session.ended], timeout=CHECK_INTERVAL_S)
                 if self._is_stalled():
                     session.end("it confirms nothing, as when it is cut off from its cluster")
+                elif self.ready and not self._next_channel and any(lane.refused for lane in self._queue_lanes.values()):
+                    # On 3.10, a channel that first met a queue while its leader was down refuses for ever.
+                    self._next_channel = await self._open_channel(session)
+                    self.send_waiting()
         finally:
-            self._session = self._channel = self.blocked_by = None
+            self._session = self._channel = self._next_channel = self.blocked_by = None
             self._take_back_flying()
+
+    async def _open_channel(self, session: Session) -> Channel:
+        channel = await session.channel()
+        await session.call(channel.confirm_delivery, lambda frame: self._on_answer(session, frame.method))
+        channel.add_on_return_callback(lambda *_: session.end("a message had no queue, as when one is deleted"))
+        return channel
 
     def _add(self, lane: _Lane, exchange: str, key: str, envelope: Envelope, confirmed: Confirmed | None) -> None:
         lane.waiting.append(_Outgoing(lane, exchange, key, envelope, self.ledger.enter(len(envelope.body), confirmed)))
@@ -109,7 +125,9 @@ class Publisher:
 
     def _pump(self, lane: _Lane) -> None:
         channel = self._channel
-        if channel is None or lane.paused or not self.ready or (lane is self._broadcasts and not self._can_hear()):
+        if channel is None or self._next_channel or lane.paused or not self.ready:
+            return
+        if lane is self._broadcasts and not self._can_hear():
             return
         if not self._flying:
             self._progress_at = self._loop.time()
@@ -133,6 +151,7 @@ class Publisher:
         refused = isinstance(answer, spec.Basic.Nack)
         for message in self._land(answer.delivery_tag, answer.multiple):
             lane = message.lane
+            lane.refused = refused
             # Where no queue of ours was meant, the refusal is a subscriber's own affair.
             if refused and lane.queue:
                 self._retry_later(message, lane.queue)

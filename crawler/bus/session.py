@@ -61,7 +61,7 @@ class Session:
     async def channel(self) -> Channel:
         answer = self._expect()
         channel = self.connection.channel(on_open_callback=answer.set_result)
-        channel.add_on_close_callback(lambda _, error: self.end(_explain(error)))
+        channel.add_on_close_callback(self._on_channel_closed)
         channel.add_on_cancel_callback(lambda _: self.end("it cancelled a consumer, as when a queue is deleted"))
         await self._wait(answer)
         return channel
@@ -89,6 +89,10 @@ class Session:
         if not self.alive:
             raise SessionEnded
         return answer.result()
+
+    def _on_channel_closed(self, _: Channel, error: BaseException) -> None:
+        if not isinstance(error, exceptions.ChannelClosedByClient):
+            self.end(_explain(error))
 
     def _on_closed(self, _: object, error: BaseException) -> None:
         self.end(_explain(error))

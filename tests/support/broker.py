@@ -4,29 +4,59 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.support.parts import free_port, is_listening, kill_group, need, need_program, wait_for
 
 # The commands on Debian's PATH are wrappers that switch to the system's own node and user.
 SCRIPTS = Path("/usr/lib/rabbitmq/bin")
+_FIRST_PEER = "cluster_formation.classic_config.nodes.1"
 LIGHT_ERLANG = "+S 2:2 +sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false"
 
 
-class Broker:
-    """`settings` are further lines of rabbitmq.conf. As a context manager it starts and stops."""
+class _PortMapper:
+    """Erlang's epmd, for as long as a node needs it. The one that a node starts by itself would outlive it."""
 
-    def __init__(self, folder, settings=""):
+    def __init__(self, port):
+        self.port = port
+        self._program = need_program("epmd")
+        self._nodes = set()
+        self._process = None
+
+    def hold(self, node):
+        self._nodes.add(node)
+        if not self._process:
+            command = [self._program, "-address", "127.0.0.1", "-port", str(self.port)]
+            self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
+            wait_for(lambda: is_listening(self.port))
+
+    def release(self, node):
+        self._nodes.discard(node)
+        if self._process and not self._nodes:
+            kill_group(self._process)
+            self._process = None
+
+
+class Broker:
+    """`settings` are further lines of rabbitmq.conf. As a context manager it starts and stops.
+
+    A node made `beside` another shares its port mapper and cookie, so the two can form a cluster.
+    """
+
+    def __init__(self, folder, settings="", beside=None):
         need((SCRIPTS / "rabbitmq-server").exists(), "rabbitmq-server")
-        self._epmd = need_program("epmd")
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         ports = set()
         while len(ports) < 3:
             ports.add(free_port())
-        self.port, self._epmd_port, node_port = ports
+        self.port, epmd_port, node_port = ports
+        self.node = f"crawler{self.port}@localhost"
+        self._home = beside._home if beside else self.folder
+        self._port_mapper = beside._port_mapper if beside else _PortMapper(epmd_port)
         self.url = f"amqp://guest:guest@127.0.0.1:{self.port}/%2F"
-        self._server = self._port_mapper = None
+        self._server = None
         (self.folder / "rabbitmq.conf").write_text(
             f"listeners.tcp.default = 127.0.0.1:{self.port}\nlog.console = true\nlog.file = false\n{settings}\n"
         )
@@ -35,11 +65,10 @@ class Broker:
         self._environment = {
             "PATH": os.environ["PATH"],
             "LANG": "C.UTF-8",
-            "HOME": str(self.folder),
-            "ERL_EPMD_PORT": str(self._epmd_port),
-            "ERL_EPMD_ADDRESS": "127.0.0.1",
+            "HOME": str(self._home),
+            "ERL_EPMD_PORT": str(self._port_mapper.port),
             "ERL_CRASH_DUMP_SECONDS": "0",
-            "RABBITMQ_NODENAME": f"crawler{self.port}@localhost",
+            "RABBITMQ_NODENAME": self.node,
             "RABBITMQ_DIST_PORT": str(node_port),
             "RABBITMQ_CONF_ENV_FILE": str(self.folder / "rabbitmq-env.conf"),
             "RABBITMQ_CONFIG_FILE": str(self.folder / "rabbitmq.conf"),
@@ -63,9 +92,7 @@ class Broker:
         if self._server:
             return
         try:
-            # Erlang would otherwise start a port mapper that outlives the node.
-            self._port_mapper = self._spawn(self._epmd)
-            wait_for(lambda: is_listening(self._epmd_port))
+            self._port_mapper.hold(self)
             self._server = self._spawn(SCRIPTS / "rabbitmq-server")
             wait_for(lambda: is_listening(self.port) or self._server.poll() is not None, 120)
             assert self._server.poll() is None, (self.folder / "output.log").read_text()[-3000:]
@@ -78,9 +105,8 @@ class Broker:
         if self._server:
             kill_group(self._server)
             wait_for(lambda: not is_listening(self.port))
-        if self._port_mapper:
-            kill_group(self._port_mapper)
-        self._server = self._port_mapper = None
+        self._server = None
+        self._port_mapper.release(self)
 
     def stop(self):
         """Shut down in good order, which takes some seconds."""
@@ -116,3 +142,13 @@ class Broker:
                 stderr=output,
                 start_new_session=True,
             )
+
+
+@contextmanager
+def cluster(folder, size=3):
+    """Running nodes that form one cluster."""
+    with ExitStack() as stack:
+        first = stack.enter_context(Broker(folder / "0"))
+        joining = f"cluster_formation.peer_discovery_backend = classic_config\n{_FIRST_PEER} = {first.node}"
+        others = [stack.enter_context(Broker(folder / str(n), joining, beside=first)) for n in range(1, size)]
+        yield [first, *others]
