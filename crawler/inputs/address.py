@@ -16,8 +16,7 @@ _BARE = re.compile(
     re.I,
 )
 _SCHEME = re.compile(r"([a-z][a-z0-9+-]*):(?=\S)", re.I)
-_EMAIL = re.compile(r"(?:mailto:)?[^:/]*@[^:/]*", re.I)
-_SECOND_URL = re.compile(r"\s(?:https?://|www\.)", re.I)
+_EMAIL = re.compile(r"(?:mailto:)?[^:/@]*+@[^:/]*+", re.I)
 # A password may hold any character, so everything between its colon and the last @ goes.
 _LOGIN = re.compile(r"(?:(?<=://)[^/?#\s]*|(?:(?<=://)|^(?!.*://))[^/?#\s:\[]*:(?!\d*[/?#]).*)@", re.S)
 _WRAPPERS = {'""', "''", "<>", "“”", "‘’"}
@@ -29,7 +28,7 @@ def parse_seed(text: str) -> Seed:
     if text[:1] + text[-1:] in _WRAPPERS:
         text = trim(text[1:-1])
     has_scheme = _WITH_SCHEME.match(text)
-    if (has_scheme or _BARE.match(text)) and "\ufffd" not in text and not _SECOND_URL.search(text):
+    if (has_scheme or _BARE.match(text)) and "\ufffd" not in text and not _has_second_url(text):
         url = normalize(text if has_scheme else "https://" + text.removeprefix("//"))
         if url:
             return Seed(text, url, not has_scheme)
@@ -38,7 +37,13 @@ def parse_seed(text: str) -> Seed:
 
 def without_logins(text: str) -> str:
     """Text with the user name and password of any URL in it removed."""
-    return _LOGIN.sub("", text)
+    end = text.rfind("@") + 1  # Searching past it would take quadratic time.
+    return _LOGIN.sub("", text[:end]) + text[end:]
+
+
+def _has_second_url(text: str) -> bool:
+    words = text.split()
+    return len(words) > 1 and any(word.lower().startswith(("http://", "https://", "www.")) for word in words[1:])
 
 
 def _refusal(text: str) -> Seed:
@@ -54,7 +59,7 @@ def _refusal(text: str) -> Seed:
         problem = "only http and https URLs can be crawled"
     elif shown != text and (_WITH_SCHEME.match(shown) or _BARE.match(shown)):
         problem = "the URL holds a login; logins belong in a [[site]] rule of the settings"
-    elif _SECOND_URL.search(text) and (_BARE.match(text.split()[0].rstrip(",;")) or scheme):
+    elif _has_second_url(text) and (_BARE.match(text.split()[0].rstrip(",;")) or scheme):
         problem = "more than one URL; give each its own line"
     elif "\ufffd" in text:
         problem = "a character could not be read; save the file as UTF-8"

@@ -67,3 +67,8 @@ def test_a_password_is_never_repeated(start, password):
 def test_a_seed_has_a_url_or_a_problem(text):
     seed = parse_seed(text)
     assert bool(seed.url) != bool(seed.problem)
+
+
+@pytest.mark.parametrize("piece", ["://a:", "@", "a@", "a.", "a:"])
+def test_a_huge_bad_seed_is_refused_without_hanging(piece):
+    assert parse_seed(piece * 200_000 + "/:").url is None
