@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from crawler.export.cells import FORMULA_START, Columns, Rows, as_text
 
@@ -60,7 +62,9 @@ def write_xlsx(columns: Columns, rows: Rows, out: BinaryIO) -> None:
     workbook = Workbook(write_only=True)
     try:
         _fill(workbook, columns, rows)
-        workbook.save(out)
+        # Workbook.save leaves its archive open when the disk is full.
+        with ZipFile(out, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(workbook, archive).write_data()
     finally:
         # Sheets left open by a failure would print tracebacks when they are collected.
         for sheet in workbook.worksheets:

@@ -147,6 +147,14 @@ def test_a_failed_export_leaves_the_old_file(format, fault, raised, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_full_disk_is_named(format):
+    with pytest.raises(CrawlerError, match="No space left"), replacing(Path("/dev/full")) as out:
+        write_rows(format, {"text": str}, ((f"{n**9:x}",) for n in range(3000)), out)
+
+
 def test_replacing_keeps_a_link_and_the_mode(tmp_path):
     (real := tmp_path / "real").touch(0o600)
     (link := tmp_path / "link").symlink_to(real)
