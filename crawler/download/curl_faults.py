@@ -1,5 +1,7 @@
 """What libcurl's errors mean, for a transfer that got no response."""
 
+import socket
+
 import pycurl
 
 from crawler.download.route import Route
@@ -9,6 +11,7 @@ from crawler.messages import Fault
 _E_WEIRD_SERVER_REPLY = 8
 _E_PROXY = 97
 _E_TOO_LARGE = 100
+_TCPI_BYTES_RECEIVED = slice(128, 136)
 
 _FAULTS = {
     pycurl.E_UNSUPPORTED_PROTOCOL: Fault.BAD_RESPONSE,  # What libcurl calls a reply without a status line.
@@ -20,8 +23,6 @@ _FAULTS = {
     pycurl.E_PEER_FAILED_VERIFICATION: Fault.CERTIFICATE,
     pycurl.E_SSL_CACERT_BADFILE: Fault.CERTIFICATE,
     pycurl.E_BAD_CONTENT_ENCODING: Fault.BAD_RESPONSE,
-    _E_WEIRD_SERVER_REPLY: Fault.BAD_RESPONSE,
-    _E_TOO_LARGE: Fault.BAD_RESPONSE,
 }
 
 _SOCKS_REPLIES = {20: 1, 23: 2, 22: 3, 21: 4, 19: 5, 24: 6, 18: 7, 17: 8}
@@ -32,7 +33,7 @@ def explain(handle: pycurl.Curl, code: int, message: str, route: Route, connecte
     """`connected` says that the way to the site was open, tunnel and TLS included."""
     fault = _FAULTS.get(code, Fault.DROPPED)
     message = message or "the connection closed inside the head"
-    if "too large" in message.lower():  # An overlong head is also reported as a failure to receive.
+    if refused_the_head(code, message):
         fault = Fault.BAD_RESPONSE
     if route.proxy is None or connected or fault is Fault.BAD_REQUEST:
         return FetchError(fault, message)
@@ -46,3 +47,19 @@ def explain(handle: pycurl.Curl, code: int, message: str, route: Route, connecte
             return route.tunnel_refused(status)
         tunnelled = status >= 200
     return FetchError(fault, message) if tunnelled else route.unreachable(fault, message)
+
+
+def refused_the_head(code: int, message: str) -> bool:
+    return code in (_E_WEIRD_SERVER_REPLY, _E_TOO_LARGE) or "too large" in message.lower()
+
+
+def has_answered(connection: socket.socket) -> bool:
+    """Whether a SOCKS proxy has said anything, which libcurl does not tell. Off Linux, whether it accepted."""
+    try:
+        connection.getpeername()
+        if not hasattr(socket, "TCP_INFO"):
+            return True
+        info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCPI_BYTES_RECEIVED.stop)
+    except OSError:
+        return False
+    return len(info) < _TCPI_BYTES_RECEIVED.stop or any(info[_TCPI_BYTES_RECEIVED])

@@ -11,14 +11,16 @@ from typing import Any
 import pycurl
 
 from crawler.download import open_files, tls
-from crawler.download.curl_faults import explain
+from crawler.download.curl_faults import explain, has_answered, refused_the_head
 from crawler.download.curl_multi import CurlMulti
-from crawler.download.fetcher import Failure, Request, Response, Transfer
+from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
 from crawler.download.receiver import Receiver, status_of
 from crawler.download.resolver import Resolver
 from crawler.download.route import Proxy, Route, encode_header, plan
 from crawler.download.transfer import BaseTransfer, FetchError, OpenTransfers, late
 from crawler.messages import Fault
+
+_MAX_LENIENT_ORIGINS = 10_000
 
 _STOP = -1
 """Returned from a callback that was given bytes, it ends the transfer."""
@@ -44,6 +46,7 @@ class CurlFetcher:
         self._resolver = Resolver()
         self._multi: CurlMulti | None = None
         self._idle: list[_Handle] = []
+        self._lenient = _Lenient()
 
     def start(
         self, request: Request, on_sent: Callable[[], None], on_done: Callable[[Response | Failure], None]
@@ -52,6 +55,9 @@ class CurlFetcher:
         try:
             route, transfer.target = plan(request.url, request.proxy)
             transfer.route = route
+            if route.origin in self._lenient.origins:
+                self._lenient.take_over(transfer)
+                return transfer
             if route.proxy:
                 route.check(request.rules)
             hop = route.first_hop
@@ -67,6 +73,7 @@ class CurlFetcher:
     def close(self) -> None:
         self._transfers.close()
         self._resolver.close()
+        self._lenient.close()
         if self._multi:
             self._multi.close()
             self._multi = None
@@ -92,7 +99,7 @@ class CurlFetcher:
         transfer.route.check(transfer.request.rules, addresses)
         if self._multi is None:
             self._multi = CurlMulti(self.capacity, _Handle.finished)
-        handle = self._idle.pop() if self._idle else _Handle(self._multi, self._idle)
+        handle = self._idle.pop() if self._idle else _Handle(self._multi, self._idle, self._lenient)
         handle.begin(transfer, addresses)
 
 
@@ -100,16 +107,52 @@ class _CurlTransfer(BaseTransfer):
     route: Route
     target: str
     handle: "_Handle | None" = None
+    delegate: Transfer | None = None
 
     def timed_out(self) -> Failure:
         detail = late(self.request.rules.timeout_s)
-        if hasattr(self, "route") and not (self.handle and self.handle.reached_first_hop()):
+        if hasattr(self, "route") and not (self.delegate or (self.handle and self.handle.reached_first_hop())):
             return self.route.unreachable(Fault.TIMEOUT, detail).failure
         return Failure(Fault.TIMEOUT, detail)
 
     def release(self) -> None:
         if self.handle:
             self.handle.end()
+        if self.delegate:
+            self.delegate.cancel()
+
+
+class _Lenient:
+    """Reads heads that browsers forgive and libcurl cannot be made to: a line with no colon, say, or a huge one.
+
+    The request that finds this out is sent again by the requests fetcher. Later ones to its origin go straight there.
+    """
+
+    def __init__(self) -> None:
+        self.origins: set[str] = set()
+        self._fetcher: Fetcher | None = None
+
+    def take_over(self, transfer: _CurlTransfer) -> None:
+        if not transfer.is_open:
+            return
+        if self._fetcher is None:
+            from crawler.download.requests_fetcher import RequestsFetcher
+
+            self._fetcher = RequestsFetcher()
+        transfer.release()
+        transfer.delegate = self._fetcher.start(transfer.request, transfer.announce_sent, partial(self._done, transfer))
+
+    def close(self) -> None:
+        if self._fetcher:
+            self._fetcher.close()
+
+    def _done(self, transfer: _CurlTransfer, outcome: Response | Failure) -> None:
+        transfer.delegate = None
+        if isinstance(outcome, Response):
+            if len(self.origins) > _MAX_LENIENT_ORIGINS:
+                self.origins.clear()
+            self.origins.add(transfer.route.origin)
+        transfer.finish(outcome)
 
 
 class _Handle(pycurl.Curl):
@@ -120,18 +163,21 @@ class _Handle(pycurl.Curl):
     def __new__(cls, *_: object) -> "_Handle":
         return super().__new__(cls)
 
-    def __init__(self, multi: CurlMulti, idle: list["_Handle"]) -> None:
+    def __init__(self, multi: CurlMulti, idle: list["_Handle"], lenient: _Lenient) -> None:
+        self._lenient = lenient
         self._multi = multi
         self._idle = idle
         self._origin = ""
         self._headers: tuple[tuple[str, str], ...] | None = None
         self._proxy: Proxy | None = None
+        self._forwarded = False
         self._ca_pem: str | None = None
         self._lines: list[bytes] = []
         self._receiver: Receiver | None = None
         self._failure: Failure | None = None
         self._connected = False
         self._asked_for_tunnel = False
+        self._socks_attempts: list[socket.socket] = []
         for option, value in _FIXED_OPTIONS.items():
             self.setopt(option, value)
         # With a folder of authorities, libcurl would parse the whole store again for every connection.
@@ -161,13 +207,18 @@ class _Handle(pycurl.Curl):
         self._transfer.handle = self._receiver = self._failure = None
         del self._transfer
         self._lines.clear()
+        if self._socks_attempts:
+            self._forget_socks_attempts()
         self._idle.append(self)
 
     def reached_first_hop(self) -> bool:
-        return self._connected or self._asked_for_tunnel
+        return self._connected or self._asked_for_tunnel or any(map(has_answered, self._socks_attempts))
 
     def finished(self, code: int, message: str) -> None:
         transfer = self._transfer
+        if self._lines and self._connected and not self._receiver and refused_the_head(code, message):
+            self._multi.deferred.append(partial(self._lenient.take_over, transfer))
+            return
         try:
             outcome = self._failure or self._response(code, message)
         except FetchError as error:
@@ -177,7 +228,8 @@ class _Handle(pycurl.Curl):
     def _response(self, code: int, message: str) -> Response:
         if self._receiver:
             # Many servers end TLS without a goodbye, and browsers forgive it.
-            return self._receiver.response("" if not code or "unexpected eof" in message else message or str(code))
+            clean = not code or "unexpected eof" in message
+            return self._receiver.response("" if clean else message or f"libcurl error {code}")
         raise explain(self, code, message, self._transfer.route, self._connected)
 
     def _configure(self, transfer: _CurlTransfer, addresses: tuple[str, ...]) -> None:
@@ -190,6 +242,9 @@ class _Handle(pycurl.Curl):
         if request.headers != self._headers:
             self.setopt(pycurl.HTTPHEADER, _header_lines(request.headers))
             self._headers = request.headers
+        if route.forwarded != self._forwarded:
+            self.setopt(pycurl.FORBID_REUSE, route.forwarded)
+            self._forwarded = route.forwarded
         if route.proxy != self._proxy:
             self._set_proxy(route.proxy)
         hop = route.first_hop
@@ -203,6 +258,7 @@ class _Handle(pycurl.Curl):
 
     def _set_proxy(self, proxy: Proxy | None) -> None:
         self._proxy = proxy
+        # Only the trace shows that CONNECT went out, after which a wait is the site's fault.
         self.setopt(pycurl.VERBOSE, proxy is not None)
         if proxy:
             scheme = "socks5h" if proxy.socks else "https" if proxy.endpoint.tls else "http"
@@ -215,8 +271,15 @@ class _Handle(pycurl.Curl):
         self._connected = False
         if transfer.route.allows(transfer.request.rules, address.addr[0]):
             with suppress(OSError):
-                return socket.socket(address.family, address.socktype, address.protocol)
+                opened = socket.socket(address.family, address.socktype, address.protocol)
+                if self._proxy and self._proxy.socks:
+                    self._socks_attempts.append(opened)  # pycurl works on a duplicate.
+                return opened
         return int(pycurl.SOCKET_BAD)
+
+    def _forget_socks_attempts(self) -> None:
+        while self._socks_attempts:
+            self._socks_attempts.pop().close()
 
     def _before_request(self, address: str, _local_address: str, _port: int, _local_port: int) -> int:
         transfer = self._transfer
@@ -225,6 +288,8 @@ class _Handle(pycurl.Curl):
             self._failure = Failure(Fault.PRIVATE_ADDRESS, address)
             return int(pycurl.PREREQFUNC_ABORT)
         self._connected = True
+        if self._socks_attempts:
+            self._forget_socks_attempts()
         self._multi.deferred.append(transfer.announce_sent)
         return 0
 

@@ -70,10 +70,6 @@ class Receiver:
             raise FetchError(Fault.TOO_LARGE, f"{self._left} bytes announced, and the limit is {max_bytes}")
         self.done = self._left == 0
 
-    @property
-    def ends_at_close(self) -> bool:
-        return self._left is None and self._chunks is None
-
     def feed(self, data: bytes) -> None:
         if self._left is not None:
             if len(data) > self._left:

@@ -48,7 +48,10 @@ class Route(Struct, frozen=True):
     proxy: Proxy | None
     first_hop: Endpoint
     forwarded: bool
-    """The proxy reads the request and answers it, rather than opening a tunnel."""
+    """The proxy reads the request and answers it, rather than opening a tunnel.
+
+    Such a connection serves once: tinyproxy passes a second request on to the first site unread, password and all.
+    """
 
     def check(self, rules: FetchRules, first_hop_addresses: tuple[str, ...] = ()) -> None:
         """Raise if the guard refuses all that is known of the site. A proxy alone learns what a name resolves to."""
