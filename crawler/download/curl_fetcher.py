@@ -98,7 +98,7 @@ class CurlFetcher:
     def _connect(self, transfer: "_CurlTransfer", addresses: tuple[str, ...]) -> None:
         transfer.route.check(transfer.request.rules, addresses)
         if self._multi is None:
-            self._multi = CurlMulti(self.capacity, _Handle.finished)
+            self._multi = CurlMulti(self.capacity)
         handle = self._idle.pop() if self._idle else _Handle(self._multi, self._idle, self._lenient)
         handle.begin(transfer, addresses)
 
@@ -155,15 +155,16 @@ class _Lenient:
         transfer.finish(outcome)
 
 
-class _Handle(pycurl.Curl):
-    """An easy handle that serves one transfer after another, and sets only the options that differ."""
+class _Handle:
+    """An easy handle that serves one transfer after another, and sets only the options that differ.
+
+    It wraps `pycurl.Curl`, because a subclass's attributes are many times slower to reach.
+    """
 
     _transfer: _CurlTransfer
 
-    def __new__(cls, *_: object) -> "_Handle":
-        return super().__new__(cls)
-
     def __init__(self, multi: CurlMulti, idle: list["_Handle"], lenient: _Lenient) -> None:
+        self._easy = pycurl.Curl()
         self._lenient = lenient
         self._multi = multi
         self._idle = idle
@@ -179,31 +180,31 @@ class _Handle(pycurl.Curl):
         self._asked_for_tunnel = False
         self._socks_attempts: list[socket.socket] = []
         for option, value in _FIXED_OPTIONS.items():
-            self.setopt(option, value)
+            self._easy.setopt(option, value)
         # With a folder of authorities, libcurl would parse the whole store again for every connection.
         for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
-            self.unsetopt(option)
-        self.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
-        self.setopt(pycurl.PREREQFUNCTION, self._before_request)
-        self.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
-        self.setopt(pycurl.WRITEFUNCTION, self._on_body)
-        self.setopt(pycurl.DEBUGFUNCTION, self._on_trace)
+            self._easy.unsetopt(option)
+        self._easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+        self._easy.setopt(pycurl.PREREQFUNCTION, self._before_request)
+        self._easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
+        self._easy.setopt(pycurl.WRITEFUNCTION, self._on_body)
+        self._easy.setopt(pycurl.DEBUGFUNCTION, self._on_trace)
 
     def begin(self, transfer: _CurlTransfer, addresses: tuple[str, ...]) -> None:
         try:
             self._configure(transfer, addresses)
         except (FetchError, ValueError, pycurl.error) as error:
-            self.close()
+            self._easy.close()
             if isinstance(error, FetchError):
                 raise
             raise FetchError(Fault.BAD_REQUEST, str(error)) from error
         self._transfer = transfer
         self._connected = self._asked_for_tunnel = False
         transfer.handle = self
-        self._multi.add(self)
+        self._multi.add(self._easy, self._finished)
 
     def end(self) -> None:
-        self._multi.remove(self)
+        self._multi.remove(self._easy)
         self._transfer.handle = self._receiver = self._failure = None
         del self._transfer
         self._lines.clear()
@@ -211,10 +212,13 @@ class _Handle(pycurl.Curl):
             self._forget_socks_attempts()
         self._idle.append(self)
 
+    def close(self) -> None:
+        self._easy.close()
+
     def reached_first_hop(self) -> bool:
         return self._connected or self._asked_for_tunnel or any(map(has_answered, self._socks_attempts))
 
-    def finished(self, code: int, message: str) -> None:
+    def _finished(self, code: int, message: str) -> None:
         transfer = self._transfer
         if self._lines and self._connected and not self._receiver and refused_the_head(code, message):
             self._multi.deferred.append(partial(self._lenient.take_over, transfer))
@@ -228,43 +232,43 @@ class _Handle(pycurl.Curl):
     def _response(self, code: int, message: str) -> Response:
         if self._receiver:
             # Many servers end TLS without a goodbye, and browsers forgive it.
-            clean = not code or "unexpected eof" in message
+            clean = not code or "close_notify" in message or "unexpected eof" in message
             return self._receiver.response("" if clean else message or f"libcurl error {code}")
-        raise explain(self, code, message, self._transfer.route, self._connected)
+        raise explain(self._easy, code, message, self._transfer.route, self._connected)
 
     def _configure(self, transfer: _CurlTransfer, addresses: tuple[str, ...]) -> None:
         request, route = transfer.request, transfer.route
         # The target is given apart from the URL, whose path libcurl would respell.
-        self.setopt(pycurl.REQUEST_TARGET, transfer.target)
+        self._easy.setopt(pycurl.REQUEST_TARGET, transfer.target)
         if route.origin != self._origin:
-            self.setopt(pycurl.URL, route.origin)
+            self._easy.setopt(pycurl.URL, route.origin)
             self._origin = route.origin
         if request.headers != self._headers:
-            self.setopt(pycurl.HTTPHEADER, _header_lines(request.headers))
+            self._easy.setopt(pycurl.HTTPHEADER, _header_lines(request.headers))
             self._headers = request.headers
         if route.forwarded != self._forwarded:
-            self.setopt(pycurl.FORBID_REUSE, route.forwarded)
+            self._easy.setopt(pycurl.FORBID_REUSE, route.forwarded)
             self._forwarded = route.forwarded
         if route.proxy != self._proxy:
             self._set_proxy(route.proxy)
         hop = route.first_hop
         if (hop.tls or route.site.tls) and request.rules.ca_pem != self._ca_pem:
             bundle = tls.bundle_path(request.rules.ca_pem).encode(errors="surrogateescape")
-            self.setopt(pycurl.CAINFO, bundle)
-            self.setopt(pycurl.PROXY_CAINFO, bundle)
+            self._easy.setopt(pycurl.CAINFO, bundle)
+            self._easy.setopt(pycurl.PROXY_CAINFO, bundle)
             self._ca_pem = request.rules.ca_pem
         if not hop.addresses:
-            self.setopt(pycurl.RESOLVE, _resolve_entry(hop.host, hop.port, addresses))
+            self._easy.setopt(pycurl.RESOLVE, _resolve_entry(hop.host, hop.port, addresses))
 
     def _set_proxy(self, proxy: Proxy | None) -> None:
         self._proxy = proxy
         # Only the trace shows that CONNECT went out, after which a wait is the site's fault.
-        self.setopt(pycurl.VERBOSE, proxy is not None)
+        self._easy.setopt(pycurl.VERBOSE, proxy is not None)
         if proxy:
             scheme = "socks5h" if proxy.socks else "https" if proxy.endpoint.tls else "http"
-            self.setopt(pycurl.PROXY, f"{scheme}://{proxy.login_in_url}{proxy.endpoint}")
+            self._easy.setopt(pycurl.PROXY, f"{scheme}://{proxy.login_in_url}{proxy.endpoint}")
         else:
-            self.setopt(pycurl.PROXY, "")
+            self._easy.setopt(pycurl.PROXY, "")
 
     def _open_socket(self, _purpose: int, address: Any) -> socket.socket | int:
         transfer = self._transfer

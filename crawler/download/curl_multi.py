@@ -73,23 +73,30 @@ class CurlMulti:
     `deferred`, which is run once all of libcurl's news has been read.
     """
 
-    def __init__(self, max_connections: int, on_finished: Callable[[pycurl.Curl, int, str], None]) -> None:
+    def __init__(self, max_connections: int) -> None:
         self.deferred: list[Callable[[], None]] = []
         self.loop = asyncio.get_running_loop()
-        self._on_finished = on_finished
+        self._on_finished: dict[pycurl.Curl, Callable[[int, str], None]] = {}
         self._poller = Poller()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, max_connections)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._poller.watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timeout)
-        self.add = self._multi.add_handle
-        self.remove = self._multi.remove_handle
         self._due_at = math.inf
         self._timer: asyncio.Handle | None = None
         self._timer_at = math.inf
         self._running = False
         self._closed = False
         self.loop.add_reader(self._poller.fileno(), self._run)
+
+    def add(self, handle: pycurl.Curl, on_finished: Callable[[int, str], None]) -> None:
+        """`on_finished` gets libcurl's error code and message."""
+        self._on_finished[handle] = on_finished
+        self._multi.add_handle(handle)
+
+    def remove(self, handle: pycurl.Curl) -> None:
+        self._multi.remove_handle(handle)
+        del self._on_finished[handle]
 
     def close(self) -> None:
         self._closed = True
@@ -135,9 +142,9 @@ class CurlMulti:
     def _deliver(self) -> None:
         _, succeeded, failed = self._multi.info_read()
         for handle in succeeded:
-            self._on_finished(handle, 0, "")
+            self._on_finished[handle](0, "")
         for handle, code, message in failed:
-            self._on_finished(handle, code, message)
+            self._on_finished[handle](code, message)
         while self.deferred:
             calls, self.deferred = self.deferred, []
             for call in calls:

@@ -14,6 +14,7 @@ MAX_HEAD_BYTES = 300 * 2**10
 _MAX_CHUNK_LINE_BYTES = 16 * 2**10
 _SHORT_REDIRECT_BYTES = 4096
 _STATUS = re.compile(rb"HTTP/\d(?:\.\d)?[ \t]+([1-9]\d\d)", re.IGNORECASE)
+_TIDY_HEAD = re.compile(rb"[^\n]*+(?<=\r)\n(?:[!-9;-~]++:[^\n]*+(?<=\r)\n)*+\r\n")
 _FRAMING = re.compile(rb"\n(content-length|transfer-encoding):([^\r]*)")
 _CHUNK_SIZE = re.compile(rb"[ \t]*([0-9a-fA-F]+)[ \t]*(?:;.*)?")
 
@@ -36,17 +37,25 @@ def tidy(head: bytes) -> bytes:
 class Receiver:
     """Takes a head, then the bytes after it. Each step raises `FetchError` if the response is of no use."""
 
-    __slots__ = ("_chunks", "_left", "_max_bytes", "_truncate", "body", "done", "head", "regular", "status")
+    __slots__ = (
+        "_chunks",
+        "_left",
+        "_max_bytes",
+        "_redirects",
+        "_truncate",
+        "body",
+        "done",
+        "head",
+        "regular",
+        "status",
+    )
 
     def __init__(self, head: bytes, route: Route, max_bytes: int, truncate: bool, bodiless: bool = False) -> None:
         self.status = status = status_of(head)
         self.regular = True
         """Any HTTP library would see the response end where we do, so the connection can serve again."""
-        if head.count(b"\n") != head.count(b"\r\n") or b"\n " in head or b"\n\t" in head:
-            head = tidy(head)
-        elif b" :" in head:
-            tidied = tidy(head)
-            self.regular, head = tidied == head, tidied
+        if not _TIDY_HEAD.fullmatch(head):
+            head, self.regular = tidy(head), False
         self.head = head
         self.body = SpooledBody()
         self._max_bytes = max_bytes
@@ -61,7 +70,8 @@ class Receiver:
             self._left = 0
         else:
             self._read_framing(lowered)
-        if status in REDIRECT_STATUSES and b"\nlocation:" in lowered:
+        self._redirects = status in REDIRECT_STATUSES and b"\nlocation:" in lowered
+        if self._redirects:
             # Nobody reads a redirect's body. A short one is waited for only to keep the connection.
             self._truncate = True
             if self._left is None or self._left > _SHORT_REDIRECT_BYTES:
@@ -92,7 +102,7 @@ class Receiver:
     def response(self, broken_by: str = "") -> Response:
         """Call it when no more bytes will come, with the error that stopped them if there was one."""
         whole = self.done or (self._chunks.saw_last if self._chunks else self._left is None and not broken_by)
-        if not whole:
+        if not whole and not self._redirects:
             raise FetchError(Fault.CUT_BODY, broken_by or f"the connection closed after {self.body.size} bytes")
         return Response(self.status, self.head, self.body)
 

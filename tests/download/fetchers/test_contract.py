@@ -174,6 +174,10 @@ def test_a_redirect_is_neither_followed_nor_read(driver, serve, location):
     assert location in response.head
 
 
+def test_a_redirect_with_a_cut_body_still_counts(driver, serve):
+    assert driver.get(serve([reply(status=301, head=b"Location: /next\r\n")[:-1], CLOSE]).url).status == 301
+
+
 @pytest.mark.parametrize("start", [None, OK + b"X: ", OK + b"\r\n"], ids=["silence", "head", "body"])
 def test_the_deadline_is_total(driver, serve, start):
     site = serve(drip(start) if start else b"")
