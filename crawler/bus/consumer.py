@@ -15,6 +15,8 @@ from crawler.bus.rules import announce, hand_over
 from crawler.bus.session import Session, SessionEnded
 
 _DEPTH_TIMEOUT_S = 3.0
+_LEAVE_TIMEOUT_S = 0.7
+_ACK_GRACE_S = 0.1
 _MAX_PREFETCH = 2**16 - 1
 _MAX_UNHEARD_BROADCASTS = 1000
 
@@ -94,9 +96,17 @@ class _Subscription:
 
     def stop(self) -> None:
         self.stopped = True
+        self.settler.flush()
         if self._channel.is_open:
             for consumer_tag in self._channel.consumer_tags:
                 self._channel.basic_cancel(consumer_tag, callback=lambda _: None)
+
+    async def pass_on_acks(self) -> None:
+        """The broker's channel holds acknowledgements back while the queue is busy, and drops them when it closes.
+
+        This answer comes after that to the cancel, which the queue gives only once it has caught up.
+        """
+        await self._session.call(self._channel.queue_declare, self._wish.queue.full_name, passive=True)
 
     def _on_message(self, channel: Channel, method: Any, properties: BasicProperties, body: bytes) -> None:
         if self.stopped:
@@ -140,6 +150,16 @@ class Consumer:
         self._unmet.clear()
         for subscription in self._subscriptions:
             subscription.stop()
+
+    async def leave(self) -> None:
+        self.stop_consuming()
+        if self._subscriptions:
+            with suppress(SessionEnded, TimeoutError):
+                async with asyncio.timeout(_LEAVE_TIMEOUT_S):
+                    for subscription in self._subscriptions.copy():
+                        await subscription.pass_on_acks()
+                    # Nothing shows when the acknowledgements made after a cancel have arrived.
+                    await asyncio.sleep(_ACK_GRACE_S)
 
     async def depth(self, queue: Queue) -> Depth | None:
         if self._session and self._channel:

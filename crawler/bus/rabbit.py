@@ -76,7 +76,7 @@ class RabbitBus:
             await self._state_changed.wait()
 
     async def close(self) -> None:
-        self.stop_consuming()
+        await self._consumer.leave()
         tasks, self._tasks = self._tasks, []
         for task in tasks:
             task.cancel()

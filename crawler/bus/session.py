@@ -50,20 +50,21 @@ class Session:
             self.ended.set_result(cause)
 
     async def opened(self) -> None:
-        await self._wait(self._opened)
+        await self._wait(self._opened, "the login")
 
     async def call(self, method: Callable[..., object], *args: Any, **options: Any) -> Any:
         """Call one of pika's channel methods, and return the broker's answer."""
         answer = self._expect()
         method(*args, **options, callback=answer.set_result)
-        return (await self._wait(answer)).method
+        request = " ".join([method.__name__, *(arg for arg in args[:1] if isinstance(arg, str))])
+        return (await self._wait(answer, request)).method
 
     async def channel(self) -> Channel:
         answer = self._expect()
         channel = self.connection.channel(on_open_callback=answer.set_result)
         channel.add_on_close_callback(self._on_channel_closed)
         channel.add_on_cancel_callback(lambda _: self.end("it cancelled a consumer, as when a queue is deleted"))
-        await self._wait(answer)
+        await self._wait(answer, "a new channel")
         return channel
 
     async def close(self) -> None:
@@ -82,10 +83,10 @@ class Session:
             raise SessionEnded
         return self._loop.create_future()
 
-    async def _wait(self, answer: asyncio.Future[Any]) -> Any:
+    async def _wait(self, answer: asyncio.Future[Any], request: str) -> Any:
         await asyncio.wait([answer, self.ended], timeout=_ANSWER_TIMEOUT_S, return_when=asyncio.FIRST_COMPLETED)
         if not answer.done():
-            self.end(f"no answer within {_ANSWER_TIMEOUT_S:.0f} s")
+            self.end(f"no answer to {request} within {_ANSWER_TIMEOUT_S:.0f} s")
         if not self.alive:
             raise SessionEnded
         return answer.result()

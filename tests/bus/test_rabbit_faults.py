@@ -9,7 +9,7 @@ import pytest
 from crawler.bus import publisher
 from crawler.bus.base import Envelope, Queue
 from tests.bus.rig import Inbox, RabbitRig, numbered, until, until_ready
-from tests.support.broker import cluster
+from tests.support.broker import QUEUE_SAVED_AFTER_S, cluster
 from tests.support.relay import Relay
 
 
@@ -30,6 +30,7 @@ async def test_nothing_confirmed_or_waiting_is_lost_when_the_broker_is_killed(ra
     held, confirmed = Inbox(bus, Queue.SEEDS, ack=False), []
     bus.send(Queue.SEEDS, Envelope(b"held"))
     await held.holds(1)
+    await asyncio.sleep(QUEUE_SAVED_AFTER_S)
     send_numbers(bus, Queue.RESULTS, range(3000), confirmed)
     await until(lambda: confirmed)
     rabbit.broker.kill()

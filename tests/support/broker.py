@@ -11,6 +11,9 @@ from tests.support.parts import free_port, is_listening, kill_group, need, need_
 
 # The commands on Debian's PATH are wrappers that switch to the system's own node and user.
 SCRIPTS = Path("/usr/lib/rabbitmq/bin")
+# RabbitMQ 3.10 saves its list of quorum queues twice a second, and shows no sign of it. Killed before that, it comes
+# back with a new queue that never elects a leader.
+QUEUE_SAVED_AFTER_S = 1.5
 _FIRST_PEER = "cluster_formation.classic_config.nodes.1"
 LIGHT_ERLANG = "+S 2:2 +sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false"
 
