@@ -80,6 +80,8 @@ class Lease(Message):
     interval_s: float
     slots: int
     rules: FetchRules
+    max_page_bytes: int
+    """For a response that is no sitemap, whatever its task expected."""
     proxy: str | None = None
 
 
@@ -146,8 +148,8 @@ class Page(Struct, array_like=True, gc=False):
     """It comes from the store, to be parsed again."""
 
 
-class Recipe(Message, frozen=True):
-    """What a crawl wants extracted. Version 0 is the default, which every parser knows."""
+class Recipe(Message):
+    """What a crawl wants extracted. Version 0 is the default, which every parser knows; -1 says the crawl is gone."""
 
     crawl_key: int = 0
     version: int = 0

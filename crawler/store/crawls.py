@@ -41,6 +41,11 @@ def find_crawl(db: Database, name: str) -> Crawl | None:
     return _crawl(row) if row else None
 
 
+def name_by_key(db: Database, key: int) -> str | None:
+    name: str | None = db.value("SELECT name FROM crawls WHERE key = ?", key)
+    return name
+
+
 def get_crawl(db: Database, name: str) -> Crawl:
     if crawl := find_crawl(db, name):
         return crawl
@@ -51,7 +56,7 @@ def get_crawl(db: Database, name: str) -> Crawl:
 
 def create_crawl(db: Database, name: str, options: CrawlOptions, now: float) -> Crawl:
     crawl = Crawl(db.new_id(), name, secrets.randbits(53), 0, "running", options, 0, None, now, None)
-    db.run(f"INSERT INTO crawls VALUES (?{',?' * 9})", *msgspec.structs.astuple(crawl)[:5], "{}", 0, None, now, None)
+    db.run("INSERT INTO crawls VALUES (?, ?, ?, 0, 'running', '{}', 0, NULL, ?, NULL)", crawl.id, name, crawl.key, now)
     save_options(db, crawl)
     return crawl
 
@@ -70,7 +75,8 @@ def save_progress(db: Database, crawl: Crawl) -> None:
 
 def _crawl(row: Row) -> Crawl:
     values = dict(zip(Crawl.__struct_fields__, row, strict=True))
-    return Crawl(**values | {"options": msgspec.json.decode(values["options"], type=CrawlOptions)})
+    values["options"] = msgspec.json.decode(values["options"], type=CrawlOptions)
+    return Crawl(**values)
 
 
 def load_steering(db: Database) -> Steering:

@@ -62,7 +62,7 @@ class SqliteDatabase(Database):
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         try:
-            self._connection.executemany(sql, rows)  # type: ignore[arg-type]
+            self._connection.executemany(sql, rows)
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 

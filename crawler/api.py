@@ -1,0 +1,182 @@
+"""The Python API: start a crawl, steer it, and iterate over its results."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from msgspec import Struct, json
+
+from crawler.errors import CrawlerError, UsageError
+from crawler.inputs.config import load_settings
+from crawler.inputs.options import parse_options
+from crawler.inputs.seeds import parse_seed
+from crawler.operations import control, reading, running, seeding
+from crawler.operations.status import Status, status
+from crawler.operations.why import Explanation, why
+from crawler.settings import DEFAULT_CRAWL, FetcherName, Settings
+from crawler.store import inbox, open_store
+from crawler.store.crawls import get_crawl
+
+_POLL_S = 0.05
+
+PathLike = str | os.PathLike[str]
+
+
+class Page(Struct, frozen=True):
+    url: str
+    status: int
+    title: str
+    text: str
+    links: list[str]
+    emails: list[str]
+    keywords: dict[str, int]
+    fields: dict[str, Any]
+
+
+class Crawl:
+    """One crawl in a store. Use it from one thread, and as a context manager, which stops it on the way out."""
+
+    def __init__(self, settings: Settings, name: str, *, create: bool = False) -> None:
+        self.name = name
+        self._settings = settings
+        self._db = open_store(settings, create=create)
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Page]:
+        """Every page once: those stored already, then each as it arrives, until the crawl ends."""
+        after = 0
+        while True:
+            over = not self.running
+            batch = self._pages_after(after)
+            yield from (page for _, page in batch)
+            if batch:
+                after = batch[-1][0]
+            elif over:
+                self.wait()
+                return
+            else:
+                time.sleep(_POLL_S)
+
+    @property
+    def running(self) -> bool:
+        """Whether this object's own process is at work on the crawl."""
+        return self._process is not None and self._process.poll() is None
+
+    def wait(self) -> Status:
+        """Wait until the crawl is finished or stopped. Raise `CrawlerError` if it could not go on."""
+        if self._process is not None:
+            process, self._process = self._process, None
+            assert process.stdin is not None and process.stdout is not None
+            with process:
+                try:
+                    cause = process.stdout.read().decode(errors="replace").strip()
+                except BaseException:
+                    process.terminate()
+                    raise
+            if process.returncode > 0 or process.returncode == -9:
+                raise CrawlerError(cause or f"the crawl's process ended with status {process.returncode}")
+        return self.status()
+
+    def stop(self) -> None:
+        """Stop within two seconds. `crawl` with the same `data` and `name` goes on from there."""
+        if self._process is not None:
+            process, self._process = self._process, None
+            process.terminate()
+            process.communicate()
+
+    def close(self) -> None:
+        self.stop()
+        self._db.close()
+
+    def status(self) -> Status:
+        return status(self._db, self.name)
+
+    def why(self, url: str) -> Explanation:
+        return why(self._db, self.name, url)
+
+    def rows(self, table: str) -> Iterator[dict[str, Any]]:
+        """The rows that `crawler export` gives, as they stand now."""
+        return reading.table(self._db, self.name, table).dicts()
+
+    def set_rate(self, hosts: str, rate: float | str) -> None:
+        control.set_rate(self._db, self._settings, hosts, rate)
+
+    def pause(self) -> None:
+        control.pause(self._db, self._settings, self.name)
+
+    def resume(self) -> None:
+        control.resume(self._db, self._settings, self.name)
+
+    def cancel(self) -> None:
+        control.cancel(self._db, self._settings, self.name)
+
+    def _start(self, urls: Iterable[str], options: dict[str, Any]) -> None:
+        seeds = [parse_seed(url) for url in urls]
+        if bad := [seed for seed in seeds if seed.url is None]:
+            raise UsageError(f"{bad[0].text!r} is not a seed: {bad[0].problem}")
+        if not seeds:
+            get_crawl(self._db, self.name)
+        changes = seeding.with_typed_endpoints(self._settings.crawl | parse_options(options), seeds)
+        running.take_store(self._db)
+        try:
+            inbox.post(self._db, seeding.seed_commands(self.name, seeds, changes))
+            control.submit(self._db, self._settings, [])
+        finally:
+            self._db.unlock()
+        self._process = running.start_in_background(self._settings, self.name)
+
+    def _pages_after(self, arrival: int) -> list[tuple[int, Page]]:
+        db, found = self._db, []
+        with db.snapshot():
+            rows = db.rows(
+                "SELECT bodies.id, urls.id, url, status, title, text, fields FROM bodies "
+                "CROSS JOIN pages CROSS JOIN urls CROSS JOIN texts WHERE pages.url_id = bodies.url_id "
+                "AND urls.id = bodies.url_id AND texts.id = text_id AND bodies.id > ? AND pages.crawl_id = ? "
+                "ORDER BY bodies.id LIMIT 50",
+                *(arrival, get_crawl(db, self.name).id),
+            )
+            for order, url_id, url, http_status, title, text, fields in rows:
+                links = db.value("SELECT targets FROM links WHERE url_id = ?", url_id)
+                emails = db.column("SELECT email FROM emails WHERE url_id = ?", url_id)
+                keywords: dict[str, int] = dict(db.rows("SELECT keyword, count FROM keywords WHERE url_id = ?", url_id))
+                own = json.decode(fields) if fields else {}
+                found.append((order, Page(url, http_status, title, text, (links or "").split(), emails, keywords, own)))
+        return found
+
+
+def crawl(
+    urls: str | Iterable[str] = (),
+    *,
+    name: str = DEFAULT_CRAWL,
+    data: PathLike | None = None,
+    config: PathLike | None = None,
+    fetcher: FetcherName | None = None,
+    **options: Any,
+) -> Crawl:
+    """Start or resume a crawl in the background, on every core. `options` are the flags of `crawler crawl`."""
+    started = Crawl(load_settings(config, data=data, fetcher=fetcher), name, create=True)
+    try:
+        started._start([urls] if isinstance(urls, str) else urls, options)
+    except BaseException:
+        started.close()
+        raise
+    return started
+
+
+def open_crawl(name: str = DEFAULT_CRAWL, *, data: PathLike | None = None, config: PathLike | None = None) -> Crawl:
+    """Read and steer a crawl that is stored, or that something else is running."""
+    opened = Crawl(load_settings(config, data=data), name)
+    try:
+        opened.status()
+    except BaseException:
+        opened.close()
+        raise
+    return opened

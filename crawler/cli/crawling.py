@@ -1,0 +1,199 @@
+"""`crawl` and `seed`: the same crawl, run here or handed to the service."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crawler.cli import common
+from crawler.cli.common import F, next_command, place_options, say
+from crawler.errors import UsageError
+from crawler.inputs.options import OPTIONS, Option, parse_options
+
+if TYPE_CHECKING:
+    from crawler.commands import Seeds
+    from crawler.messages import Seed
+    from crawler.settings import Settings
+    from crawler.store.database import Database
+
+_NAMED_BAD_SEEDS = 100
+_POLL_S = 0.05
+_PATIENCE_S = 8.0
+
+
+def crawl_options(options: Iterable[Option] = OPTIONS) -> Callable[[F], F]:
+    def add(command: F) -> F:
+        help_text = "Put a stored option, such as `exclude`, back to its default first."
+        command = click.option("--reset", metavar="OPTION", multiple=True, help=help_text)(command)
+        for each in reversed(list(options)):
+            more: dict[str, Any] = {"metavar": each.metavar} if each.metavar else {"is_flag": True, "default": None}
+            command = click.option(each.flag, multiple=each.repeats, help=each.help, **more)(command)
+        return command
+
+    return add
+
+
+def _seed_options(command: F) -> F:
+    for option in (
+        click.option("--seed-column", metavar="NAME", help="The seed file's column of URLs, if that is not plain."),
+        click.option("--seeds", metavar="FILE", multiple=True, help="Text, CSV, TSV or xlsx; - is standard input."),
+        click.argument("urls", metavar="[URL]...", nargs=-1),
+    ):
+        command = option(command)
+    return command
+
+
+def changes_from(settings: "Settings", flags: dict[str, Any]) -> dict[str, Any]:
+    return settings.crawl | parse_options({key: value for key, value in flags.items() if value not in (None, ())})
+
+
+def _commands(
+    settings: "Settings",
+    urls: tuple[str, ...],
+    seeds: tuple[str, ...],
+    seed_column: str | None,
+    reset: tuple[str, ...],
+    **flags: Any,
+) -> "Iterator[Seeds]":
+    from crawler.inputs.seeds import parse_seed
+    from crawler.operations import seeding
+
+    typed = [parse_seed(url) for url in urls]
+    for seed in typed:
+        if seed.url is None:
+            raise UsageError(f"{seed.text!r} is not a seed: {seed.problem}")
+    changes = seeding.with_typed_endpoints(changes_from(settings, flags), typed)
+    from_files = chain.from_iterable(_file_seeds(path, seed_column) for path in seeds)
+    commands = seeding.seed_commands(common.crawl_name(), chain(typed, from_files), changes, reset)
+    # The first is made now, so that a mistake is reported before any store is made.
+    return chain([next(commands)], commands)
+
+
+def _file_seeds(path: str, column: str | None) -> "Iterator[Seed]":
+    from crawler.inputs.seeds import read_seeds
+
+    name, good, bad = "standard input" if path == "-" else path, 0, 0
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            for number, seed in read_seeds(stream, name, column):
+                good, bad = (good + 1, bad) if seed.url else (good, bad + 1)
+                if seed.url is None and bad <= _NAMED_BAD_SEEDS:
+                    say(f"{name}, line {number}: {seed.text[:200]!r} is left out: {seed.problem}")
+                yield seed
+    except OSError as error:
+        raise UsageError(f"cannot read the seed file {name}: {error.strerror}") from None
+    if bad > _NAMED_BAD_SEEDS:
+        say(
+            f"{name}: {bad - _NAMED_BAD_SEEDS:,} more lines are left out; all are in: {next_command('export', 'sites')}"
+        )
+    if not good:
+        raise UsageError(f"{name} holds no seed")
+
+
+def run_here(db: "Database", settings: "Settings", name: str, *, fetch: bool = True) -> None:
+    """Run the crawl, with progress, until it ends. Exit if it is interrupted."""
+    from crawler.cli.progress import ProgressLine, counts_in_words
+    from crawler.operations.status import status
+    from crawler.runtime.embedded import run_embedded
+    from crawler.runtime.logs import start_logging
+
+    start_logging()
+    with ProgressLine() as progress:
+        finished = run_embedded(db, settings, name, progress, fetch=fetch)
+    if not finished:
+        say(f"Stopped: {counts_in_words(status(db, name, hosts=0))}.\nThe same command goes on from here.")
+        sys.exit(common.EXIT_INTERRUPTED)
+
+
+@click.command()
+@_seed_options
+@crawl_options()
+@common.fetcher_option
+@place_options
+def crawl(**given: Any) -> int:
+    """Crawl with no server, on every core.
+
+    Run again, it resumes: the options given before still hold, and new seeds and raised limits extend the crawl.
+    """
+    from crawler.cli.progress import counts_in_words, summarise
+    from crawler.operations.running import StoreBusy, take_store
+    from crawler.operations.status import status
+    from crawler.store import inbox
+    from crawler.store.crawls import NoSuchCrawl, find_crawl
+    from crawler.store.database import NoStore
+
+    started_at, settings, name = time.monotonic(), common.settings(), common.crawl_name()
+    commands, has_seeds = _commands(settings, **given), bool(given["urls"] or given["seeds"])
+    try:
+        db = common.store(create=has_seeds)
+        known = find_crawl(db, name) is not None
+        if not (has_seeds or known or inbox.holds_command_for(db, name)):
+            raise NoSuchCrawl
+    except (NoStore, NoSuchCrawl):
+        raise UsageError(f"give a URL or --seeds FILE: there is no crawl named {name!r} to resume") from None
+    try:
+        take_store(db)
+    except StoreBusy as error:
+        raise StoreBusy(f"{error}. To change a running crawl, see `crawler rate` and `crawler exclude`") from None
+    if known:
+        before = status(db, name, hosts=0)
+        say(f"Resuming the crawl {name!r}: {counts_in_words(before)}.")
+        if before.state == "paused":
+            say(f"It is paused, and waits for: {next_command('resume')}")
+    inbox.post(db, commands)
+    run_here(db, settings, name)
+    return summarise(db, name, time.monotonic() - started_at)
+
+
+@click.command()
+@_seed_options
+@click.option("--wait", is_flag=True, help="Show progress until the crawl is finished. Needs the store.")
+@crawl_options()
+@place_options
+def seed(wait: bool, **given: Any) -> int:
+    """Hand a crawl to the service, or change the options of one.
+
+    It needs only the broker, which keeps the seeds until a scheduler runs.
+    """
+    from crawler.operations import seeding
+
+    started_at, settings, name = time.monotonic(), common.settings(), common.crawl_name()
+    if not wait and not any(given.values()):
+        raise UsageError("give a URL, --seeds FILE, or an option to change")
+    receipts = seeding.publish(settings, _commands(settings, **given), with_receipts=wait)
+    if not wait:
+        say(f"Handed to the service. To follow it: {next_command('status')}")
+        return 0
+    warn_at = time.monotonic() + _PATIENCE_S
+
+    def waiting() -> None:
+        nonlocal warn_at
+        if time.monotonic() > warn_at:
+            warn_at = float("inf")
+            say("The seeds wait on the broker. Is a scheduler running, and on the store that --data or --store names?")
+
+    with seeding.await_receipts(settings, receipts, waiting) as db:
+        return follow(db, name, started_at)
+
+
+def follow(db: "Database", name: str, started_at: float) -> int:
+    """Show the progress of a crawl that another process runs, until it is finished."""
+    from crawler.cli.progress import ProgressLine, summarise
+    from crawler.operations.status import status
+
+    warnings: list[str] = []
+    with ProgressLine() as progress:
+        while not (now := status(db, name, hosts=0)).finished:
+            for warning in set(now.warnings) - set(warnings):
+                progress.say(f"{warning}; the crawl waits")
+            warnings = now.warnings
+            progress({"fetched": now.fetched, "pending": now.pending, "failed": now.failed, "skipped": now.skipped})
+            time.sleep(_POLL_S)
+    return summarise(db, name, time.monotonic() - started_at)
+
+
+COMMANDS = (crawl, seed)

@@ -1,0 +1,95 @@
+"""How a crawl is going, and how it went."""
+
+import logging
+import shutil
+import sys
+import time
+from collections import deque
+from collections.abc import Mapping
+from typing import Self
+
+from crawler.cli.common import EXIT_FAILED, next_command, say
+from crawler.operations.status import Status, example_of, status
+from crawler.store.database import Database
+
+_TERMINAL_EVERY_S = 0.1
+_PLAIN_EVERY_S = 5.0
+_RATE_WINDOW_S = 5.0
+_BAR_WIDTH = 20
+_SHOWN_REASONS = 8
+
+
+class ProgressLine:
+    """One line that rewrites itself on a terminal, and a plain line now and then elsewhere."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._shown_at = time.monotonic()
+        self._history: deque[tuple[float, int]] = deque()
+
+    def __enter__(self) -> Self:
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(self._clear)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clear()
+
+    def __call__(self, counts: Mapping[str, int]) -> None:
+        now, history = time.monotonic(), self._history
+        if not history or now - history[-1][0] >= _TERMINAL_EVERY_S:
+            history.append((now, counts["fetched"]))
+            while now - history[0][0] > _RATE_WINDOW_S:
+                history.popleft()
+        if now - self._shown_at < (_TERMINAL_EVERY_S if self._live else _PLAIN_EVERY_S):
+            return
+        self._shown_at = now
+        rate = (counts["fetched"] - history[0][1]) / max(now - history[0][0], 1.0)
+        line = ", ".join(f"{counts[state]:,} {state}" for state in ("fetched", "pending", "failed", "skipped"))
+        line += f"; {rate:,.{0 if rate >= 20 else 1}f} a second"
+        if not self._live:
+            say(line)
+            return
+        done = counts["fetched"] + counts["failed"]
+        filled = _BAR_WIDTH * done // max(1, done + counts["pending"])
+        line = f"[{'#' * filled:.<{_BAR_WIDTH}}] {line}"
+        print(f"\r{line[: max(20, shutil.get_terminal_size().columns - 1)]}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def say(self, text: str) -> None:
+        self._clear()
+        say(text)
+
+    def _clear(self, _record: object = None) -> bool:
+        if self._live:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        return True
+
+
+def counts_in_words(now: Status) -> str:
+    pending = f", {now.pending:,} pending" if now.pending else ""
+    books = f"{now.fetched:,} fetched, {now.failed:,} failed, {now.skipped:,} skipped{pending}"
+    return f"{_counted(now.pages, 'page')}; of {_counted(now.discovered, 'URL')}, {books}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def summarise(db: Database, name: str, took_s: float) -> int:
+    """Say how a finished crawl went and what to run next. Return the exit status."""
+    now = status(db, name, hosts=0)
+    say(f"{'Cancelled' if now.state == 'cancelled' else 'Finished'} in {took_s:,.1f} s: {counts_in_words(now)}.")
+    # A refusal that the user can lift is never left out.
+    shown = [each for rank, each in enumerate(now.reasons) if rank < _SHOWN_REASONS or "--" in each.reason]
+    for each in shown:
+        url, detail = example_of(db, name, each.reason) or ("", None)
+        say(f"  {each.count:,} {each.state}: {each.reason}, such as {url[:200]}" + (f" ({detail})" if detail else ""))
+    if len(shown) < len(now.reasons):
+        say(f"  and more reasons: {next_command('status')}")
+    if now.state == "cancelled":
+        say(f"To take it up again: {next_command('resume')}")
+    elif not now.pages:
+        say("No page could be fetched.")
+        return EXIT_FAILED
+    say(f"Next: {next_command('export', 'pages', '-o', 'pages.csv')}    (or emails, links, words, urls)")
+    return 0

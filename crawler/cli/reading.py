@@ -1,0 +1,106 @@
+"""`status`, `why` and `export`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from crawler.cli import common
+from crawler.cli.common import json_option, place_options, say, show
+
+if TYPE_CHECKING:
+    from crawler.operations.status import Status
+
+
+@click.command()
+@json_option
+@click.option("--hosts", type=click.IntRange(0, 10**6), metavar="N", default=20, help="Hosts to list. [default: 20]")
+@place_options
+def status(as_json: bool, hosts: int) -> None:
+    """Show how a crawl stands, and what limits each host."""
+    from crawler.operations.status import Status, status
+    from crawler.store.crawls import all_crawls
+    from crawler.store.database import NoStore
+
+    name, others = common.crawl_name(), []
+    try:
+        db = common.store()
+        others = [crawl.name for crawl in all_crawls(db)]
+        if not others:
+            raise NoStore(f"the store {db.name} holds no crawl yet")
+        now = status(db, name, hosts=hosts)
+    except NoStore as error:
+        # Not a failure: a script may ask just before the service has taken its seeds.
+        say(str(error))
+        now = Status(name)
+    if as_json:
+        common.show_json(now)
+    elif others:
+        _show_status(now, [other for other in others if other != name])
+
+
+def _show_status(now: "Status", others: list[str]) -> None:
+    from crawler.cli.progress import counts_in_words
+
+    show(f"{now.name}: {now.state}\n{counts_in_words(now)}")
+    for each in now.reasons:
+        show(f"  {each.count:,} {each.state}: {each.reason}")
+    for warning in now.warnings:
+        show(f"Warning: {warning}")
+    if now.hosts:
+        show()
+        rows = [(host.host, host.backlog, host.pages, host.rate, host.limit) for host in now.hosts]
+        common.show_table({"host": str, "backlog": int, "pages": int, "rate": float, "limited by": str}, rows)
+    if others:
+        show(f"\nOther crawls, for --name: {', '.join(others)}")
+
+
+@click.command()
+@click.argument("url")
+@json_option
+@place_options
+def why(url: str, as_json: bool) -> None:
+    """Say what became of a URL, why, and how it was reached."""
+    from crawler.operations.why import why
+
+    found = why(common.store(), common.crawl_name(), url)
+    if as_json:
+        common.show_json(found)
+        return
+    show(f"{found.url}\n{found.summary}")
+    if len(found.path) > 1:
+        show("Reached by:\n  " + "\n  -> ".join(found.path))
+    elif found.path:
+        show("It is a seed.")
+
+
+@click.command()
+@click.argument("table")
+@click.option(
+    "--format", "format_name", metavar="F", help="table, jsonl, csv, xlsx or parquet. [default: by the file's ending]"
+)
+@click.option("-o", "--output", metavar="FILE", type=Path, help="[default: standard output]")
+@place_options
+def export(table: str, format_name: str | None, output: Path | None) -> None:
+    """Write a table: urls, pages, links, emails, keywords or words.
+
+    It works during a crawl too. With no format, a terminal gets a table and a pipe gets JSON Lines.
+    """
+    from crawler.export.files import replacing
+    from crawler.export.formats import check_format, format_for, write_rows
+    from crawler.operations import reading
+
+    output = None if str(output) == "-" else output
+    format_name = format_name or (format_for(output) if output else "table" if sys.stdout.isatty() else "jsonl")
+    check_format(format_name := format_name.lower())
+    found = reading.table(common.store(), common.crawl_name(), table.lower())
+    if output is None:
+        write_rows(format_name, *found, sys.stdout.buffer)
+        return
+    with replacing(output) as out:
+        count = write_rows(format_name, *found, out)
+    say(f"Wrote {count:,} rows to {output}")
+
+
+COMMANDS = (status, why, export)

@@ -1,0 +1,151 @@
+"""One lease being worked through at its pace.
+
+The gap to the next request is counted from when the last one really went out, so nothing that held a request up can
+cause a burst. No request starts later than `LEASE_WORK_S` after the first was due, or after the first report.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from crawler.download.fetcher import Failure, Request, Response, Transfer
+from crawler.download.sites import Manner
+from crawler.messages import LEASE_WORK_S, Fault, Lease, Outcome, Report, Task
+
+REPORT_EVERY_S = 1.0
+
+_LINGER_S = 0.5
+"""Open requests get this long to end before the host is handed back without their slots."""
+_TIMER_SLACK_S = 0.002
+"""A timer that fires this late does not put off the requests after it."""
+_FAILURES_THAT_END_A_RUN = 3
+
+
+class Desk(Protocol):
+    """What a run needs of its downloader."""
+
+    def take_turn(self, run: "Run") -> bool:
+        """Whether the run may start a request now. If not, it is pumped when it may."""
+
+    def deliver(self, run: "Run", task: Task, answer: Response | Failure) -> None:
+        """Pass an answer on, and then call `run.settle`."""
+
+    def give_up_turn(self, run: "Run") -> None:
+        """A request was dropped without an answer."""
+
+    def report(self, run: "Run", report: Report) -> None: ...
+
+
+class Run:
+    def __init__(self, lease: Lease, manner: Manner, desk: Desk, acknowledge: Callable[[], None]) -> None:
+        self.lease = lease
+        self.manner = manner
+        self._desk = desk
+        self._acknowledge = acknowledge
+        self._loop = asyncio.get_running_loop()
+        self._todo = deque(lease.tasks)
+        self._open: dict[str, Transfer | None] = {}
+        """None once the answer is in and waits to be published."""
+        self._outcomes: list[Outcome] = []
+        self._next_at = self._loop.time() + lease.wait_s
+        self._closes_at = self._next_at + LEASE_WORK_S
+        self._last_request_at: float | None = None
+        self._connecting: str | None = None
+        self._failures = 0
+        self._reported = False
+        self._unconfirmed = 1  # The last report.
+        self._pace_timer: asyncio.TimerHandle | None = None
+        self._report_timer = self._loop.call_at(self._closes_at + _LINGER_S, self._report)
+        self.ended = False
+
+    def pump(self) -> None:
+        """Start the requests that are due."""
+        lease, todo = self.lease, self._todo
+        while todo and len(self._open) < lease.slots and self._connecting is None:
+            now = self._loop.time()
+            if max(now, self._next_at) > self._closes_at:
+                todo.clear()
+            elif now < self._next_at:
+                self._pace_timer = self._pace_timer or self._loop.call_at(self._next_at, self._on_pace_timer)
+                return
+            elif self._desk.take_turn(self):
+                self._start(todo.popleft(), now)
+            else:
+                return
+        if not (todo or self._open or self.ended):
+            self._report()
+
+    def stop(self, *, abort: bool = False) -> None:
+        """Start no more requests, and say so now."""
+        if abort:
+            for url, transfer in list(self._open.items()):
+                if transfer is not None:
+                    transfer.cancel()
+                    del self._open[url]
+                    self._desk.give_up_turn(self)
+            self._connecting = None
+        if not self.ended and (abort or not self._reported):
+            self._report()
+
+    def settle(self, outcome: Outcome) -> None:
+        del self._open[outcome.url]
+        self._outcomes.append(outcome)
+        self._failures = self._failures + 1 if outcome.passing else 0
+        if self._reported or outcome.asks_for_rest or outcome.fault is Fault.PROXY:
+            self._report()
+            return
+        if self._failures >= _FAILURES_THAT_END_A_RUN or (outcome.passing and self.lease.interval_s):
+            self._todo.clear()
+        self.pump()
+
+    def expect_confirm(self) -> None:
+        self._unconfirmed += 1
+
+    def confirmed(self) -> None:
+        """The lease is acknowledged only when the bus has all that came of it."""
+        self._unconfirmed -= 1
+        if not self._unconfirmed:
+            self._acknowledge()
+
+    def _start(self, task: Task, now: float) -> None:
+        lease, manner = self.lease, self.manner
+        headers = manner.headers if manner.keeps_own_cookies else manner.headers + task.headers
+        request = Request(task.url, headers, task.max_bytes, lease.rules, lease.proxy, task.expects == "robots")
+        self._last_request_at = now
+        if lease.interval_s:
+            self._connecting = task.url
+        self._open[task.url] = manner.fetcher.start(request, self._on_sent, partial(self._on_done, task))
+
+    def _on_sent(self) -> None:
+        now = self._last_request_at = self._loop.time()
+        if self._connecting is not None:
+            self._connecting = None
+            self._next_at = max(self._next_at, now - _TIMER_SLACK_S) + self.lease.interval_s
+            # Not from inside the fetcher's own callback.
+            self._loop.call_soon(self._report_again if self._reported else self.pump)
+
+    def _on_done(self, task: Task, answer: Response | Failure) -> None:
+        if self._connecting == task.url:
+            self._on_sent()
+        self._open[task.url] = None
+        self._desk.deliver(self, task, answer)
+
+    def _on_pace_timer(self) -> None:
+        self._pace_timer = None
+        self.pump()
+
+    def _report_again(self) -> None:
+        if not self.ended:
+            self._report()
+
+    def _report(self) -> None:
+        self._todo.clear()
+        self._report_timer.cancel()
+        self._reported, self.ended = True, not self._open
+        if not self.ended:
+            self._report_timer = self._loop.call_later(REPORT_EVERY_S, self._report)
+        idle_s = None if self._last_request_at is None else self._loop.time() - self._last_request_at
+        outcomes, self._outcomes = self._outcomes, []
+        self._desk.report(self, Report(self.lease.id, outcomes, list(self._open), idle_s, self._connecting is not None))

@@ -1,0 +1,1 @@
+"""What users can do. The command line, the Python API and the admin page all call these."""

@@ -1,0 +1,37 @@
+"""The process behind `running.start_in_background`."""
+
+import os
+import select
+import signal
+import sys
+from collections.abc import Mapping
+
+import msgspec
+
+from crawler.errors import CrawlerError
+from crawler.operations.running import take_store
+from crawler.runtime.embedded import run_embedded
+from crawler.runtime.logs import start_logging
+from crawler.settings import Settings
+from crawler.store import open_store
+
+
+def _stop_if_abandoned(_counts: Mapping[str, int]) -> None:
+    if select.select([sys.stdin], [], [], 0)[0]:
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def main() -> None:
+    settings, name, fetch = msgspec.json.decode(sys.stdin.buffer.readline(), type=tuple[Settings, str, bool])
+    start_logging()
+    try:
+        with open_store(settings) as db:
+            take_store(db)
+            run_embedded(db, settings, name, _stop_if_abandoned, fetch=fetch)
+    except CrawlerError as error:
+        print(error)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

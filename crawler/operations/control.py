@@ -1,0 +1,133 @@
+"""Steering a crawl, whether or not anything is running it."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from crawler.commands import AddProxy, Cancel, ClearRate, Command, Pause, RemoveProxy, Resume, Seeds, SetRate, SetRoute
+from crawler.errors import CrawlerError, UsageError
+from crawler.inputs.options import check_name, check_proxy, parse_options, parse_rate
+from crawler.settings import DIRECT, Settings
+from crawler.store import inbox
+from crawler.store.crawls import get_crawl, load_live, load_steering
+from crawler.store.database import Database
+from crawler.web.hosts import parse_pattern
+from crawler.web.secrets import masked
+
+_WAIT_S = 30.0
+_POLL_S = 0.02
+
+
+def submit(db: Database, settings: Settings, commands: Iterable[Command]) -> None:
+    """Have the commands applied: by the scheduler that is running, or else here and now."""
+    inbox.post(db, commands)
+    give_up_at = time.monotonic() + _WAIT_S
+    while not inbox.is_empty(db):
+        if db.try_lock():
+            from crawler.schedule.core import apply_inbox
+
+            try:
+                apply_inbox(db, settings)
+            finally:
+                db.unlock()
+        elif time.monotonic() > give_up_at:
+            raise CrawlerError("the scheduler is busy or stuck; the change is stored, and applies when it gets to it")
+        else:
+            time.sleep(_POLL_S)
+
+
+def pause(db: Database, settings: Settings, name: str) -> None:
+    submit(db, settings, [Pause(get_crawl(db, name).name)])
+
+
+def resume(db: Database, settings: Settings, name: str) -> None:
+    submit(db, settings, [Resume(get_crawl(db, name).name)])
+
+
+def cancel(db: Database, settings: Settings, name: str) -> None:
+    submit(db, settings, [Cancel(get_crawl(db, name).name)])
+
+
+def exclude(db: Database, settings: Settings, name: str, patterns: Iterable[str]) -> None:
+    submit(db, settings, [Seeds(get_crawl(db, name).name, changes=parse_options({"exclude": list(patterns)}))])
+
+
+def set_rate(db: Database, settings: Settings, hosts: str, rate: Any) -> None:
+    """`hosts` is a host, a pattern, or `default` for every crawl's own rate. A `rate` of `default` removes a rule."""
+    pattern = None if hosts.strip().lower() == "default" else parse_pattern(hosts)
+    if str(rate).strip().lower() != "default":
+        submit(db, settings, [SetRate(pattern, parse_rate(rate))])
+    elif pattern in load_steering(db).rates and pattern is not None:
+        submit(db, settings, [ClearRate(pattern)])
+    else:
+        raise UsageError(f"there is no rate rule for {hosts}")
+
+
+def add_proxy(db: Database, settings: Settings, pool: str, url: str) -> None:
+    submit(db, settings, [AddProxy(_pool_name(pool), check_proxy(url))])
+
+
+def remove_proxy(db: Database, settings: Settings, pool: str, url: str | None) -> None:
+    """`url` may be written with its password, with stars for it, or with no login. None removes the whole pool."""
+    pools = load_steering(db).pools
+    if pool not in pools:
+        raise UsageError(f"there is no proxy pool named {pool!r}")
+    if url is None:
+        submit(db, settings, [RemoveProxy(pool, None)])
+        return
+    wanted = masked(check_proxy(url))
+    found = [each for each in pools[pool] if wanted in (masked(each), _without_login(each))]
+    if not found:
+        raise UsageError(f"the pool {pool!r} does not hold {wanted}")
+    submit(db, settings, [RemoveProxy(pool, each) for each in found])
+
+
+def set_route(db: Database, settings: Settings, hosts: str, pool: str) -> None:
+    """`pool` is a pool's name or `direct`."""
+    if pool != DIRECT and pool not in load_steering(db).pools:
+        raise UsageError(f"there is no proxy pool named {pool!r}: add a proxy to it first, or route to `{DIRECT}`")
+    submit(db, settings, [SetRoute(parse_pattern(hosts), pool)])
+
+
+def remove_route(db: Database, settings: Settings, hosts: str) -> None:
+    if (pattern := parse_pattern(hosts)) not in load_steering(db).routes:
+        raise UsageError(f"there is no route for {hosts}")
+    submit(db, settings, [SetRoute(pattern, None)])
+
+
+class ProxyStatus(Struct):
+    pool: str
+    url: str | None
+    """Without its password. None for a pool that is empty."""
+    state: str
+    problem: str
+    hosts: list[str]
+    """The patterns routed to the pool."""
+
+
+def list_proxies(db: Database) -> list[ProxyStatus]:
+    steering, health, now = load_steering(db), load_live(db).proxies, time.time()
+    found = []
+    for pool in sorted({*steering.pools, *steering.routes.values()}):
+        hosts = [pattern for pattern, route in steering.routes.items() if route == pool]
+        for url in map(masked, steering.pools.get(pool, ())):
+            known = health.get(url)
+            state = (
+                "benched" if known and known.benched_until > now else "failing" if known and known.failures else "ready"
+            )
+            found.append(ProxyStatus(pool, url, state, known.problem if known else "", hosts))
+        if not steering.pools.get(pool):
+            found.append(ProxyStatus(pool, None, "no proxy" if pool == DIRECT else "empty: its hosts wait", "", hosts))
+    return found
+
+
+def _pool_name(name: str) -> str:
+    if name == DIRECT:
+        raise UsageError(f"`{DIRECT}` is the route with no proxy, and cannot name a pool")
+    return check_name(name, "pool")
+
+
+def _without_login(url: str) -> str:
+    return f"{url.partition('://')[0]}://{url.rpartition('@')[2]}" if "@" in url else url

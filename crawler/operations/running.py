@@ -1,0 +1,48 @@
+"""Running a crawl with no server."""
+
+import os
+import subprocess
+import sys
+import time
+
+import msgspec
+
+from crawler.errors import CrawlerError
+from crawler.settings import Settings
+from crawler.store.database import Database
+
+_LOCK_WAIT_S = 1.5
+"""Commands that change a store take its lock for a moment."""
+
+
+class StoreBusy(CrawlerError):
+    pass
+
+
+def take_store(db: Database) -> None:
+    give_up_at = time.monotonic() + _LOCK_WAIT_S
+    while not db.try_lock():
+        if time.monotonic() > give_up_at:
+            raise StoreBusy(
+                f"another crawl or a scheduler is working on the store {db.name}. Wait for it, or use another --data"
+            )
+        time.sleep(0.02)
+
+
+def start_in_background(settings: Settings, name: str, *, fetch: bool = True) -> "subprocess.Popen[bytes]":
+    """Run a crawl of the store in a process of its own, for a caller that may have threads and so cannot fork.
+
+    It winds down on SIGTERM, or when its standard input closes, so that it never outlives the caller. If it fails,
+    its standard output holds the cause.
+    """
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "crawler.operations.background"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        start_new_session=True,
+    )
+    assert process.stdin is not None
+    process.stdin.write(msgspec.json.encode((settings, name, fetch)) + b"\n")
+    process.stdin.flush()
+    return process

@@ -1,0 +1,117 @@
+"""How a crawl stands."""
+
+import time
+from collections import Counter
+
+from msgspec import Struct
+
+from crawler.store import inbox
+from crawler.store.books import read_tallies
+from crawler.store.crawls import LIVE_EVERY_S, Crawl, Live, get_crawl, load_live
+from crawler.store.database import Database
+
+_SILENT_S = 3 * LIVE_EVERY_S
+
+
+class HostStatus(Struct):
+    host: str
+    backlog: int
+    pages: int
+    rate: float
+    """Requests a second, lately."""
+    limit: str
+    """What holds the host back now."""
+
+
+class Reason(Struct):
+    state: str
+    reason: str
+    count: int
+
+
+class Status(Struct):
+    """`discovered` = `fetched` + `failed` + `skipped` + `pending`."""
+
+    name: str
+    state: str = "not started"
+    """`running`, `paused`, `cancelled`, `finished`, or `stopped` when unfinished with no scheduler at work."""
+    finished: bool = False
+    discovered: int = 0
+    fetched: int = 0
+    failed: int = 0
+    skipped: int = 0
+    pending: int = 0
+    pages: int = 0
+    out_of_scope: int = 0
+    reasons: list[Reason] = []
+    warnings: list[str] = []
+    hosts: list[HostStatus] = []
+    """Those with the longest backlogs."""
+    started_at: float | None = None
+    finished_at: float | None = None
+
+
+def status(db: Database, name: str, *, hosts: int = 20) -> Status:
+    with db.snapshot():
+        crawl, live = get_crawl(db, name), current_live(db)
+        tallies = read_tallies(db, crawl.id)
+        finished = crawl.finished_at is not None and not inbox.holds_command_for(db, name)
+        busiest = _busiest_hosts(db, crawl, live, hosts) if hosts else []
+    counts: Counter[str] = Counter()
+    for state, _, count in tallies:
+        counts[state] += count
+    fetched, failed, skipped, pending = (counts[state] for state in ("fetched", "failed", "skipped", "pending"))
+    return Status(
+        name,
+        _state(crawl, finished, live),
+        finished,
+        discovered=fetched + failed + skipped + pending,
+        fetched=fetched,
+        failed=failed,
+        skipped=skipped,
+        pending=pending,
+        pages=counts["page"],
+        out_of_scope=counts["outside"],
+        reasons=[Reason(*tally) for tally in sorted(tallies, key=lambda tally: (-tally[2], tally[1])) if tally[1]],
+        warnings=[] if finished else live.warnings,
+        hosts=busiest,
+        started_at=crawl.started_at,
+        finished_at=crawl.finished_at if finished else None,
+    )
+
+
+def current_live(db: Database) -> Live:
+    """The running scheduler's word, or an empty one if none is running."""
+    live = load_live(db)
+    return live if live.running and time.time() - live.at < _SILENT_S else Live()
+
+
+def example_of(db: Database, name: str, reason: str) -> tuple[str, str | None] | None:
+    """One URL that has the reason, and the detail."""
+    sql = "SELECT url, detail FROM urls WHERE crawl_id = ? AND reason = ? ORDER BY id LIMIT 1"
+    return db.row(sql, get_crawl(db, name).id, reason)
+
+
+def _state(crawl: Crawl, finished: bool, live: Live) -> str:
+    if crawl.state == "cancelled" or (not finished and crawl.state == "paused"):
+        return crawl.state
+    return "finished" if finished else "running" if live.running else "stopped"
+
+
+def _busiest_hosts(db: Database, crawl: Crawl, live: Live, limit: int) -> list[HostStatus]:
+    sql = "SELECT host, pending, pages FROM hosts WHERE crawl_id = ? AND pending + pages > 0"
+    rows = db.rows(f"{sql} ORDER BY pending DESC, pages DESC, host LIMIT ?", crawl.id, limit)
+    return [host_status(crawl, live, *row) for row in rows]
+
+
+def host_status(crawl: Crawl, live: Live, host: str, backlog: int, pages: int) -> HostStatus:
+    now = live.hosts.get(host)
+    if not backlog:
+        limit = "nothing to fetch"
+    elif crawl.state != "running":
+        limit = crawl.state
+    elif not live.running:
+        limit = "no scheduler is running"
+    else:
+        limit = now.limit if now else "waiting its turn"
+    return HostStatus(host, backlog, pages, now.rate if now and backlog else 0.0, limit)

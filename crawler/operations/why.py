@@ -1,0 +1,87 @@
+"""What became of a URL, and why."""
+
+from msgspec import Struct
+
+from crawler.errors import UsageError
+from crawler.inputs.seeds import parse_seed
+from crawler.operations.status import current_live, host_status
+from crawler.store.books import Entry, read_entry
+from crawler.store.crawls import Crawl, get_crawl
+from crawler.store.database import Database
+
+_ADVICE = {
+    "depth limit": "raise --depth to fetch it",
+    "page limit": "raise --max-pages to fetch it",
+    "host page limit": "raise --max-pages-per-host to fetch it",
+    "media file": "add --media to fetch it",
+    "excluded": "it matches an --exclude",
+    "not included": "it matches no --include",
+    "cancelled": "`crawler resume` takes the crawl up again",
+}
+
+
+class Explanation(Struct):
+    url: str
+    """In its normal form."""
+    state: str
+    """As in the `urls` table, or `out of scope`, `not followed` or `unknown`."""
+    summary: str
+    reason: str | None = None
+    status: int | None = None
+    depth: int | None = None
+    redirects_to: str | None = None
+    path: list[str] = []
+    """From a seed to the URL."""
+
+
+def why(db: Database, name: str, written: str) -> Explanation:
+    seed = parse_seed(written)
+    if seed.url is None:
+        raise UsageError(f"{seed.text!r} is not a URL: {seed.problem}")
+    with db.snapshot():
+        crawl = get_crawl(db, name)
+        entry = read_entry(db, crawl.id, seed.url)
+        if entry is None and seed.bare:
+            entry = read_entry(db, crawl.id, parse_seed(f"http://{written.strip()}").url or "")
+        if entry is None:
+            return _never_queued(db, crawl, seed.url)
+        state = "out of scope" if entry.state == "outside" else entry.state
+        summary, path = _summary(db, crawl, entry), _path(db, entry)
+    return Explanation(entry.url, state, summary, entry.reason, entry.status, entry.depth, entry.redirect, path)
+
+
+def _summary(db: Database, crawl: Crawl, entry: Entry) -> str:
+    if entry.state == "outside":
+        return f"not fetched: it is out of scope (--scope {crawl.options.scope})"
+    notes = [entry.detail, _ADVICE.get(entry.reason or "")]
+    if entry.state == "pending":
+        head = f"pending; its host: {host_status(crawl, current_live(db), entry.host, 1, 0).limit}"
+    elif entry.state != "fetched":
+        head = f"{entry.state}: {entry.reason}"
+        notes.append(f"tried {entry.attempts + 1} times" if entry.attempts else None)
+    elif page := db.row("SELECT note FROM pages WHERE url_id = ?", entry.id):
+        head = f"fetched with status {entry.status}, and stored as a page"
+        notes.append(page[0])
+    elif entry.redirect:
+        head = f"fetched with status {entry.status}: it redirects to {entry.redirect}"
+    else:
+        head = f"fetched with status {entry.status}" + ("" if entry.detail else ", and read as a sitemap or feed")
+    return head + "".join(f" ({note})" for note in notes if note)
+
+
+def _path(db: Database, entry: Entry) -> list[str]:
+    path = [entry.url]
+    while entry.found_on and (source := read_entry(db, entry.crawl_id, entry.found_on)):
+        entry = source
+        path.append(entry.url)
+    return path[::-1]
+
+
+def _never_queued(db: Database, crawl: Crawl, url: str) -> Explanation:
+    sql = "SELECT url, targets FROM links JOIN urls ON urls.id = url_id WHERE kind = 'nofollow' AND crawl_id = ?"
+    for source, targets in db.rows(f"{sql} AND replace(targets, ?, '') != targets ORDER BY depth, url", crawl.id, url):
+        if url in targets.split("\n") and (entry := read_entry(db, crawl.id, source)):
+            summary = f"not fetched: only pages that say nofollow link to it, such as {source}"
+            return Explanation(url, "not followed", summary, "nofollow", path=[*_path(db, entry), url])
+    so_far = "" if crawl.finished_at else " so far"
+    return Explanation(url, "unknown", f"not fetched: it is no seed, and no page fetched{so_far} links to it")

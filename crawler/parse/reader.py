@@ -1,0 +1,35 @@
+"""One response in, one finding out."""
+
+from crawler.messages import Finding, NoContent, Page
+from crawler.parse.document import read_document
+from crawler.parse.extract import Extractor
+from crawler.parse.links import header_forbids_following
+from crawler.web.compression import Corrupt, TooLarge, peek, unpack
+from crawler.web.kinds import looks_binary
+from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing, read_listing
+
+
+def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
+    try:
+        data = _unpacked(page, body)
+        if page.kind == "sitemap" or is_listing(data):
+            return read_listing(data, page.url)
+    except TooLarge as error:
+        return NoContent("too large", str(error))
+    except Corrupt as error:
+        return NoContent("body could not be unpacked", str(error))
+    if looks_binary(data):
+        return NoContent(detail="not a text page")
+    document = read_document(page.url, data, page.content_type, is_html=page.kind == "html")
+    document.nofollow |= header_forbids_following(page.head)
+    return extractor.extract(document)
+
+
+def _unpacked(page: Page, body: bytes) -> bytes:
+    try:
+        return unpack(body, page.encoding, min(page.max_bytes, MAX_SITEMAP_BYTES))
+    except TooLarge:
+        # A sitemap that is served as a page has a sitemap's limit.
+        if page.kind == "sitemap" or not is_listing(peek(body, page.encoding, SNIFF_BYTES)):
+            raise
+        return unpack(body, page.encoding, MAX_SITEMAP_BYTES)

@@ -1,0 +1,156 @@
+"""The parser's loop: pages in, batches of results out. A page is acknowledged once the bus has its result."""
+
+import asyncio
+import logging
+from collections import deque
+from functools import partial
+from typing import Any, NamedTuple
+
+from crawler.bus.base import Bus, Delivery, Envelope, Queue
+from crawler.bus.codec import BadMessage, Opener, open_page, seal, seal_in_parts
+from crawler.messages import Content, Finding, Page, Recipe, RecipeWanted, Result, Results
+from crawler.parse import isolation
+from crawler.parse.extract import Extractor
+from crawler.parse.plugins import load_plugins
+from crawler.parse.reader import read_page
+from crawler.settings import Settings
+
+PREFETCH = 192
+
+_BATCH_S = 0.02
+_BATCH_BYTES = 2 * 2**20
+_ASK_AGAIN_S = 1.0
+_MAX_RECIPES = 32
+_DRAIN_S = 5.0
+
+_open_recipe = Opener[Recipe](Recipe)
+
+log = logging.getLogger(__name__)
+
+
+class _Job(NamedTuple):
+    page: Page
+    delivery: Delivery
+
+
+class Parser:
+    def __init__(self, bus: Bus, settings: Settings) -> None:
+        self._bus = bus
+        self._loop = asyncio.get_running_loop()
+        self._plugins = load_plugins(settings.plugins)
+        self._default = Extractor(Recipe(), self._plugins)
+        self._recipes: dict[int, Recipe] = {}
+        self._extractors: dict[int, Extractor] = {}
+        self._jobs: deque[_Job] = deque()
+        self._awaiting_recipe: list[_Job] = []
+        self._asked_at: dict[int, float] = {}
+        self._news = asyncio.Event()
+        self.handled = 0
+        """Pages so far."""
+
+    async def run(self, stop: "asyncio.Future[Any]") -> None:
+        """Work until `stop` is done, then finish the pages in hand."""
+        isolation.arm_watchdog()
+        stop.add_done_callback(lambda _: self._news.set())
+        self._bus.listen(self._on_broadcast)
+        self._bus.consume(Queue.PAGES, self._on_page, prefetch=PREFETCH)
+        while not stop.done():
+            if self._jobs:
+                await self._work_a_little()
+                continue
+            self._news.clear()
+            timer = self._loop.call_later(_ASK_AGAIN_S, self._retry_waiting) if self._awaiting_recipe else None
+            await self._news.wait()
+            if timer:
+                timer.cancel()
+        self._bus.stop_consuming()
+        give_up_at = self._loop.time() + _DRAIN_S
+        while self._jobs and self._bus.connected and self._loop.time() < give_up_at:
+            await self._work_a_little()
+
+    def _on_page(self, delivery: Delivery) -> None:
+        try:
+            self._jobs.append(_Job(open_page(delivery.envelope), delivery))
+        except BadMessage as error:
+            log.warning("a page went to the dead letters: %s", error)
+            delivery.reject()
+        self._news.set()
+
+    def _on_broadcast(self, envelope: Envelope) -> None:
+        try:
+            recipe = _open_recipe(envelope)
+        except BadMessage:
+            return  # Meant for others.
+        if self._asked_at.pop(recipe.crawl_key, None) is None:
+            return
+        for key in [recipe.crawl_key, *list(self._recipes)[:-_MAX_RECIPES]]:
+            self._recipes.pop(key, None)
+            self._extractors.pop(key, None)
+        self._recipes[recipe.crawl_key] = recipe
+        self._retry_waiting()
+
+    def _retry_waiting(self) -> None:
+        self._jobs += self._awaiting_recipe
+        self._awaiting_recipe.clear()
+        self._news.set()
+
+    def _extractor_for(self, job: _Job) -> tuple[Extractor, int] | None:
+        """With the version of its recipe; or none, if the job has been put aside or dropped."""
+        crawl, recipe = job.page.crawl, self._recipes.get(job.page.crawl.key)
+        if recipe and recipe.version >= crawl.recipe:
+            if crawl.key not in self._extractors:
+                self._extractors[crawl.key] = Extractor(recipe, self._plugins)
+            return self._extractors[crawl.key], recipe.version
+        if crawl.recipe == 0:
+            return self._default, 0
+        if recipe and recipe.version < 0:
+            job.delivery.ack()
+            return None
+        self._awaiting_recipe.append(job)
+        if self._loop.time() - self._asked_at.get(crawl.key, -_ASK_AGAIN_S) >= _ASK_AGAIN_S and self._bus.connected:
+            self._asked_at[crawl.key] = self._loop.time()
+            self._bus.send(Queue.REPORTS, seal(RecipeWanted(crawl.key)))
+        return None
+
+    async def _work_a_little(self) -> None:
+        results: list[Result] = []
+        deliveries: list[Delivery] = []
+        ends_at, size = self._loop.time() + _BATCH_S, 0
+        while self._jobs and size < _BATCH_BYTES and self._loop.time() < ends_at:
+            job = self._jobs.popleft()
+            if (found := self._extractor_for(job)) is None:
+                continue
+            finding, body = await self._read(job, found[0]), job.delivery.envelope.body
+            is_new_content = isinstance(finding, Content) and not job.page.stored
+            results.append(Result(job.page, finding, found[1], body if is_new_content else b""))
+            deliveries.append(job.delivery)
+            size += len(body)
+        if results:
+            self._send(Results(results), deliveries)
+        await asyncio.sleep(0)
+        while self._bus.congested and self._bus.connected:
+            await asyncio.sleep(_BATCH_S)
+
+    async def _read(self, job: _Job, extractor: Extractor) -> Finding:
+        read = partial(read_page, job.page, job.delivery.envelope.body, extractor)
+        if not job.delivery.redelivered:
+            try:
+                return isolation.read_watched(read)
+            except isolation.Slow:
+                log.info("%s is slow to parse", job.page.url)
+        return await isolation.read_apart(read, lambda: self._bus.send(Queue.RESULTS, seal(Results([]))))
+
+    def _send(self, results: Results, deliveries: list[Delivery]) -> None:
+        envelopes = seal_in_parts(results)
+        unconfirmed = len(envelopes)
+        self.handled += len(deliveries)
+
+        def confirmed() -> None:
+            nonlocal unconfirmed
+            unconfirmed -= 1
+            if not unconfirmed:
+                for delivery in deliveries:
+                    delivery.ack()
+
+        for envelope in envelopes:
+            self._bus.send(Queue.RESULTS, envelope, confirmed)

@@ -1,0 +1,1 @@
+"""Processes: the three workers on one machine with no server, or one each as a service."""

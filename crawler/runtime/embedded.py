@@ -1,0 +1,69 @@
+"""A crawl with no server: the scheduler and the bus in this process, and the other workers on every core."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Callable, Mapping
+
+from crawler.bus.local import LocalHub
+from crawler.runtime.children import Children
+from crawler.runtime.roles import calm_the_collector
+from crawler.settings import Settings
+from crawler.store import inbox
+from crawler.store.database import Database
+
+_WIND_DOWN_S = 0.7
+
+Progress = Callable[[Mapping[str, int]], None]
+"""Called often, with the counts of URLs by state, and of pages under `page`."""
+
+
+def run_embedded(db: Database, settings: Settings, name: str, progress: Progress, *, fetch: bool = True) -> bool:
+    """Work until the crawl is finished, or return false if a signal came first. The caller holds the store's lock.
+
+    Without `fetch`, only parse again the stored pages that need it. Call it from a main thread that is the only one.
+    """
+    children = Children(settings, download=fetch)
+    try:
+        return asyncio.run(_run(db, settings, name, progress, children, fetch))
+    finally:
+        children.end()
+
+
+async def _run(
+    db: Database, settings: Settings, name: str, progress: Progress, children: Children, fetch: bool
+) -> bool:
+    # Imported after the fork, while the children import what they need.
+    from crawler.schedule.worker import SchedulerWorker
+
+    hub = LocalHub()
+    scheduler = SchedulerWorker(db, hub, settings, embedded=True, only={name}, fetch=fetch)
+    calm_the_collector()
+    stop_at: float | None = None
+
+    def on_signal() -> None:
+        nonlocal stop_at
+        if stop_at is None:
+            stop_at = time.monotonic() + _WIND_DOWN_S
+            scheduler.wind_down()
+
+    def is_over() -> bool:
+        if tending.done():
+            tending.result()
+        if stop_at is not None:
+            return not scheduler.work_is_out or time.monotonic() >= stop_at
+        if (frontier := scheduler.core.frontier(name)) is None:
+            return inbox.is_empty(db)
+        progress(frontier.books.counts)
+        if not fetch:
+            return not frontier.may_be_outdated and inbox.is_empty(db) and scheduler.core.merge_words()
+        return frontier.done and frontier.crawl.finished_at is not None and inbox.is_empty(db)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    tending = asyncio.create_task(children.tend(hub))
+    try:
+        await scheduler.run(is_over)
+    finally:
+        tending.cancel()
+    return stop_at is None

@@ -1,0 +1,104 @@
+"""Whether a crawl wants a URL: its scope, its filters and its limits."""
+
+from collections.abc import Iterable
+
+from crawler.store import sites
+from crawler.store.books import Books, Entry, State
+from crawler.store.crawls import Crawl
+from crawler.store.database import Database
+from crawler.web.hosts import registrable_domain, without_www
+from crawler.web.scope import folder_of, in_folders, url_matcher
+from crawler.web.traps import is_media, trap_reason
+from crawler.web.urls import host_of
+
+Verdict = tuple[State, str | None]
+
+WANTED: Verdict = ("pending", None)
+_OUTSIDE: Verdict = ("outside", None)
+_WHOLE_SITE = frozenset({"/"})
+_MAX_CACHED_HOSTS = 50_000
+
+
+class Admission:
+    """Made anew when the crawl's options change."""
+
+    def __init__(self, db: Database, crawl: Crawl, books: Books) -> None:
+        self._db = db
+        self._crawl = crawl
+        self._options = options = crawl.options
+        self._books = books
+        self._included = url_matcher(options.include) if options.include else None
+        self._excluded = url_matcher(options.exclude) if options.exclude else None
+        self._folders: dict[str, frozenset[str]] = {}
+
+    def judge(self, entry: Entry) -> Verdict:
+        options, url = self._options, entry.url
+        # Seeds, their redirects and their sitemaps are at depth 0, and belong to the crawl wherever they are.
+        if entry.depth and not self.covers(url, entry.host):
+            return _OUTSIDE
+        if self._excluded and self._excluded(url):
+            return "skipped", "excluded"
+        if self._included and entry.depth and not self._included(url):
+            return "skipped", "not included"
+        if entry.found_on and (trap := trap_reason(url)):
+            return "skipped", trap
+        if entry.depth and not options.media and not entry.is_sitemap and is_media(url):
+            return "skipped", "media file"
+        if options.depth is not None and entry.depth > options.depth:
+            return "skipped", "depth limit"
+        if self._crawl.state == "cancelled":
+            return "skipped", "cancelled"
+        if limit := self.limit_reached(entry.host):
+            return "skipped", limit
+        return WANTED
+
+    def limit_reached(self, host: str) -> str | None:
+        options = self._options
+        if options.max_pages is not None and self._books.counts["page"] >= options.max_pages:
+            return "page limit"
+        if options.max_pages_per_host is not None and self._books.pages_of(host) >= options.max_pages_per_host:
+            return "host page limit"
+        return None
+
+    def covers(self, url: str, host: str) -> bool:
+        folders = self._folders_of(host)
+        return folders is _WHOLE_SITE or (bool(folders) and in_folders(url, folders))
+
+    def _folders_of(self, host: str) -> frozenset[str]:
+        if self._options.scope == "any":
+            return _WHOLE_SITE
+        if (folders := self._folders.get(host)) is None:
+            if len(self._folders) >= _MAX_CACHED_HOSTS:
+                self._folders.clear()
+            folders = self._folders[host] = self._load_folders(host)
+        return folders
+
+    def add_seeds(self, urls: Iterable[str]) -> set[str]:
+        """Widen the scope, and return the sites on or below which it may have grown."""
+        roots: list[tuple[str, sites.ScopeKind, str]] = []
+        for url in urls:
+            host = host_of(url)
+            roots.append((without_www(host), "seed", folder_of(url)))
+            if self._options.scope == "domain":
+                roots.append((registrable_domain(host), "domain", "/"))
+        return self._add(roots)
+
+    def add_folder(self, host: str, folder: str) -> set[str]:
+        """Widen the scope to where a seed has moved, unless that is on a seed's own site and in scope already."""
+        if self._options.scope != "prefix" and self._folders_of(host) is _WHOLE_SITE:
+            return set()
+        return self._add([(without_www(host), "moved", folder)])
+
+    def _add(self, roots: list[tuple[str, sites.ScopeKind, str]]) -> set[str]:
+        sites.add_scopes(self._db, self._crawl.id, roots)
+        self._folders.clear()
+        return {site for site, _, _ in roots}
+
+    def _load_folders(self, host: str) -> frozenset[str]:
+        db, crawl_id, site, scope = self._db, self._crawl.id, without_www(host), self._options.scope
+        if scope == "domain" and sites.scope_folders(db, crawl_id, registrable_domain(host), "domain"):
+            return _WHOLE_SITE
+        if scope != "prefix" and sites.scope_folders(db, crawl_id, site, "seed", limit=1):
+            return _WHOLE_SITE
+        seed_folders = sites.scope_folders(db, crawl_id, site, "seed") if scope == "prefix" else []
+        return frozenset(seed_folders + sites.scope_folders(db, crawl_id, site, "moved"))

@@ -1,0 +1,144 @@
+"""The hosts being worked on, in a heap by the time each is next worth a look. The rest wait in the store."""
+
+import heapq
+import math
+
+from msgspec import Struct, field
+
+from crawler.schedule.frontier import Frontier
+from crawler.schedule.origins import Errand, Origin
+from crawler.schedule.pace import Pace
+
+MAX_HOSTS = 10_000
+NEVER = math.inf
+
+_KEEP_IDLE_S = 30.0
+
+
+class Lane(Struct, eq=False):
+    """One crawl's queue at one host. The URLs themselves are read from the store for each lease."""
+
+    frontier: Frontier
+    due_at: float = 0.0
+    origins: dict[str, Origin] = field(default_factory=dict)
+    sweeping: bool = False
+    """The last look met URLs that were refused, so the next reads further."""
+    from_the_back: bool = False
+
+    def origin(self, name: str) -> Origin:
+        if name not in self.origins:
+            self.origins[name] = Origin(name)
+        return self.origins[name]
+
+
+class Host(Struct, eq=False):
+    name: str
+    pace: Pace
+    lanes: dict[Frontier, Lane] = field(default_factory=dict)
+    errands: list[Errand] = field(default_factory=list)
+    look_at: float = NEVER
+    leased: bool = False
+    """A lease may still start requests. There is one such lease at a time, which is what keeps the pace."""
+    open_requests: int = 0
+    """Under leases that start no more."""
+    lease_size: int = 0
+    set_interval_s: float = 0.0
+    limit: str = ""
+    """What last held the host back, in words."""
+    requests: int = 0
+    """Since `rate` was last worked out."""
+    rate: float = 0.0
+
+    @property
+    def idle(self) -> bool:
+        return not (
+            self.leased
+            or self.open_requests
+            or self.errands
+            or any(lane.due_at < NEVER or any(o.asking for o in lane.origins.values()) for lane in self.lanes.values())
+        )
+
+
+class HostQueue:
+    def __init__(self, rests: dict[str, float]) -> None:
+        self.by_name: dict[str, Host] = {}
+        self.quiet_since = 0.0
+        """A host that is new to us may have had a request, from an earlier scheduler, as late as this."""
+        self._rests = rests
+        self._heap: list[tuple[float, str]] = []
+        self._scans: dict[Frontier, str] = {}
+        """How far the store's list of each crawl's hosts has been read."""
+        self._scan_again: set[Frontier] = set()
+
+    @property
+    def next_look_at(self) -> float:
+        if self._scans and len(self.by_name) < MAX_HOSTS:
+            return 0.0
+        return self._heap[0][0] if self._heap else NEVER
+
+    def get(self, name: str) -> Host:
+        if name not in self.by_name:
+            self.by_name[name] = Host(name, Pace(self.quiet_since, self._rests.pop(name, 0.0)))
+        return self.by_name[name]
+
+    def hold_until(self, at: float) -> None:
+        """Any host may have had a request as late as this."""
+        self.quiet_since = at
+        for host in self.by_name.values():
+            host.pace.requested(at)
+
+    def wake(self, host: Host, at: float) -> None:
+        if at < host.look_at:
+            host.look_at = at
+            heapq.heappush(self._heap, (at, host.name))
+
+    def wake_all(self, now: float) -> None:
+        for host in self.by_name.values():
+            self.wake(host, now)
+
+    def wake_lane(self, frontier: Frontier, name: str, now: float) -> None:
+        if name not in self.by_name and len(self.by_name) >= MAX_HOSTS:
+            self.scan(frontier)
+            return
+        host = self.get(name)
+        if frontier in host.lanes:
+            host.lanes[frontier].due_at = 0.0
+        else:
+            host.lanes[frontier] = Lane(frontier)
+        self.wake(host, now)
+
+    def scan(self, frontier: Frontier) -> None:
+        """Have every host of the crawl that has pending URLs woken, as room allows."""
+        if self._scans.setdefault(frontier, ""):
+            self._scan_again.add(frontier)
+
+    def load_some(self, now: float) -> None:
+        for frontier, after in list(self._scans.items()):
+            limit = min(1000, MAX_HOSTS - len(self.by_name))
+            if limit <= 0:
+                return
+            names = frontier.books.hosts_with_pending(after, limit)
+            for name in names:
+                self.wake_lane(frontier, name, now)
+            # The crawl goes to the back of the line, so that one with a million hosts starves no other.
+            del self._scans[frontier]
+            if len(names) == limit:
+                self._scans[frontier] = names[-1]
+            elif frontier in self._scan_again:
+                self._scan_again.remove(frontier)
+                self._scans[frontier] = ""
+
+    def pop_due(self, now: float) -> Host | None:
+        while self._heap and self._heap[0][0] <= now:
+            at, name = heapq.heappop(self._heap)
+            if (host := self.by_name.get(name)) and host.look_at == at:
+                host.look_at = NEVER
+                return host
+        return None
+
+    def drop_idle(self, now: float) -> None:
+        """Forget the hosts that have no work and whose pace no longer binds."""
+        keep_s = 0.0 if len(self.by_name) >= MAX_HOSTS * 0.9 else _KEEP_IDLE_S
+        for host in [host for host in self.by_name.values() if host.look_at == NEVER and host.idle]:
+            if now > host.pace.next_at(host.set_interval_s) + keep_s:
+                del self.by_name[host.name]

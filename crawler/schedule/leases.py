@@ -1,0 +1,178 @@
+"""The leases that are out, and what their reports mean for hosts, proxies and URLs."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from crawler.messages import REDIRECT_STATUSES, Outcome, Recall, Report
+from crawler.schedule import outcomes
+from crawler.schedule.frontier import Frontier
+from crawler.schedule.hosts import Host, HostQueue
+from crawler.schedule.origins import Errand, RobotsDesk
+from crawler.schedule.parsing import ParseBacklog
+from crawler.schedule.routes import Proxies
+from crawler.settings import SiteRule
+from crawler.store import sites
+from crawler.store.database import Database
+from crawler.web.urls import host_of, origin_of
+
+if TYPE_CHECKING:
+    from crawler.schedule.cookies import Jars
+
+SILENT_TICKS = 12
+"""A lease that nobody has spoken of for this many seconds is lost. Its holder reports every second."""
+
+_RETURNED_TICKS = 3
+
+
+class Cookies:
+    """Most crawls never meet a cookie that matters, and need not load the jars' libraries."""
+
+    def __init__(self, db: Database, site_rules: tuple[SiteRule, ...]) -> None:
+        self._db = db
+        self._site_rules = site_rules
+        self._in_use: dict[int, bool] = {}
+        self._has_files = any(rule.cookies for rule in site_rules)
+        if self._has_files:
+            _ = self._jars  # A bad file is reported now, not in mid-crawl.
+
+    def header(self, crawl_id: int, url: str) -> str | None:
+        if crawl_id not in self._in_use:
+            self._in_use[crawl_id] = self._has_files or sites.has_cookies(self._db, crawl_id)
+        return self._jars.header(crawl_id, url) if self._in_use[crawl_id] else None
+
+    def take(self, crawl_id: int, outcome: Outcome) -> None:
+        self._in_use[crawl_id] = True
+        self._jars.take(crawl_id, outcome.url, outcome.set_cookies)
+
+    @cached_property
+    def _jars(self) -> "Jars":
+        from crawler.schedule.cookies import Jars
+
+        return Jars(self._db, self._site_rules)
+
+
+class Held(Struct, eq=False):
+    frontier: Frontier
+    host: Host
+    urls: set[str]
+    """Those with no outcome yet."""
+    errand: Errand | None
+    route: tuple[str, str] | None
+    """Pool and proxy."""
+    starting: bool = True
+    open_requests: int = 0
+    ticks_left: int = SILENT_TICKS
+
+
+class Leases:
+    def __init__(
+        self,
+        db: Database,
+        hosts: HostQueue,
+        robots: RobotsDesk,
+        proxies: Proxies,
+        cookies: Cookies,
+        backlog: ParseBacklog,
+    ) -> None:
+        self._db = db
+        self._hosts = hosts
+        self._robots = robots
+        self._proxies = proxies
+        self._cookies = cookies
+        self._backlog = backlog
+        self.held: dict[int, Held] = {}
+        self.recalls: list[Recall] = []
+        """For the caller to send and clear."""
+
+    def report(self, report: Report, now: float) -> None:
+        """A report may come twice, late or out of order: only URLs that the lease still holds are acted on."""
+        if (held := self.held.get(report.lease)) is None:
+            return
+        host = held.host
+        held.ticks_left = SILENT_TICKS
+        if report.idle_s is not None:
+            host.pace.requested(now - report.idle_s)
+        if held.starting and not held.errand:
+            host.lease_size = 2 * (len(report.outcomes) + len(report.open))
+        for outcome in report.outcomes:
+            if outcome.url in held.urls:
+                held.urls.remove(outcome.url)
+                self._take_outcome(held, outcome, now)
+        self._shrink(report.lease, held, held.urls.intersection(report.open), now, connecting=report.connecting)
+
+    def returned(self, lease_id: int) -> None:
+        """The bus brought a lease back: nobody took it, or its holder went away and may yet finish its run."""
+        if held := self.held.get(lease_id):
+            held.ticks_left = min(held.ticks_left, _RETURNED_TICKS)
+
+    def tick(self, now: float) -> None:
+        """Call it once for each second in which reports could have come."""
+        for lease_id, held in list(self.held.items()):
+            held.ticks_left -= 1
+            if held.ticks_left <= 0:
+                held.host.pace.requested(now)
+                self._shrink(lease_id, held, set(), now, connecting=False)
+
+    def _shrink(self, lease_id: int, held: Held, still_open: set[str], now: float, *, connecting: bool) -> None:
+        """Take back all that the lease holds but the requests still open."""
+        host = held.host
+        for url in held.urls - still_open:
+            if held.errand:
+                self._queue_errand(held.errand, now)
+            else:
+                held.frontier.release(host.name, url)
+        held.urls = still_open
+        host.open_requests += len(still_open) - held.open_requests
+        held.open_requests = len(still_open)
+        if held.starting and not (connecting and still_open):
+            held.starting = host.leased = False
+        if not still_open:
+            del self.held[lease_id]
+        self._hosts.wake(host, now)
+
+    def _take_outcome(self, held: Held, outcome: Outcome, now: float) -> None:
+        frontier, host, errand = held.frontier, held.host, held.errand
+        blameless = held.route is not None and self._proxies.takes_the_blame(*held.route, outcome, now)
+        if outcome.set_cookies:
+            self._cookies.take(frontier.crawl.id, outcome)
+        if errand:
+            if not blameless:
+                self._note_pace(host, outcome, now, first_try=not errand.failures)
+            if blameless or not self._robots.settle(errand, outcome, now):
+                self._queue_errand(errand, now)
+            else:
+                frontier.books.hosts_with_news.add(errand.home)
+            return
+        entry = frontier.books.get(outcome.url)
+        if blameless or entry is None:
+            frontier.release(host.name, outcome.url)
+            return
+        self._note_pace(host, outcome, now, first_try=not entry.attempts)
+        if (lane := host.lanes.get(frontier)) and (outcome.passing or any(o.failures for o in lane.origins.values())):
+            lane.origin(origin_of(entry.url)).note(outcome, frontier, now)
+        if entry.state == "pending" and outcome.parsing:
+            self._backlog.expect(frontier, entry)
+            return
+        if entry.state == "pending":
+            crawl_id = frontier.crawl.id
+            outcomes.settle(frontier, entry, outcome, lambda url: bool(self._cookies.header(crawl_id, url)), now)
+        frontier.release(host.name, entry.url, settled=outcome.status not in REDIRECT_STATUSES and not outcome.passing)
+
+    def _note_pace(self, host: Host, outcome: Outcome, now: float, *, first_try: bool) -> None:
+        host.requests += 1
+        if outcome.asks_for_rest:
+            host.pace.rest(outcome.retry_after, now)
+            sites.save_rest(self._db, host.name, host.pace.rest_until)
+            self.recalls.append(Recall(host.name))
+        elif not outcome.passing:
+            host.pace.succeeded()
+        elif first_try:
+            # A page that fails every time says nothing new about its host.
+            host.pace.failed()
+
+    def _queue_errand(self, errand: Errand, now: float) -> None:
+        host = self._hosts.get(host_of(errand.url))
+        host.errands.append(errand)
+        self._hosts.wake(host, now)

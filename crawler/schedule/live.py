@@ -1,0 +1,112 @@
+"""Telling `status` and the admin page what only the running scheduler knows."""
+
+import heapq
+import logging
+import time
+
+from crawler.schedule.dispatch import Dispatcher
+from crawler.schedule.hosts import NEVER, Host, HostQueue
+from crawler.schedule.leases import Leases
+from crawler.schedule.parsing import ParseBacklog
+from crawler.schedule.routes import Proxies
+from crawler.store.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
+from crawler.store.database import Database
+
+MAX_LIVE_HOSTS = 1000
+
+_BUSY_EVERY_S = 1.0
+_RATE_MEMORY_S = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class LiveWriter:
+    def __init__(
+        self,
+        db: Database,
+        hosts: HostQueue,
+        leases: Leases,
+        dispatcher: Dispatcher,
+        proxies: Proxies,
+        backlog: ParseBacklog,
+    ) -> None:
+        self._db = db
+        self._hosts = hosts
+        self._leases = leases
+        self._dispatcher = dispatcher
+        self._proxies = proxies
+        self._backlog = backlog
+        earlier = load_live(db)
+        self.earlier_activity_until = earlier.active_at + (2 * _BUSY_EVERY_S if earlier.running else 0)
+        self.silent = False
+        self.bus_problem: str | None = None
+        self.now = Live(active_at=earlier.active_at, running=True)
+        self._idle_roles: list[str] = []
+        self._was_active = False
+
+    def note_workers(self, downloaders: int, parsers: int) -> None:
+        self._idle_roles = [
+            f"no {role} is running"
+            for role, count, work in (
+                ("downloader", downloaders, self._leases.held),
+                ("parser", parsers, self._backlog),
+            )
+            if not count and len(work)
+        ]
+
+    def save_if_due(self, now: float) -> None:
+        live, active = self.now, bool(self._leases.held)
+        self._was_active |= active
+        every_s = _BUSY_EVERY_S if self._was_active or self._dispatcher.starved_pools else LIVE_EVERY_S - _BUSY_EVERY_S
+        if self.silent or now - live.at < every_s:
+            return
+        if self._was_active:
+            live.active_at = now
+        self._was_active = active
+        self._warn(now)
+        live.hosts = self._host_rows(now, now - live.at)
+        live.proxies, live.at = self._proxies.snapshot(), now
+        save_live(self._db, live)
+
+    def sign_off(self, now: float) -> None:
+        with self._db.transaction():
+            save_live(self._db, Live(now, now if self._was_active else self.now.active_at))
+
+    def _warn(self, now: float) -> None:
+        starved = sorted(self._dispatcher.starved_pools)
+        self._dispatcher.starved_pools.clear()
+        warnings = [self.bus_problem] if self.bus_problem else list(self._idle_roles)
+        warnings += [self._proxies.why_none_works(pool) for pool in starved]
+        for warning in warnings:
+            if warning not in self.now.warnings and warning != self.bus_problem:
+                log.warning("%s; the crawl waits", warning)
+        self.now.warnings = warnings
+
+    def _host_rows(self, now: float, elapsed_s: float) -> dict[str, HostNow]:
+        weight = min(1.0, elapsed_s / _RATE_MEMORY_S)
+        hosts = self._hosts.by_name.values()
+        for host in hosts:
+            host.rate += weight * (host.requests / elapsed_s - host.rate)
+            host.requests = 0
+        shown = heapq.nlargest(MAX_LIVE_HOSTS, hosts, key=lambda host: (host.pace.rest_until > now, host.rate))
+        return {host.name: HostNow(round(host.rate, 2), self._limit(host, now)) for host in shown}
+
+    def _limit(self, host: Host, now: float) -> str:
+        pace = host.pace
+        if pace.rest_until > now:
+            return "asked us to rest, until " + time.strftime("%H:%M:%S UTC", time.gmtime(pace.rest_until))
+        if host.idle:
+            return "nothing to fetch"
+        if host.limit == "no working proxy":
+            return host.limit
+        if any(origin.asking for lane in host.lanes.values() for origin in lane.origins.values()):
+            return "waiting for robots.txt"
+        if pace.interval_s(host.set_interval_s) > host.set_interval_s:
+            return "slowed after errors"
+        if not host.leased and self._dispatcher.saturated:
+            return "the parsers" if self._backlog.full else "the downloaders"
+        if not host.leased and now < min((lane.due_at for lane in host.lanes.values()), default=NEVER) < NEVER:
+            return "waiting to retry"
+        if host.set_interval_s and 0 < host.rate * host.set_interval_s < 0.6 and host.open_requests:
+            return "requests in flight"
+        return host.limit

@@ -1,0 +1,155 @@
+"""What a crawl knows of one scheme, host and port: its robots.txt, and whether it still answers."""
+
+from collections import OrderedDict
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from crawler.messages import REDIRECT_STATUSES, Fault, Outcome
+from crawler.schedule.frontier import Frontier
+from crawler.schedule.pace import backoff_s
+from crawler.store import sites
+from crawler.store.books import State
+from crawler.store.database import Database
+from crawler.web.robots import Robots
+from crawler.web.urls import redirect_target
+
+ROBOTS_FRESH_S = 86400.0
+MAX_ROBOTS_HOPS = 5
+REFUSAL_S = 600.0
+GIVE_UP_FAILURES = 10
+
+_STALE_ROBOTS_S = 3600.0
+_MAX_CACHED_ROBOTS_BYTES = 4 * 2**20
+_NO_RULES = Robots(b"")
+
+
+class Refusal(NamedTuple):
+    state: State
+    reason: str
+    detail: str | None = None
+    fault: Fault | None = None
+
+
+def refusal_for(fault: Fault, detail: str) -> Refusal:
+    return Refusal("skipped" if fault is Fault.PRIVATE_ADDRESS else "failed", fault.value, detail or None, fault)
+
+
+class Origin(Struct, gc=False):
+    name: str
+    robots_until: float | None = None
+    """None until the store has been asked."""
+    crawl_delay_s: float = 0.0
+    asking: bool = False
+    failures: float = 0
+    failing_since: float = 0.0
+    _refusal: Refusal | None = None
+    _refused_until: float = 0.0
+    _pardons: int = 0
+
+    def refusal(self, frontier: Frontier, now: float) -> Refusal | None:
+        """Why none of the origin's URLs is fetched for now."""
+        return self._refusal if now < self._refused_until and self._pardons == frontier.pardons else None
+
+    def refuse(self, refusal: Refusal, frontier: Frontier, now: float) -> None:
+        self._refusal, self._refused_until, self._pardons = refusal, now + REFUSAL_S, frontier.pardons
+        self.failures = 0
+
+    def note(self, outcome: Outcome, frontier: Frontier, now: float) -> None:
+        """Give the origin up once it has done nothing but fail for as long as one URL's tries could take."""
+        if not outcome.passing:
+            self.failures = 0
+            return
+        if not self.failures:
+            self.failing_since = now
+        self.failures += 0.25 if outcome.asks_for_rest else 1
+        options = frontier.crawl.options
+        if self.failures >= GIVE_UP_FAILURES and now - self.failing_since >= options.timeout * (options.retries + 1):
+            last = outcome.fault or f"http {outcome.status}"
+            self.refuse(
+                Refusal("failed", "host given up", f"every request failed, the last with: {last}"), frontier, now
+            )
+
+
+class Errand(Struct, eq=False):
+    """A request for an origin's robots.txt. It waits its turn at the host of `url`, where a redirect may have led."""
+
+    frontier: Frontier
+    origin: Origin
+    home: str
+    """The origin's host."""
+    url: str
+    impatient: bool
+    """The origin is only a guess at a bare seed's scheme."""
+    hops: int = 0
+    failures: int = 0
+    due_at: float = 0.0
+
+
+class RobotsDesk:
+    """RFC 9309. Files live in the store, and the most used are kept parsed."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._parsed: OrderedDict[tuple[int, str], tuple[Robots, int]] = OrderedDict()
+        self._parsed_bytes = 0
+
+    def rules(self, frontier: Frontier, origin: Origin, now: float) -> Robots | None:
+        """The origin's rules, or none if they must be fetched first."""
+        key = frontier.crawl.id, origin.name
+        if origin.robots_until is not None and now >= origin.robots_until:
+            return None
+        if origin.robots_until is not None and key in self._parsed:
+            self._parsed.move_to_end(key)
+            return self._parsed[key][0]
+        fetched_at, body = sites.load_robots(self._db, *key) or (-ROBOTS_FRESH_S, b"")
+        if origin.robots_until is None:
+            origin.robots_until = fetched_at + ROBOTS_FRESH_S
+        if now >= origin.robots_until:
+            return None
+        robots = self._parse(key, body)
+        origin.crawl_delay_s = robots.crawl_delay_s
+        return robots
+
+    def settle(self, errand: Errand, outcome: Outcome, now: float) -> bool:
+        """Take the answer to an errand. Return false if the errand, now changed, must be run again."""
+        frontier, origin = errand.frontier, errand.origin
+        redirected = outcome.status in REDIRECT_STATUSES and outcome.location and errand.hops < MAX_ROBOTS_HOPS
+        if redirected and (target := redirect_target(errand.url, outcome.location or b"")):
+            errand.url, errand.hops = target, errand.hops + 1
+            return False
+        if outcome.fault or outcome.passing or outcome.status >= 500:
+            errand.failures += 1
+            hopeless = not outcome.passing or (errand.impatient and outcome.fault is Fault.CONNECT)
+            if not hopeless and errand.failures <= frontier.crawl.options.retries:
+                errand.due_at = now + backoff_s(errand.failures)
+                return False
+            self._unreachable(errand, outcome, now)
+        else:
+            # §2.3.1.3: any other answer than 2xx means that there are no rules.
+            key = frontier.crawl.id, origin.name
+            sites.save_robots(self._db, *key, now, outcome.robots)
+            origin.crawl_delay_s = self._parse(key, outcome.robots).crawl_delay_s
+            origin.robots_until = now + ROBOTS_FRESH_S
+        origin.asking = False
+        return True
+
+    def _unreachable(self, errand: Errand, outcome: Outcome, now: float) -> None:
+        frontier, origin, fault = errand.frontier, errand.origin, outcome.fault
+        if fault is Fault.PRIVATE_ADDRESS and not errand.hops:
+            origin.refuse(refusal_for(fault, outcome.detail), frontier, now)
+        elif frontier.crawl.options.ignore_robots or sites.load_robots(self._db, frontier.crawl.id, origin.name):
+            # §2.4: an old copy may serve while the file is unreachable.
+            origin.robots_until = now + _STALE_ROBOTS_S
+        else:
+            reason = "robots.txt unreachable" + (f": {fault}" if fault else "")
+            detail = outcome.detail if fault else f"http {outcome.status}"
+            origin.refuse(Refusal("failed", reason, detail or None, fault), frontier, now)
+
+    def _parse(self, key: tuple[int, str], body: bytes) -> Robots:
+        robots, size = Robots(body) if body else _NO_RULES, len(body) + 100
+        self._parsed_bytes += size - self._parsed.pop(key, (robots, 0))[1]
+        self._parsed[key] = robots, size
+        while self._parsed_bytes > _MAX_CACHED_ROBOTS_BYTES:
+            self._parsed_bytes -= self._parsed.popitem(last=False)[1][1]
+        return robots

@@ -1,0 +1,71 @@
+"""The pages that are with the parsers: fresh ones, and stored ones to be parsed again."""
+
+from crawler.messages import Page
+from crawler.schedule.frontier import Frontier
+from crawler.settings import MAX_PAGE_BYTES
+from crawler.store.books import Entry
+from crawler.web.urls import host_of
+
+PAGES_PER_PARSER = 1024
+QUIET_TICKS = 12
+"""When the parsers have had nothing to do for this many seconds, the pages that we still wait for are lost."""
+
+_REPARSE_BATCH = 256
+_REPARSE_BATCH_BYTES = 16 * 2**20
+
+
+class ParseBacklog:
+    def __init__(self) -> None:
+        self.parsers = 1
+        self._fresh: dict[tuple[Frontier, str], int] = {}
+        """With the count of quiet ticks at the time each was fetched."""
+        self._stored: dict[Frontier, set[str]] = {}
+        self._quiet_ticks = 0
+        self._stored_since = 0
+
+    def __len__(self) -> int:
+        return len(self._fresh) + sum(map(len, self._stored.values()))
+
+    @property
+    def full(self) -> bool:
+        return len(self._fresh) >= PAGES_PER_PARSER * self.parsers
+
+    def expect(self, frontier: Frontier, entry: Entry) -> None:
+        if frontier.is_taken(entry):
+            self._fresh[frontier, entry.url] = self._quiet_ticks
+
+    def arrived(self, frontier: Frontier, page: Page) -> None:
+        if page.stored:
+            self._stored.get(frontier, set()).discard(page.url)
+            self._stored_since = self._quiet_ticks
+        else:
+            self._fresh.pop((frontier, page.url), None)
+
+    def quiet_tick(self) -> None:
+        """Call it for each second in which the parsers' queue was empty and they said nothing."""
+        self._quiet_ticks += 1
+        long_ago = self._quiet_ticks - QUIET_TICKS
+        for frontier, url in [key for key, since in self._fresh.items() if since <= long_ago]:
+            del self._fresh[frontier, url]
+            frontier.release(host_of(url), url)
+        if self._stored_since <= long_ago:
+            self._stored.clear()
+
+    def wants_outdated(self, frontier: Frontier) -> bool:
+        """Whether `outdated_pages` is worth calling. The last few pages are left to come back first."""
+        out = len(self._stored.get(frontier, ()))
+        return frontier.may_be_outdated and (out == 0 or _REPARSE_BATCH <= out <= _REPARSE_BATCH * self.parsers)
+
+    def outdated_pages(self, frontier: Frontier) -> list[tuple[Page, bytes]]:
+        """The next stored pages to send to the parsers."""
+        out = self._stored.setdefault(frontier, set())
+        outdated = frontier.pages.outdated(frontier.crawl.recipe, len(out) + _REPARSE_BATCH)
+        frontier.may_be_outdated = bool(outdated)
+        pages, size = [], 0
+        for url_id, url in outdated:
+            if url not in out and size < _REPARSE_BATCH_BYTES:
+                out.add(url)
+                pages.append(frontier.pages.stored(url_id, frontier.ref, MAX_PAGE_BYTES))
+                size += len(pages[-1][1])
+                self._stored_since = self._quiet_ticks
+        return pages

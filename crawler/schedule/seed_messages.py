@@ -1,0 +1,36 @@
+"""Seeds from the broker, where any client may publish: checked in full before they touch a crawl."""
+
+from crawler.bus.base import Envelope
+from crawler.bus.codec import BadMessage, Opener, is_ours
+from crawler.commands import Seeds
+from crawler.inputs.options import check_name, check_options, check_proxy
+from crawler.inputs.seeds import parse_seed
+from crawler.settings import DEFAULT_CRAWL, CrawlOptions
+from crawler.web.urls import normalize
+
+_open = Opener[Seeds](Seeds)
+
+
+def open_seeds(envelope: Envelope) -> Seeds:
+    if not is_ours(envelope):
+        return _plain_seeds(envelope)
+    seeds = _open(envelope)
+    check_name(seeds.crawl)
+    check_options(CrawlOptions().changed(seeds.changes))
+    for proxy in seeds.proxies:
+        check_proxy(proxy)
+    if any(seed.url is not None and seed.url != normalize(seed.url) for seed in seeds.seeds):
+        raise BadMessage("a seed's URL is not in its normal form")
+    return seeds
+
+
+def _plain_seeds(envelope: Envelope) -> Seeds:
+    """One URL a line."""
+    try:
+        lines = envelope.body.decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise BadMessage("a seed must be UTF-8 text") from None
+    seeds = [parse_seed(line) for line in lines if line.strip()]
+    if not any(seed.url for seed in seeds):
+        raise BadMessage(f"it holds no seed: {seeds[0].problem if seeds else 'it is empty'}")
+    return Seeds(check_name(envelope.headers.get("crawl", DEFAULT_CRAWL)), seeds)
