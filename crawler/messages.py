@@ -146,6 +146,8 @@ class Page(Struct, array_like=True, gc=False):
     fetched_at: float
     stored: bool = False
     """It comes from the store, to be parsed again."""
+    rendered: bool = False
+    """The body is the document as a browser had it after its scripts ran."""
 
 
 class Recipe(Message):
@@ -188,6 +190,8 @@ class Content(Struct, tag=True, array_like=True, gc=False):
     fields: dict[str, Any] = {}
     note: str = ""
     """What went less than well: a page read only in part, a plug-in that raised."""
+    script_shell: bool = False
+    """The page is all but empty until its scripts run."""
 
 
 class Listing(Struct, tag=True, array_like=True, gc=False):

@@ -35,6 +35,8 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     sitemaps: bool = False
     ignore_robots: bool = False
     media: bool = False
+    render: tuple[str, ...] = ()
+    """Host patterns whose pages a browser loads, and `auto` for any page that arrives as a script shell."""
     keywords: tuple[str, ...] = ()
     focus: Literal["contacts", "keywords"] | None = None
     text: Literal["all", "main"] = "all"
@@ -59,7 +61,9 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         return CrawlOptions(**values)
 
 
-_ACCUMULATED = frozenset({"include", "exclude", "keywords", "user_words", "allow_network", "typed_endpoints"})
+_ACCUMULATED = frozenset(
+    {"include", "exclude", "render", "keywords", "user_words", "allow_network", "typed_endpoints"}
+)
 
 
 class Steering(Struct):
