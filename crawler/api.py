@@ -1,38 +1,30 @@
 """The Python API: start a crawl, steer it, and iterate over its results."""
 
+import logging
 import os
 import subprocess
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
-from msgspec import Struct, json
-
-from crawler.errors import CrawlerError, UsageError
+from crawler.commands import Seeds
+from crawler.errors import CrawlerError
 from crawler.inputs.config import load_settings
 from crawler.inputs.options import parse_options
-from crawler.inputs.seeds import parse_seed
 from crawler.operations import control, reading, running, seeding
+from crawler.operations.arrivals import Page, pages_after
 from crawler.operations.status import Status, status
 from crawler.operations.why import Explanation, why
 from crawler.settings import DEFAULT_CRAWL, FetcherName, Settings
 from crawler.store import inbox, open_store
-from crawler.store.crawls import get_crawl
+
+__all__ = ["Crawl", "Page", "crawl", "open_crawl"]
 
 _POLL_S = 0.05
 
 PathLike = str | os.PathLike[str]
 
-
-class Page(Struct, frozen=True):
-    url: str
-    status: int
-    title: str
-    text: str
-    links: list[str]
-    emails: list[str]
-    keywords: dict[str, int]
-    fields: dict[str, Any]
+log = logging.getLogger(__name__)
 
 
 class Crawl:
@@ -55,7 +47,7 @@ class Crawl:
         after = 0
         while True:
             over = not self.running
-            batch = self._pages_after(after)
+            batch = pages_after(self._db, self.name, after)
             yield from (page for _, page in batch)
             if batch:
                 after = batch[-1][0]
@@ -118,62 +110,54 @@ class Crawl:
     def cancel(self) -> None:
         control.cancel(self._db, self._settings, self.name)
 
-    def _start(self, urls: Iterable[str], options: dict[str, Any]) -> None:
-        seeds = [parse_seed(url) for url in urls]
-        if bad := [seed for seed in seeds if seed.url is None]:
-            raise UsageError(f"{bad[0].text!r} is not a seed: {bad[0].problem}")
-        if not seeds:
-            get_crawl(self._db, self.name)
-        changes = seeding.with_typed_endpoints(self._settings.crawl | parse_options(options), seeds)
+    def exclude(self, *patterns: str) -> None:
+        control.exclude(self._db, self._settings, self.name, patterns)
+
+    def _start(self, commands: Iterable[Seeds]) -> None:
         running.take_store(self._db)
         try:
-            inbox.post(self._db, seeding.seed_commands(self.name, seeds, changes))
+            inbox.post(self._db, commands)
             control.submit(self._db, self._settings, [])
         finally:
             self._db.unlock()
         self._process = running.start_in_background(self._settings, self.name)
 
-    def _pages_after(self, arrival: int) -> list[tuple[int, Page]]:
-        db, found = self._db, []
-        with db.snapshot():
-            rows = db.rows(
-                "SELECT bodies.id, urls.id, url, status, title, text, fields FROM bodies "
-                "CROSS JOIN pages CROSS JOIN urls CROSS JOIN texts WHERE pages.url_id = bodies.url_id "
-                "AND urls.id = bodies.url_id AND texts.id = text_id AND bodies.id > ? AND pages.crawl_id = ? "
-                "ORDER BY bodies.id LIMIT 50",
-                *(arrival, get_crawl(db, self.name).id),
-            )
-            for order, url_id, url, http_status, title, text, fields in rows:
-                links = db.value("SELECT targets FROM links WHERE url_id = ?", url_id)
-                emails = db.column("SELECT email FROM emails WHERE url_id = ?", url_id)
-                keywords: dict[str, int] = dict(db.rows("SELECT keyword, count FROM keywords WHERE url_id = ?", url_id))
-                own = json.decode(fields) if fields else {}
-                found.append((order, Page(url, http_status, title, text, (links or "").split(), emails, keywords, own)))
-        return found
-
 
 def crawl(
     urls: str | Iterable[str] = (),
     *,
+    seeds: PathLike | None = None,
+    seed_column: str | None = None,
+    reset: Sequence[str] = (),
     name: str = DEFAULT_CRAWL,
     data: PathLike | None = None,
+    store: str | None = None,
     config: PathLike | None = None,
     fetcher: FetcherName | None = None,
     **options: Any,
 ) -> Crawl:
     """Start or resume a crawl in the background, on every core. `options` are the flags of `crawler crawl`."""
-    started = Crawl(load_settings(config, data=data, fetcher=fetcher), name, create=True)
+    settings = load_settings(config, data=data, store=store, fetcher=fetcher)
+    running.check_site_rules(settings)
+    urls, files = [urls] if isinstance(urls, str) else list(urls), [os.fspath(seeds)] if seeds else []
+    from_files = seeding.file_seeds(files, seed_column, log.warning)
+    commands = seeding.commands_for(name, urls, from_files, settings.crawl | parse_options(options), reset)
+    started = Crawl(settings, name, create=bool(urls or files))
     try:
-        started._start([urls] if isinstance(urls, str) else urls, options)
+        if not (urls or files):
+            started.status()  # There must be a crawl to resume.
+        started._start(commands)
     except BaseException:
         started.close()
         raise
     return started
 
 
-def open_crawl(name: str = DEFAULT_CRAWL, *, data: PathLike | None = None, config: PathLike | None = None) -> Crawl:
+def open_crawl(
+    name: str = DEFAULT_CRAWL, *, data: PathLike | None = None, store: str | None = None, config: PathLike | None = None
+) -> Crawl:
     """Read and steer a crawl that is stored, or that something else is running."""
-    opened = Crawl(load_settings(config, data=data), name)
+    opened = Crawl(load_settings(config, data=data, store=store), name)
     try:
         opened.status()
     except BaseException:

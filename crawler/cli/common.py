@@ -1,5 +1,6 @@
 """What the commands share: where the crawl is, and how to speak to the user."""
 
+import os
 import re
 import shlex
 import sys
@@ -57,6 +58,12 @@ def _place() -> dict[str, Any]:
     return dict(click.get_current_context().meta.get("place", {}))
 
 
+def default_place(key: str, make: Callable[[], str]) -> None:
+    """Act as if `--data` or `--name` had been given, unless it was."""
+    place = click.get_current_context().meta.setdefault("place", {})
+    place[key] = place.get(key) or make()
+
+
 def settings() -> "Settings":
     from crawler.inputs.config import load_settings
 
@@ -85,7 +92,7 @@ def next_command(*words: str) -> str:
         if key in ("config", "data", "store", "name")
         for word in (f"--{key}", value)
     ]
-    return masked(shlex.join(["crawler", *words, *flags]))
+    return masked(f"{os.environ.get('CRAWLER_PROGRAM', 'crawler')} {shlex.join([*words, *flags])}")
 
 
 def plain(text: str) -> str:

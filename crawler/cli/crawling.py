@@ -3,8 +3,6 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,11 +14,9 @@ from crawler.inputs.options import OPTIONS, Option, parse_options
 
 if TYPE_CHECKING:
     from crawler.commands import Seeds
-    from crawler.messages import Seed
     from crawler.settings import Settings
     from crawler.store.database import Database
 
-_NAMED_BAD_SEEDS = 100
 _POLL_S = 0.05
 _PATIENCE_S = 8.0
 
@@ -37,7 +33,7 @@ def crawl_options(options: Iterable[Option] = OPTIONS) -> Callable[[F], F]:
     return add
 
 
-def _seed_options(command: F) -> F:
+def seed_options(command: F) -> F:
     for option in (
         click.option("--seed-column", metavar="NAME", help="The seed file's column of URLs, if that is not plain."),
         click.option("--seeds", metavar="FILE", multiple=True, help="Text, CSV, TSV or xlsx; - is standard input."),
@@ -59,39 +55,10 @@ def _commands(
     reset: tuple[str, ...],
     **flags: Any,
 ) -> "Iterator[Seeds]":
-    from crawler.inputs.seeds import parse_seed
     from crawler.operations import seeding
 
-    typed = [parse_seed(url) for url in urls]
-    for seed in typed:
-        if seed.url is None:
-            raise UsageError(f"{seed.text!r} is not a seed: {seed.problem}")
-    changes = seeding.with_typed_endpoints(changes_from(settings, flags), typed)
-    from_files = chain.from_iterable(_file_seeds(path, seed_column) for path in seeds)
-    commands = seeding.seed_commands(common.crawl_name(), chain(typed, from_files), changes, reset)
-    # The first is made now, so that a mistake is reported before any store is made.
-    return chain([next(commands)], commands)
-
-
-def _file_seeds(path: str, column: str | None) -> "Iterator[Seed]":
-    from crawler.inputs.seeds import read_seeds
-
-    name, good, bad = "standard input" if path == "-" else path, 0, 0
-    try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            for number, seed in read_seeds(stream, name, column):
-                good, bad = (good + 1, bad) if seed.url else (good, bad + 1)
-                if seed.url is None and bad <= _NAMED_BAD_SEEDS:
-                    say(f"{name}, line {number}: {seed.text[:200]!r} is left out: {seed.problem}")
-                yield seed
-    except OSError as error:
-        raise UsageError(f"cannot read the seed file {name}: {error.strerror}") from None
-    if bad > _NAMED_BAD_SEEDS:
-        say(
-            f"{name}: {bad - _NAMED_BAD_SEEDS:,} more lines are left out; all are in: {next_command('export', 'sites')}"
-        )
-    if not good:
-        raise UsageError(f"{name} holds no seed")
+    from_files = seeding.file_seeds(seeds, seed_column, say)
+    return seeding.commands_for(common.crawl_name(), urls, from_files, changes_from(settings, flags), reset)
 
 
 def run_here(db: "Database", settings: "Settings", name: str, *, fetch: bool = True) -> None:
@@ -110,7 +77,7 @@ def run_here(db: "Database", settings: "Settings", name: str, *, fetch: bool = T
 
 
 @click.command()
-@_seed_options
+@seed_options
 @crawl_options()
 @common.fetcher_option
 @place_options
@@ -119,14 +86,19 @@ def crawl(**given: Any) -> int:
 
     Run again, it resumes: the options given before still hold, and new seeds and raised limits extend the crawl.
     """
+    return crawl_here(given)
+
+
+def crawl_here(given: dict[str, Any], before_summary: Callable[[], None] = lambda: None) -> int:
     from crawler.cli.progress import counts_in_words, summarise
-    from crawler.operations.running import StoreBusy, take_store
+    from crawler.operations.running import StoreBusy, check_site_rules, take_store
     from crawler.operations.status import status
     from crawler.store import inbox
     from crawler.store.crawls import NoSuchCrawl, find_crawl
     from crawler.store.database import NoStore
 
     started_at, settings, name = time.monotonic(), common.settings(), common.crawl_name()
+    check_site_rules(settings)
     commands, has_seeds = _commands(settings, **given), bool(given["urls"] or given["seeds"])
     try:
         db = common.store(create=has_seeds)
@@ -146,11 +118,13 @@ def crawl(**given: Any) -> int:
             say(f"It is paused, and waits for: {next_command('resume')}")
     inbox.post(db, commands)
     run_here(db, settings, name)
-    return summarise(db, name, time.monotonic() - started_at)
+    took_s = time.monotonic() - started_at
+    before_summary()
+    return summarise(db, name, took_s)
 
 
 @click.command()
-@_seed_options
+@seed_options
 @click.option("--wait", is_flag=True, help="Show progress until the crawl is finished. Needs the store.")
 @crawl_options()
 @place_options

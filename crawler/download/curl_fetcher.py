@@ -125,21 +125,25 @@ class _CurlTransfer(BaseTransfer):
 class _Lenient:
     """Reads heads that browsers forgive and libcurl cannot be made to: a line with no colon, say, or a huge one.
 
-    The request that finds this out is sent again by the requests fetcher. Later ones to its origin go straight there.
+    Later requests to the origin go to the requests fetcher. The one that found this out must be asked again, by the
+    caller, who alone knows the host's pace.
     """
 
     def __init__(self) -> None:
         self.origins: set[str] = set()
         self._fetcher: Fetcher | None = None
 
+    def adopt(self, origin: str) -> Failure:
+        if len(self.origins) > _MAX_LENIENT_ORIGINS:
+            self.origins.clear()
+        self.origins.add(origin)
+        return Failure(Fault.BAD_RESPONSE, "libcurl refused the headers", ask_again=True)
+
     def take_over(self, transfer: _CurlTransfer) -> None:
-        if not transfer.is_open:
-            return
         if self._fetcher is None:
             from crawler.download.requests_fetcher import RequestsFetcher
 
             self._fetcher = RequestsFetcher()
-        transfer.release()
         transfer.delegate = self._fetcher.start(transfer.request, transfer.announce_sent, partial(self._done, transfer))
 
     def close(self) -> None:
@@ -148,10 +152,6 @@ class _Lenient:
 
     def _done(self, transfer: _CurlTransfer, outcome: Response | Failure) -> None:
         transfer.delegate = None
-        if isinstance(outcome, Response):
-            if len(self.origins) > _MAX_LENIENT_ORIGINS:
-                self.origins.clear()
-            self.origins.add(transfer.route.origin)
         transfer.finish(outcome)
 
 
@@ -221,8 +221,7 @@ class _Handle:
     def _finished(self, code: int, message: str) -> None:
         transfer = self._transfer
         if self._lines and self._connected and not self._receiver and refused_the_head(code, message):
-            self._multi.deferred.append(partial(self._lenient.take_over, transfer))
-            return
+            self._failure = self._lenient.adopt(transfer.route.origin)
         try:
             outcome = self._failure or self._response(code, message)
         except FetchError as error:

@@ -38,6 +38,8 @@ class Failure(Struct, gc=False):
     fault: Fault
     detail: str = ""
     """The library's own words, without secrets."""
+    ask_again: bool = False
+    """The fetcher has learnt how to read this site: the same request will now do better, and is no retry."""
 
 
 class Transfer(Protocol):

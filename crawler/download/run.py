@@ -129,6 +129,13 @@ class Run:
     def _on_done(self, task: Task, answer: Response | Failure) -> None:
         if self._connecting == task.url:
             self._on_sent()
+        if isinstance(answer, Failure) and answer.ask_again:
+            # If the run ends first, the URL goes back to the scheduler with no outcome, and so with no try counted.
+            del self._open[task.url]
+            self._desk.give_up_turn(self)
+            self._todo.appendleft(task)
+            (self._report if self._reported else self.pump)()
+            return
         self._open[task.url] = None
         self._desk.deliver(self, task, answer)
 

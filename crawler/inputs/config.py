@@ -10,7 +10,7 @@ import msgspec
 
 from crawler.errors import UsageError
 from crawler.inputs.options import BY_NAME, parse_options, spelled_as_key, unknown_key
-from crawler.inputs.text import decode
+from crawler.inputs.text import read_text
 from crawler.settings import Settings, SiteRule
 
 MAX_CONFIG_BYTES = 2**20
@@ -23,7 +23,7 @@ _OWN_HEADERS = frozenset({"host", "connection", "content-length", "transfer-enco
 def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
     """`flags` are fields of `Settings`; empty ones are passed over."""
     config = config or os.environ.get("CRAWLER_CONFIG")
-    values = _read_file(Path(config)) if config else {}
+    values = _read_file(Path(config).expanduser()) if config else {}
     values |= {key: os.environ[name] for key, name in _ENVIRONMENT.items() if os.environ.get(name)}
     values |= {key: os.fspath(value) if isinstance(value, Path) else value for key, value in flags.items() if value}
     if "broker" in values:
@@ -50,14 +50,9 @@ def _broker_urls(given: object) -> object:
 def _read_file(path: Path) -> dict[str, Any]:
     import tomllib
 
+    text = read_text(path, "settings file", MAX_CONFIG_BYTES)
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_CONFIG_BYTES + 1)
-        if len(data) > MAX_CONFIG_BYTES:
-            raise UsageError(f"a settings file may take {MAX_CONFIG_BYTES >> 20} MiB")
-        return _settings_in(tomllib.loads(decode(data, "it")), path.absolute().parent)
-    except OSError as error:
-        raise UsageError(f"cannot read the settings file {path}: {error.strerror}") from None
+        return _settings_in(tomllib.loads(text), path.absolute().parent)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     except UsageError as error:
@@ -70,6 +65,9 @@ def _settings_in(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     options = {key: values.pop(key) for key in list(values) if key in BY_NAME}
     if not isinstance(values.setdefault("crawl", {}), dict):
         raise UsageError("`crawl` must be a table: write [crawl] on a line of its own")
+    for key in values["crawl"]:
+        if spelled_as_key(key) in Settings.__struct_fields__:
+            raise UsageError(f"`{key}` is no option of a crawl: move it above the first [table]")
     values["crawl"] = parse_options(options | values["crawl"], folder)
     if isinstance(values.get("plugins"), str):
         values["plugins"] = [values["plugins"]]
@@ -90,6 +88,10 @@ def _site_rule(written: object, folder: Path) -> dict[str, Any]:
 
     if not isinstance(written, dict):
         raise UsageError("`site` must be a table: write [[site]] on a line of its own")
+    for key in map(spelled_as_key, written):
+        if key not in SiteRule.__struct_fields__ and (key in BY_NAME or key in Settings.__struct_fields__):
+            hint = "; a host's own rate is set with `crawler rate`" if key == "rate" else ""
+            raise UsageError(f"`{key}` cannot stand in a [[site]] rule: move it above the first [table]{hint}")
     rule = _with_known_keys(written, SiteRule.__struct_fields__, "[[site]] setting")
     if not isinstance(rule.get("hosts"), str):
         raise UsageError('a [[site]] rule needs one pattern, such as hosts = "*.example.org"')
@@ -100,6 +102,10 @@ def _site_rule(written: object, folder: Path) -> dict[str, Any]:
         raise UsageError(
             f"the rule for {rule['hosts']} has a session, which runs on requests and keeps its own cookies"
         )
+    if "password" in rule and "user" not in rule:
+        raise UsageError(f"the rule for {rule['hosts']} has a password but no user")
+    if ":" in str(rule.get("user", "")):
+        raise UsageError(f"the user for {rule['hosts']} holds a colon: give `user` and `password` apart")
     for name, value in (rule["headers"] if isinstance(rule.get("headers"), dict) else {}).items():
         if not _HEADER_NAME.fullmatch(name) or name.lower() in _OWN_HEADERS or re.search(r"[\r\n\0]", str(value)):
             raise UsageError(f"the header {name!r} for {rule['hosts']} cannot be sent")

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from itertools import chain, islice
 
 from crawler.errors import UsageError
 from crawler.inputs.address import parse_seed, without_logins
 from crawler.inputs.text import trim
 from crawler.messages import Seed
+from crawler.web.hosts import has_known_suffix
 from crawler.web.urls import host_of
 
 Row = tuple[int, Sequence[str]]
@@ -169,15 +169,7 @@ def _is_written_in_full(cell: str) -> bool:
 def _is_public_site(cell: str) -> bool:
     """Tells acme.com from J.Crew and report.pdf."""
     seed = _seed_of(cell)
-    return bool(seed.url and (not seed.bare or _known_suffix()(host_of(seed.url))))
-
-
-@cache
-def _known_suffix() -> Callable[[str], str | None]:
-    from publicsuffixlist import PublicSuffixList
-
-    find: Callable[[str], str | None] = PublicSuffixList(accept_unknown=False).publicsuffix
-    return find
+    return bool(seed.url and (not seed.bare or has_known_suffix(host_of(seed.url))))
 
 
 def _column_names(header: list[str]) -> list[str]:

@@ -19,6 +19,15 @@ class StoreBusy(CrawlerError):
     pass
 
 
+def check_site_rules(settings: Settings) -> None:
+    """Refuse a bad cookie file before the store is touched."""
+    for rule in settings.site:
+        if rule.cookies:
+            from crawler.inputs.cookies import read_cookies
+
+            read_cookies(rule.cookies)
+
+
 def take_store(db: Database) -> None:
     give_up_at = time.monotonic() + _LOCK_WAIT_S
     while not db.try_lock():

@@ -1,9 +1,11 @@
 """Turning a user's seeds and options into commands, and handing them to the service."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -11,6 +13,7 @@ import msgspec
 from crawler.commands import Seeds
 from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.options import check_name, find_option
+from crawler.inputs.seeds import parse_seed, read_seeds
 from crawler.messages import Seed
 from crawler.settings import Settings
 from crawler.store import inbox, open_store
@@ -18,10 +21,47 @@ from crawler.store.database import Database, NoStore
 from crawler.web.hosts import is_address
 from crawler.web.urls import host_of, port_of
 
+_NAMED_BAD_SEEDS = 100
+_SEED_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".xlsx")
 _CHUNK_SEEDS = 5000
 _CHUNK_CHARS = 2**20
 _BROKER_WAIT_S = 10.0
 _POLL_S = 0.05
+
+
+def commands_for(
+    name: str, urls: Iterable[str], from_files: Iterable[Seed], changes: Mapping[str, Any], reset: Sequence[str]
+) -> Iterator[Seeds]:
+    """For a user at the command line or in Python, who typed `urls`."""
+    typed = [parse_seed(url) for url in urls]
+    for seed in typed:
+        if seed.url is None:
+            hint = ". For a file of seeds, use --seeds" if os.path.isfile(seed.text) else ""
+            raise UsageError(f"{seed.text!r} is not a seed: {seed.problem}{hint}")
+        if seed.bare and seed.text.lower().endswith(_SEED_FILE_ENDINGS) and os.path.isfile(seed.text):
+            raise UsageError(f"{seed.text!r} is a file: to crawl the URLs in it, use --seeds")
+    commands = seed_commands(name, chain(typed, from_files), with_typed_endpoints(changes, typed), reset)
+    # The first is made now, so that a mistake is reported before any store is made.
+    return chain([next(commands)], commands)
+
+
+def file_seeds(paths: Iterable[str], column: str | None, warn: Callable[[str], None]) -> Iterator[Seed]:
+    """The seeds of files, bad ones included, of which `warn` is told. `-` is standard input."""
+    for path in paths:
+        name, good, bad = "standard input" if path == "-" else path, 0, 0
+        try:
+            with nullcontext(sys.stdin.buffer) if path == "-" else open(os.path.expanduser(path), "rb") as stream:
+                for number, seed in read_seeds(stream, name, column):
+                    good, bad = (good + 1, bad) if seed.url else (good, bad + 1)
+                    if seed.url is None and bad <= _NAMED_BAD_SEEDS:
+                        warn(f"{name}, line {number}: {seed.text[:200]!r} is left out: {seed.problem}")
+                    yield seed
+        except OSError as error:
+            raise UsageError(f"cannot read the seed file {name}: {error.strerror}") from None
+        if bad > _NAMED_BAD_SEEDS:
+            warn(f"{name}: {bad - _NAMED_BAD_SEEDS:,} more lines are left out; the `sites` table lists them all")
+        if not good:
+            raise UsageError(f"{name} holds no seed")
 
 
 def seed_commands(

@@ -80,6 +80,12 @@ def visible_text(element: etree._Element) -> str:
     return _tidy(b"".join(parts))
 
 
+def refresh_target(value: str) -> str | None:
+    """Where a refresh, in a meta tag or a header, leads."""
+    refresh = _REFRESH.match(value)
+    return refresh and (refresh[1] or refresh[2] or refresh[3])
+
+
 def forbids_following(directives: str) -> bool:
     """Whether the value of a robots meta tag or header rules out following links."""
     return _NOFOLLOW.search(_DIRECTIVE_WITH_VALUE.sub("", directives.lower())) is not None
@@ -235,8 +241,7 @@ def _read_tags(document: Document, root: etree._Element) -> None:
             if (name := element.get("name")) and name.strip().lower() in ("robots", PRODUCT_TOKEN):
                 document.nofollow |= forbids_following(element.get("content", ""))
             elif (name := element.get("http-equiv")) and name.strip().lower() == "refresh":
-                refresh = _REFRESH.match(element.get("content", ""))
-                hrefs.append(refresh and (refresh[1] or refresh[2] or refresh[3]))
+                hrefs.append(refresh_target(element.get("content", "")))
         elif tag == "title":
             if title is None and next(element.iterancestors("svg"), None) is None:
                 title = element.text or ""

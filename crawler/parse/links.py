@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from crawler.parse.document import Document, forbids_following
+from crawler.parse.document import Document, forbids_following, refresh_target
 from crawler.web.robots import PRODUCT_TOKEN
-from crawler.web.urls import origin_of, resolve
+from crawler.web.urls import origin_of, redirect_target, resolve
 
 MAX_LINK_CHARS = 8 * 2**20
 """All of a page's links together. Short links under a long base would otherwise grow without bound."""
@@ -15,6 +15,7 @@ _MAX_CACHED_CHARS = 400
 _cached_resolve = lru_cache(_CACHED_LINKS)(resolve)
 
 _ROBOTS_HEADER = re.compile(r"\nx-robots-tag[ \t]*:([^\r\n]*)")
+_REFRESH_HEADER = re.compile(r"\nrefresh[ \t]*:([^\r\n]*)", re.I)
 _DIRECTIVES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
 _is_agent = re.compile(r"[a-z*][\w-]*").fullmatch
 
@@ -49,6 +50,12 @@ def links_of(document: Document) -> list[str]:
                 break
             links[link] = None
     return list(links)
+
+
+def header_link(url: str, head: str) -> str | None:
+    """Where a Refresh header leads."""
+    written = (header := _REFRESH_HEADER.search(head)) and refresh_target(header[1])
+    return redirect_target(url, written.encode("latin-1", "replace")) if written else None
 
 
 def header_forbids_following(head: str) -> bool:

@@ -3,7 +3,7 @@
 from crawler.messages import Finding, NoContent, Page
 from crawler.parse.document import read_document
 from crawler.parse.extract import Extractor
-from crawler.parse.links import header_forbids_following
+from crawler.parse.links import header_forbids_following, header_link
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack
 from crawler.web.kinds import looks_binary
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing, read_listing
@@ -22,6 +22,8 @@ def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
         return NoContent(detail="not a text page")
     document = read_document(page.url, data, page.content_type, is_html=page.kind == "html")
     document.nofollow |= header_forbids_following(page.head)
+    if refresh := header_link(page.url, page.head):
+        document.hrefs.append(refresh)
     return extractor.extract(document)
 
 

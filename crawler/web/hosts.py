@@ -52,6 +52,11 @@ def registrable_domain(host: str) -> str:
     return host if is_address(host) else _suffixes().privatesuffix(host) or host
 
 
+def has_known_suffix(host: str) -> bool:
+    """Whether the host ends in a real top-level domain."""
+    return _suffixes().publicsuffix(host, accept_unknown=False) is not None
+
+
 def sort_key(host: str) -> str:
     """A key under which the names below a host follow it: `org.example.` starts `org.example.www.`."""
     return ".".join(reversed(host.split("."))) + "."

@@ -130,7 +130,7 @@ class Driver:
         outcome = await done
         assert events == ["sent", "done"] or (events == ["done"] and hasattr(outcome, "fault"))
         self.sent += "sent" in events
-        return outcome
+        return await self.fetch(url, **options) if getattr(outcome, "ask_again", False) else outcome
 
     def start(self, url, on_sent, on_done, headers=(), max_bytes=2**20, proxy=None, truncate=False, **rules):
         request = Request(url, headers, max_bytes, loopback_rules(**rules), proxy, truncate)

@@ -1,0 +1,101 @@
+"""`demo`: a short crawl and a glimpse of its results, of the user's site or of a sample that is served here."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crawler.cli import common, crawling
+from crawler.cli.common import next_command, place_options, say, show
+
+DEMO_PAGES = 30
+
+_SHOWN_ROWS = 10
+_SAMPLE_OPTIONS = {"rate": "20", "keyword": ("green tea", "绿茶")}
+_GLIMPSES: dict[str, dict[str, type]] = {
+    "pages": {"url": str, "title": str},
+    "emails": {"email": str, "page_count": int, "url": str},
+    "keywords": {"keyword": str, "count": int, "url": str},
+    "words": {"word": str, "count": int, "page_count": int},
+}
+
+
+@click.command()
+@crawling.seed_options
+@crawling.crawl_options()
+@common.fetcher_option
+@place_options
+def demo(**given: Any) -> int:
+    """Crawl 30 pages of a site, and show what was found.
+
+    The crawl is named after the site. With no URL, it crawls a sample site in English and Chinese that it serves
+    itself, into a temporary folder. The options are those of `crawl`.
+    """
+    from tempfile import mkdtemp
+
+    from crawler.inputs.seeds import parse_seed
+    from crawler.web.urls import host_of
+
+    defaults: dict[str, Any] = {"max_pages": DEMO_PAGES}
+    with ExitStack() as stack:
+        if not (given["urls"] or given["seeds"]):
+            given["urls"], defaults = (stack.enter_context(_sample_site()),), _SAMPLE_OPTIONS
+            common.default_place("data", lambda: mkdtemp(prefix="crawler-demo-"))
+            say(f"Crawling a sample site, served at {given['urls'][0]}")
+        else:
+            url = parse_seed(given["urls"][0]).url if given["urls"] else None
+            common.default_place("name", lambda: host_of(url).replace(":", "_")[:64].lstrip("-.") if url else "demo")
+            say(f"Crawling up to {given['max_pages'] or DEMO_PAGES} pages.")
+        given |= {key: value for key, value in defaults.items() if not given[key]}
+        return crawling.crawl_here(given, before_summary=_show_results)
+
+
+def _show_results() -> None:
+    from crawler.operations import reading
+    from crawler.operations.status import status
+
+    db, name = common.store(), common.crawl_name()
+    for table, columns in _GLIMPSES.items():
+        if rows := list(islice(reading.table(db, name, table).dicts(), _SHOWN_ROWS + 1)):
+            show(f"\n{table.title()}" + (f", the first {_SHOWN_ROWS}" if len(rows) > _SHOWN_ROWS else ""))
+            common.show_table(columns, [[row[column] for column in columns] for row in rows[:_SHOWN_ROWS]])
+    show()
+    if any(each.reason == "page limit" for each in status(db, name, hosts=0).reasons):
+        say(f"For the rest of the site: {next_command('crawl', '--max-pages', 'none')}")
+
+
+@contextmanager
+def _sample_site() -> Iterator[str]:
+    """Served by a process rather than a thread, since the crawl forks."""
+    import multiprocessing
+    import signal
+    from functools import partial
+    from http.server import SimpleHTTPRequestHandler
+    from socketserver import ThreadingTCPServer
+
+    class QuietHandler(SimpleHTTPRequestHandler):
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    def serve(parent: int) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        while os.getppid() == parent:
+            server.handle_request()
+
+    handler = partial(QuietHandler, directory=Path(__file__).with_name("sample_site"))
+    with ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
+        server.timeout = 1
+        process = multiprocessing.get_context("fork").Process(target=serve, args=(os.getpid(),))
+        process.start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}/"
+        finally:
+            process.terminate()
+            process.join()
+
+
+COMMANDS = (demo,)
