@@ -35,6 +35,8 @@ class Queue(StrEnum):
     SEEDS = "seed"
     LEASES = "fetch"
     """A lease that is rejected, or not taken within `LEASE_TTL_S`, moves to `REPORTS`."""
+    RENDERS = "render"
+    """Leases for a browser, under the same rules."""
     REPORTS = "report"
     PAGES = "parse"
     """Also takes the published pages of `PARSED_KINDS` and `PARSED_STATUSES`. While it holds
@@ -45,6 +47,13 @@ class Queue(StrEnum):
     @property
     def full_name(self) -> str:
         return f"crawler.{self.value}"
+
+    @property
+    def rejects_go_to(self) -> "Queue":
+        return Queue.REPORTS if self in LEASE_QUEUES else Queue.DEAD
+
+
+LEASE_QUEUES = (Queue.LEASES, Queue.RENDERS)
 
 
 class Envelope(Struct, array_like=True, gc=False):

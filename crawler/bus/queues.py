@@ -67,8 +67,8 @@ class Queues:
 
     @property
     def next_expiry(self) -> float | None:
-        leases = self._ready[Queue.LEASES]
-        return leases[0].queued_at + base.LEASE_TTL_S if leases else None
+        oldest = [leases[0].queued_at for queue in base.LEASE_QUEUES if (leases := self._ready[queue])]
+        return min(oldest) + base.LEASE_TTL_S if oldest else None
 
     def join(self, peer: Peer) -> None:
         self._peers.append(peer)
@@ -109,8 +109,10 @@ class Queues:
             peer, put = self._withheld_pages.popleft()
             self._page_bytes += len(put.envelope.body)
             self._accept(peer, put, now)
-        while (expiry := self.next_expiry) is not None and expiry <= now:
-            self._dead_letter(Queue.LEASES, self._ready[Queue.LEASES].popleft().envelope, "expired", now)
+        for queue in base.LEASE_QUEUES:
+            leases = self._ready[queue]
+            while leases and leases[0].queued_at + base.LEASE_TTL_S <= now:
+                self._dead_letter(queue, leases.popleft().envelope, "expired", now)
         for queue, ready in self._ready.items():
             if ready:
                 self._share(ready, self._consumers[queue], queue is Queue.PAGES)
@@ -154,7 +156,7 @@ class Queues:
     def _dead_letter(self, source: Queue, envelope: Envelope, reason: str, now: float) -> None:
         if source is Queue.DEAD:
             return
-        target = Queue.REPORTS if source is Queue.LEASES else Queue.DEAD
+        target = source.rejects_go_to
         if target is Queue.DEAD:
             log.warning("A message of %d bytes on %s was rejected", len(envelope.body), source.full_name)
         headers = {base.DEATH_QUEUE_HEADER: source.full_name, base.DEATH_REASON_HEADER: reason} | envelope.headers

@@ -21,12 +21,12 @@ def queue_arguments(queue: Queue) -> dict[str, Any]:
         return arguments | {"x-max-length-bytes": _MAX_DEAD_BYTES}
     arguments |= {
         "x-dead-letter-exchange": URLS_EXCHANGE,
-        "x-dead-letter-routing-key": (Queue.REPORTS if queue is Queue.LEASES else Queue.DEAD).value,
+        "x-dead-letter-routing-key": queue.rejects_go_to.value,
         "x-dead-letter-strategy": "at-least-once",
         # That strategy needs this, also on a queue with no limit.
         "x-overflow": "reject-publish",
     }
-    if queue is Queue.LEASES:
+    if queue in base.LEASE_QUEUES:
         arguments["x-message-ttl"] = round(base.LEASE_TTL_S * 1000)
     if queue is Queue.PAGES:
         arguments["x-max-length-bytes"] = base.MAX_PAGES_QUEUE_BYTES
