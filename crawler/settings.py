@@ -109,6 +109,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     code_folder: str | None = None
     """Searched first for plug-ins and session factories. By default, the settings file's folder."""
     site: tuple[SiteRule, ...] = ()
+    browser: str | None = None
+    """Chromium's program, for rendering. By default it is looked for on PATH."""
+    log_format: Literal["text", "json"] = "text"
+    tasks: tuple[str, ...] = ("df -h", "free -m", "uname -a", "uptime")
+    """The only commands that `crawler run` can start on this host, each with exactly these arguments."""
+    task_timeout: Annotated[float, Meta(gt=0, le=3600)] = 30.0
     crawl: dict[str, Any] = {}
     """Changes to `CrawlOptions`."""
 

@@ -1,5 +1,6 @@
 """A broker's URL, read into pika's parameters. No message from here holds any part of a password."""
 
+from collections.abc import Sequence
 from urllib.parse import parse_qs, urlsplit
 
 import pika
@@ -9,6 +10,12 @@ from crawler.errors import UsageError
 HEARTBEAT_S = 10
 # No RabbitMQ takes more. pika hangs up on a message over its own limit, and would then be given it again for ever.
 _LARGEST_BODY_BYTES = 512 * 2**20
+
+
+def read_broker_urls(urls: Sequence[str]) -> list[pika.URLParameters]:
+    if not urls:
+        raise UsageError("No broker URL was given")
+    return [read_broker_url(url) for url in urls]
 
 
 def read_broker_url(url: str) -> pika.URLParameters:

@@ -113,7 +113,7 @@ class _Subscription:
             channel.basic_reject(method.delivery_tag, requeue=True)
         elif self._session.alive:
             self.settler.expect(method.delivery_tag)
-            envelope = _envelope(properties, body)
+            envelope = read_envelope(properties, body)
             hand_over(
                 self._wish.handle, _RabbitDelivery(envelope, method.redelivered, self.settler, method.delivery_tag)
             )
@@ -172,7 +172,8 @@ class Consumer:
     async def serve(self, session: Session) -> None:
         channel = await session.channel()
         await topology.declare(session, channel)
-        await self._hear_broadcasts(session, channel)
+        # Even with no listener yet, so that `listen` takes effect at once.
+        await hear_broadcasts(session, channel, self.listeners)
         self._unmet = self._wishes.copy()
         session.ended.add_done_callback(lambda _: self._wake.set())
         try:
@@ -196,20 +197,19 @@ class Consumer:
                 self._subscriptions.append(subscription)
                 await subscription.start()
 
-    async def _hear_broadcasts(self, session: Session, channel: Channel) -> None:
-        """Even with no listener yet, so that `listen` takes effect at once."""
 
-        def hear(_channel: Channel, _method: spec.Basic.Deliver, properties: BasicProperties, body: bytes) -> None:
-            announce(self.listeners, _envelope(properties, body))
+async def hear_broadcasts(session: Session, channel: Channel, listeners: list[Callable[[Envelope], None]]) -> None:
+    def hear(_channel: Channel, _method: spec.Basic.Deliver, properties: BasicProperties, body: bytes) -> None:
+        announce(listeners, read_envelope(properties, body))
 
-        name = f"{CONTROL_EXCHANGE}.{uuid.uuid4().hex}"
-        arguments = {"x-queue-type": "classic", "x-max-length": _MAX_UNHEARD_BROADCASTS}
-        await session.call(channel.queue_declare, name, exclusive=True, arguments=arguments)
-        await session.call(channel.queue_bind, name, CONTROL_EXCHANGE, "")
-        await session.call(channel.basic_consume, name, hear, auto_ack=True)
+    name = f"{CONTROL_EXCHANGE}.{uuid.uuid4().hex}"
+    arguments = {"x-queue-type": "classic", "x-max-length": _MAX_UNHEARD_BROADCASTS}
+    await session.call(channel.queue_declare, name, exclusive=True, arguments=arguments)
+    await session.call(channel.queue_bind, name, CONTROL_EXCHANGE, "")
+    await session.call(channel.basic_consume, name, hear, auto_ack=True)
 
 
-def _envelope(properties: BasicProperties, body: bytes) -> Envelope:
+def read_envelope(properties: BasicProperties, body: bytes) -> Envelope:
     """Other clients send any type, and pika gives bytes for a string that is not UTF-8."""
     headers = {
         _text(name): _text(value)

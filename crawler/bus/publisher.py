@@ -49,6 +49,11 @@ class _Outgoing(Struct):
     ticket: int
 
 
+def properties_of(envelope: Envelope) -> BasicProperties:
+    headers: dict[Any, Any] | None = envelope.headers or None
+    return BasicProperties(envelope.content_type, envelope.content_encoding, headers, _PERSISTENT)
+
+
 class Publisher:
     def __init__(self, changed: Callable[[], None], can_hear: Callable[[], bool]) -> None:
         self.ledger = Ledger()
@@ -134,8 +139,7 @@ class Publisher:
         while lane.waiting and lane.flying_bytes < lane.window_bytes:
             message = lane.waiting.popleft()
             envelope = message.envelope
-            headers: dict[Any, Any] | None = envelope.headers or None
-            properties = BasicProperties(envelope.content_type, envelope.content_encoding, headers, _PERSISTENT)
+            properties = properties_of(envelope)
             channel.basic_publish(
                 message.exchange, message.routing_key, envelope.body, properties, mandatory=lane.queue is not None
             )

@@ -4,13 +4,12 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from crawler.bus.address import read_broker_url
+from crawler.bus.address import read_broker_urls
 from crawler.bus.base import Confirmed, Delivery, Depth, Envelope, Queue
 from crawler.bus.consumer import Consumer
 from crawler.bus.publisher import Publisher
 from crawler.bus.rules import check_sendable
 from crawler.bus.session import stay_connected
-from crawler.errors import UsageError
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +18,10 @@ class RabbitBus:
     """Make it on a running loop. It connects in the background, and again after any fault, until it is closed."""
 
     def __init__(self, urls: Sequence[str]) -> None:
-        brokers = [read_broker_url(url) for url in urls]
-        if not brokers:
-            raise UsageError("No broker URL was given")
-        _quieten_pika()
+        brokers = read_broker_urls(urls)
         self.problem: str | None = None
         """Why the bus is not connected, once that is known."""
+        self.delivered = 0
         self._logged_problems: set[str] = set()
         self._was_connected = False
         self._state_changed = asyncio.Event()
@@ -44,7 +41,11 @@ class RabbitBus:
         return self._publisher.ledger.congested
 
     def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int) -> None:
-        self._consumer.consume(queue, handle, prefetch)
+        def count(delivery: Delivery) -> None:
+            self.delivered += 1
+            handle(delivery)
+
+        self._consumer.consume(queue, count, prefetch)
 
     def stop_consuming(self) -> None:
         self._consumer.stop_consuming()
@@ -99,10 +100,3 @@ class RabbitBus:
         if problem not in self._logged_problems:
             self._logged_problems.add(problem)
             log.warning("Waiting for the %s", problem)
-
-
-def _quieten_pika() -> None:
-    """It logs several tracebacks for each failed attempt. A level that the user has set stands."""
-    logger = logging.getLogger("pika")
-    if logger.level == logging.NOTSET:
-        logger.setLevel(logging.CRITICAL)

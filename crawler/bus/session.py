@@ -31,6 +31,7 @@ class SessionEnded(Exception):
 
 class Session:
     def __init__(self, parameters: URLParameters) -> None:
+        _quieten_pika()
         self._loop = asyncio.get_running_loop()
         self.place = f"{parameters.host}:{parameters.port}"
         self.ended: asyncio.Future[str] = self._loop.create_future()
@@ -50,21 +51,21 @@ class Session:
             self.ended.set_result(cause)
 
     async def opened(self) -> None:
-        await self._wait(self._opened, "the login")
+        await self.wait(self._opened, "the login")
 
     async def call(self, method: Callable[..., object], *args: Any, **options: Any) -> Any:
         """Call one of pika's channel methods, and return the broker's answer."""
-        answer = self._expect()
+        answer = self.expect()
         method(*args, **options, callback=answer.set_result)
         request = " ".join([method.__name__, *(arg for arg in args[:1] if isinstance(arg, str))])
-        return (await self._wait(answer, request)).method
+        return (await self.wait(answer, request)).method
 
     async def channel(self) -> Channel:
-        answer = self._expect()
+        answer = self.expect()
         channel = self.connection.channel(on_open_callback=answer.set_result)
         channel.add_on_close_callback(self._on_channel_closed)
         channel.add_on_cancel_callback(lambda _: self.end("it cancelled a consumer, as when a queue is deleted"))
-        await self._wait(answer, "a new channel")
+        await self.wait(answer, "a new channel")
         return channel
 
     async def close(self) -> None:
@@ -78,12 +79,12 @@ class Session:
                 # A broker in an alarm, or behind a dead link, never answers, and pika has no public way to hang up.
                 self.connection._terminate_stream(None)
 
-    def _expect(self) -> asyncio.Future[Any]:
+    def expect(self) -> asyncio.Future[Any]:
         if not self.alive:
             raise SessionEnded
         return self._loop.create_future()
 
-    async def _wait(self, answer: asyncio.Future[Any], request: str) -> Any:
+    async def wait(self, answer: asyncio.Future[Any], request: str) -> Any:
         await asyncio.wait([answer, self.ended], timeout=_ANSWER_TIMEOUT_S, return_when=asyncio.FIRST_COMPLETED)
         if not answer.done():
             self.end(f"no answer to {request} within {_ANSWER_TIMEOUT_S:.0f} s")
@@ -145,3 +146,10 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, exceptions.StreamLostError | ConnectionError):
         return "connection lost"
     return str(error) or type(error).__name__
+
+
+def _quieten_pika() -> None:
+    """It logs several tracebacks for each failed attempt. A level that the user has set stands."""
+    logger = logging.getLogger("pika")
+    if logger.level == logging.NOTSET:
+        logger.setLevel(logging.CRITICAL)

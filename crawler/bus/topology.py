@@ -33,9 +33,13 @@ def queue_arguments(queue: Queue) -> dict[str, Any]:
     return arguments
 
 
-async def declare(session: Session, channel: Channel) -> None:
+async def declare_exchanges(session: Session, channel: Channel) -> None:
     for exchange, exchange_type in _EXCHANGE_TYPES.items():
         await session.call(channel.exchange_declare, exchange, exchange_type, durable=True)
+
+
+async def declare(session: Session, channel: Channel) -> None:
+    await declare_exchanges(session, channel)
     # Backwards, so that each queue comes after the one that takes its dead letters.
     for queue in reversed(Queue):
         await session.call(channel.queue_declare, queue.full_name, durable=True, arguments=queue_arguments(queue))

@@ -1,12 +1,17 @@
-"""The three workers of the service."""
+"""The workers of the service."""
 
 import click
 
 from crawler.cli import common
 from crawler.cli.common import place_options
 
+_log_format_option = common.setting_option(
+    "--log-format", type=click.Choice(["text", "json"]), help="[env: CRAWLER_LOG_FORMAT; default: text]"
+)
+
 
 @click.command()
+@_log_format_option
 @place_options
 def scheduler() -> None:
     """Run the service's scheduler, which owns the store."""
@@ -17,6 +22,7 @@ def scheduler() -> None:
 
 @click.command()
 @common.fetcher_option
+@_log_format_option
 @place_options
 def downloader() -> None:
     """Run one of the service's downloaders."""
@@ -26,6 +32,7 @@ def downloader() -> None:
 
 
 @click.command()
+@_log_format_option
 @place_options
 def parser() -> None:
     """Run one of the service's parsers."""

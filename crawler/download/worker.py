@@ -11,6 +11,7 @@ from crawler.download.fetcher import Failure, Fetcher, Response
 from crawler.download.responses import read_response
 from crawler.download.run import Run
 from crawler.download.sites import Sites
+from crawler.download.wrapping import Manners
 from crawler.messages import Fault, Lease, Outcome, Recall, Report, Task
 from crawler.settings import Settings
 
@@ -26,10 +27,11 @@ log = logging.getLogger(__name__)
 
 
 class Downloader:
-    def __init__(self, bus: Bus, settings: Settings) -> None:
+    def __init__(self, bus: Bus, settings: Settings, queue: Queue = Queue.LEASES, sites: Manners | None = None) -> None:
         self._bus = bus
+        self._queue = queue
         self._loop = asyncio.get_running_loop()
-        self._sites = Sites(settings)
+        self._sites = sites or Sites(settings)
         self._runs: dict[Run, None] = {}
         self._waiting: dict[Run, None] = {}
         """Runs that want a turn, oldest first."""
@@ -43,7 +45,7 @@ class Downloader:
     async def run(self, stop: "asyncio.Future[Any]") -> None:
         """Work until `stop` is done, then let the open requests end."""
         self._bus.listen(self._on_broadcast)
-        self._bus.consume(Queue.LEASES, self._on_lease, prefetch=min(MAX_LEASES, self._sites.default.fetcher.capacity))
+        self._bus.consume(self._queue, self._on_lease, prefetch=min(MAX_LEASES, self._sites.default.fetcher.capacity))
         while not stop.done():
             await asyncio.wait([stop], timeout=_PULSE_S)
             self._pulse()
@@ -134,6 +136,7 @@ class Downloader:
         except OSError as error:
             return Outcome(task.url, fault=Fault.DROPPED, detail=f"the body could not be read back: {error}")
         if published:
+            published[0].rendered = self._queue is Queue.RENDERS
             run.expect_confirm()
 
             def confirmed() -> None:

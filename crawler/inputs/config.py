@@ -16,6 +16,7 @@ from crawler.settings import Settings, SiteRule
 MAX_CONFIG_BYTES = 2**20
 
 _ENVIRONMENT = {"data": "CRAWLER_DATA", "store": "CRAWLER_STORE", "broker": "CRAWLER_BROKER"}
+_ENVIRONMENT |= {"browser": "CRAWLER_BROWSER", "log_format": "CRAWLER_LOG_FORMAT"}
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _OWN_HEADERS = frozenset({"host", "connection", "content-length", "transfer-encoding", "proxy-authorization"})
 

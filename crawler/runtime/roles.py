@@ -3,9 +3,10 @@
 import asyncio
 import gc
 import sys
+from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
-from crawler.bus.base import Bus
+from crawler.bus.base import Bus, Queue
 from crawler.settings import Settings
 
 Role = Literal["downloader", "parser"]
@@ -17,20 +18,33 @@ class Worker(Protocol):
     async def run(self, stop: "asyncio.Future[Any]") -> None: ...
 
 
-def make_worker(role: Role, bus: Bus, settings: Settings) -> Worker:
+def make_worker(
+    role: Role, bus: Bus, settings: Settings, record_latency: Callable[[float], None] | None = None
+) -> Worker:
     if settings.code_folder and (settings.plugins or any(rule.session for rule in settings.site)):
         sys.path.insert(0, settings.code_folder)
     worker: Worker
-    if role == "downloader":
-        from crawler.download.worker import Downloader
-
-        worker = Downloader(bus, settings)
-    else:
+    if role == "parser":
         from crawler.parse.worker import Parser
 
         worker = Parser(bus, settings)
+    else:
+        worker = _make_downloader(role, bus, settings, record_latency)
     calm_the_collector()
     return worker
+
+
+def _make_downloader(
+    role: Role, bus: Bus, settings: Settings, record_latency: Callable[[float], None] | None
+) -> Worker:
+    from crawler.download.sites import Sites
+    from crawler.download.worker import Downloader
+    from crawler.download.wrapping import Manners, TimedFetcher, Wrapped
+
+    sites: Manners = Sites(settings)
+    if record_latency:
+        sites = Wrapped(sites, lambda fetcher: TimedFetcher(fetcher, record_latency))
+    return Downloader(bus, settings, Queue.LEASES, sites)
 
 
 def calm_the_collector() -> None:

@@ -1,0 +1,135 @@
+"""Seeing and steering the service's workers. These commands need only the broker."""
+
+import shlex
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from crawler.cli import common
+from crawler.cli.common import EXIT_FAILED, json_option, place_options, say, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from crawler.cluster.presence import WorkerInfo
+    from crawler.cluster.tasks import HostAnswer
+
+_POLL_S = 0.25
+
+
+@click.command()
+@json_option
+@place_options
+def workers(as_json: bool) -> None:
+    """List the service's workers, also those that lately stopped or died."""
+    from crawler.operations import cluster
+
+    found = cluster.workers(common.settings())
+    if as_json:
+        show_json(found)
+    elif not found:
+        say("No worker has reported to this broker lately.")
+    else:
+        columns = {"host": str, "role": str, "pid": str, "version": str, "state": str, "rate": str}
+        show_table(columns | {"memory": str, "last seen": str}, map(_worker_row, found))
+
+
+def _worker_row(worker: "WorkerInfo") -> tuple[str, ...]:
+    return (
+        worker.host,
+        worker.role,
+        str(worker.pid),
+        f"{worker.version} ({worker.release})" if worker.release else worker.version,
+        worker.note if worker.alive and worker.note else worker.state,
+        f"{worker.rate:g}/s",
+        f"{worker.memory_bytes >> 20} MiB",
+        f"{max(0, time.time() - worker.seen_at):.0f} s ago",
+    )
+
+
+@click.command()
+@click.argument("action", required=False, type=click.Choice(["dead", "replay", "drop"]))
+@click.option("--limit", type=click.IntRange(1), default=100, show_default=True, help="How many dead letters to list.")
+@json_option
+@place_options
+def queues(action: str | None, limit: int, as_json: bool) -> None:
+    """Show each queue's depth and consumers.
+
+    With `dead`, list the messages that no worker could use; `replay` sends them back, and `drop` deletes them.
+    """
+    from msgspec.structs import astuple
+
+    from crawler.operations import cluster
+
+    settings = common.settings()
+    if action in ("replay", "drop"):
+        count = (cluster.replay_dead if action == "replay" else cluster.drop_dead)(settings)
+        done = "replayed" if action == "replay" else "dropped"
+        show_json({done: count}) if as_json else say(f"Dead letters {done}: {count:,}")
+    elif as_json:
+        show_json(cluster.dead_letters(settings, limit) if action else cluster.queues(settings))
+    elif not action:
+        show_table({"queue": str, "depth": int, "consumers": int, "holds": str}, map(astuple, cluster.queues(settings)))
+    elif letters := cluster.dead_letters(settings, limit):
+        show_table({"queue": str, "reason": str, "bytes": int, "summary": str}, map(astuple, letters))
+    else:
+        say("There are no dead letters.")
+
+
+@click.command()
+@click.argument("task")
+@click.argument("more_hosts", nargs=-1, metavar="")
+@click.option("--hosts", metavar="HOST...", multiple=True, help="As `crawler workers` names them. [default: all]")
+@place_options
+def run(task: str, more_hosts: tuple[str, ...], hosts: tuple[str, ...]) -> None:
+    """Ask hosts to run a command from their own list, and print the task's id.
+
+    For example: crawler run "df -h" --hosts a b
+    """
+    from crawler.operations import cluster
+
+    names = [name for word in (*hosts, *more_hosts) for name in word.replace(",", " ").split()]
+    if more_hosts and not hosts:
+        raise click.UsageError('put the command in quotes, and its hosts after --hosts: run "df -h" --hosts a b')
+    if hosts and not names:
+        raise click.UsageError("--hosts names no host")
+    task_id, absent = cluster.run_task(common.settings(), task, names)
+    show(task_id)
+    if absent:
+        say(f"No worker is alive on {', '.join(absent)}, so expect no answer from there. See: crawler workers")
+
+
+@click.command("check-task")
+@click.argument("task_id", metavar="ID")
+@click.option("--wait", "wait_s", metavar="S", type=click.FloatRange(0), help="Wait so long for every host's answer.")
+@json_option
+@place_options
+def check_task(task_id: str, wait_s: float | None, as_json: bool) -> int:
+    """Show each host's output and exit status.
+
+    With --wait, the exit status is 1 unless the command succeeded on every host.
+    """
+    from crawler.operations import cluster
+
+    settings, give_up_at = common.settings(), time.monotonic() + (wait_s or 0)
+    status = cluster.check_task(settings, task_id.strip())
+    while time.monotonic() < give_up_at and any(host.state in ("no answer", "running") for host in status.hosts):
+        time.sleep(_POLL_S)
+        status = cluster.check_task(settings, status.task)
+    if as_json:
+        show_json(status)
+    else:
+        show(f"$ {shlex.join(status.command)}")
+        for host in status.hosts:
+            show(f"\n{host.host}: {_verdict(host)}\n{host.output}".rstrip())
+    return EXIT_FAILED if wait_s is not None and any(host.exit_status != 0 for host in status.hosts) else 0
+
+
+def _verdict(host: "HostAnswer") -> str:
+    if host.truncated:
+        return "stopped at the limit of output"
+    if host.state == "done":
+        return f"exit status {host.exit_status}"
+    return {"no answer": "has not answered", "running": "has started, and not answered yet"}.get(host.state, host.state)
+
+
+COMMANDS = (workers, queues, run, check_task)

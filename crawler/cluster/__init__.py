@@ -1,0 +1,1 @@
+"""Seeing and steering the workers of the service, through the broker alone."""

@@ -1,0 +1,66 @@
+"""Putting another fetcher in front of each site's own: one that times it, or a browser."""
+
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
+from crawler.download.sites import Manner
+
+
+class Manners(Protocol):
+    @property
+    def default(self) -> Manner: ...
+
+    def manner(self, host: str) -> Manner: ...
+
+    def close(self) -> None: ...
+
+
+class Wrapped:
+    """The same manners, with `wrap(fetcher)` in place of each fetcher."""
+
+    def __init__(self, inner: Manners, wrap: Callable[[Fetcher], Fetcher]) -> None:
+        self._inner = inner
+        self._wrap = wrap
+        self._wrappers: dict[Fetcher, Fetcher] = {}
+        self.default = self._wrapped(inner.default)
+
+    def manner(self, host: str) -> Manner:
+        return self._wrapped(self._inner.manner(host))
+
+    def close(self) -> None:
+        for wrapper in set(self._wrappers.values()):
+            wrapper.close()
+        self._inner.close()
+
+    def _wrapped(self, manner: Manner) -> Manner:
+        if manner.fetcher not in self._wrappers:
+            self._wrappers[manner.fetcher] = self._wrap(manner.fetcher)
+        return manner._replace(fetcher=self._wrappers[manner.fetcher])
+
+
+class TimedFetcher:
+    """Tells `record` the seconds from each request's start to its end."""
+
+    def __init__(self, inner: Fetcher, record: Callable[[float], None]) -> None:
+        self._inner = inner
+        self._record = record
+
+    @property
+    def capacity(self) -> int:
+        return self._inner.capacity
+
+    def start(
+        self, request: Request, on_sent: Callable[[], None], on_done: Callable[[Response | Failure], None]
+    ) -> Transfer:
+        started_at = time.monotonic()
+
+        def done(answer: Response | Failure) -> None:
+            self._record(time.monotonic() - started_at)
+            on_done(answer)
+
+        return self._inner.start(request, on_sent, done)
+
+    def close(self) -> None:
+        """The inner fetcher is its maker's to close."""

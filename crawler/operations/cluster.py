@@ -1,0 +1,78 @@
+"""Seeing and steering the service's workers. Each call is a short visit to the broker, and is safe in any thread."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from crawler.bus.session import Session
+from crawler.bus.visit import visit
+from crawler.cluster import presence, tasks
+from crawler.cluster import queues as broker_queues
+from crawler.cluster.presence import WorkerInfo
+from crawler.cluster.programs import split_command
+from crawler.cluster.queues import DeadLetter, QueueInfo
+from crawler.cluster.tasks import TaskStatus
+from crawler.errors import CrawlerError, UsageError
+from crawler.settings import Settings
+
+if TYPE_CHECKING:
+    from crawler.store.database import Database
+
+_REPLAY_TIMEOUT_S = 3600.0
+_METRICS_TIMEOUT_S = 5.0
+
+
+def workers(settings: Settings) -> list[WorkerInfo]:
+    """The living, and those that stopped or died in the last quarter of an hour."""
+    return visit(settings.broker, presence.all_workers)
+
+
+def queues(settings: Settings) -> list[QueueInfo]:
+    return visit(settings.broker, broker_queues.depths)
+
+
+def dead_letters(settings: Settings, limit: int = 100) -> list[DeadLetter]:
+    return visit(settings.broker, lambda session: broker_queues.list_dead(session, limit))
+
+
+def replay_dead(settings: Settings) -> int:
+    """Send the dead letters back to where they came from, and return how many went."""
+    return visit(settings.broker, broker_queues.replay_dead, _REPLAY_TIMEOUT_S)
+
+
+def drop_dead(settings: Settings) -> int:
+    return visit(settings.broker, broker_queues.drop_dead)
+
+
+def run_task(settings: Settings, command: str, hosts: Sequence[str] = ()) -> tuple[str, list[str]]:
+    """Ask the hosts, or all that have a worker. Return the task's id, and the hosts that seem to have none."""
+    words = split_command(command)
+    if not all(host.isprintable() for host in hosts):
+        raise UsageError("a host's name holds a character that cannot be part of one")
+
+    async def ask(session: Session) -> tuple[str, list[str]]:
+        present = sorted({worker.host for worker in await presence.living_workers(session)})
+        if not (asked := list(dict.fromkeys(hosts or present))):
+            raise CrawlerError("no worker is running, so there is no host to ask")
+        return await tasks.ask(session, words, asked), [host for host in asked if host not in present]
+
+    return visit(settings.broker, ask)
+
+
+def check_task(settings: Settings, task: str) -> TaskStatus:
+    return visit(settings.broker, lambda session: tasks.check(session, task))
+
+
+def metrics_text(db: "Database", settings: Settings) -> bytes:
+    """In Prometheus's text format. With the broker down, `crawler_broker_up` is 0 and the crawls' figures remain."""
+    from crawler.operations.metrics import exposition
+    from crawler.operations.status import status
+    from crawler.store.crawls import all_crawls
+
+    async def look(session: Session) -> tuple[list[QueueInfo], list[WorkerInfo]]:
+        return await broker_queues.depths(session), await presence.living_workers(session)
+
+    seen = None
+    with suppress(CrawlerError):
+        seen = visit(settings.broker, look, _METRICS_TIMEOUT_S)
+    return exposition([status(db, crawl.name, hosts=0) for crawl in all_crawls(db)], seen)
