@@ -13,8 +13,11 @@ from crawler.errors import UsageError
 from crawler.export.cells import FORMULA_START, Columns, Rows, as_text
 
 FORMATS = ("table", "jsonl", "csv", "xlsx", "parquet")
+PAGE_FORMATS = ("warc", "warc.gz", "text", "markdown")
+"""For the pages themselves, rather than rows about them."""
 
 _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".xlsx": "xlsx", ".parquet": "parquet"}
+_ENDINGS |= {".warc": "warc", ".warc.gz": "warc.gz", ".txt": "text", ".md": "markdown"}
 
 # JSON allows these bare, but str.splitlines and some editors end a line at them.
 _LINE_ENDS = [(end.encode(), f"\\u{ord(end):04x}".encode()) for end in "\x85\u2028\u2029"]
@@ -22,17 +25,18 @@ _LINE_ENDS = [(end.encode(), f"\\u{ord(end):04x}".encode()) for end in "\x85\u20
 
 def format_for(path: Path) -> str:
     """The format that a file's ending asks for."""
-    format = _ENDINGS.get(path.suffix.lower())
+    format = next((format for ending, format in _ENDINGS.items() if path.name.lower().endswith(ending)), None)
     if format is None:
         raise UsageError(f"cannot tell the format of {path}: end it in {', '.join(_ENDINGS)}, or give --format")
-    check_format(format)
+    if format in FORMATS:
+        check_format(format)
     return format
 
 
 def check_format(format: str) -> None:
     """Refuse a format that is unknown, or whose library is missing."""
     if format not in FORMATS:
-        raise UsageError(f"unknown format {format!r}: choose from {', '.join(FORMATS)}")
+        raise UsageError(f"unknown format {format!r}: choose from {', '.join(FORMATS + PAGE_FORMATS)}")
     if format == "parquet" and find_spec("pyarrow") is None:
         raise UsageError('Parquet needs the pyarrow library: pip install ".[parquet]"')
 

@@ -1,122 +1,140 @@
-"""A crawl's tables, as streams of rows in a fixed order.
+"""A crawl's tables, as streams of rows in a fixed order."""
 
-Rows are read in short batches, each from where the last one ended, so that a slow reader holds no transaction open.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import groupby
+from operator import itemgetter
 
 import msgspec
 
-from crawler.store.crawls import Crawl
-from crawler.store.database import Database, Row
+from crawler.export.forgotten import Forgotten
+from crawler.export.scratch import scratch
+from crawler.export.sites import sites
+from crawler.export.source import BATCH_OF_PAGES, Source, Table, iso_time
+from crawler.export.words import TellingWords, words
+from crawler.store.database import Row
 
-_BATCH = 1000
-_BATCH_OF_PAGES = 50
+__all__ = ["PAGE_COLUMNS", "TABLES", "Table"]
 
-
-class Table(NamedTuple):
-    columns: dict[str, type]
-    rows: Iterator[Sequence[Any]]
-
-    def dicts(self) -> Iterator[dict[str, Any]]:
-        return (dict(zip(self.columns, row, strict=True)) for row in self.rows)
-
-
-def by_url(db: Database, crawl: Crawl, columns: str, rest: str, batch: int = _BATCH) -> Iterator[Row]:
-    """Rows that start with the URL, in its order. `rest` is joins and a WHERE that give at most one row a URL."""
-    sql = f"SELECT url, {columns} FROM urls {rest} AND urls.crawl_id = ? AND url > ? ORDER BY url LIMIT {batch}"
-    after = ""
-    while rows := db.rows(sql, crawl.id, after):
-        yield from rows
-        after = rows[-1][0]
-
-
-def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+PAGE_COLUMNS: dict[str, type] = {
+    "url": str,
+    "status": int,
+    "title": str,
+    "text": str,
+    "fetched_at": str,
+    "duplicate_of": str,
+    "depth": int,
+    "content_type": str,
+    "note": str,
+    "top_words": list,
+}
 
 
-def urls(db: Database, crawl: Crawl) -> Table:
+def urls(source: Source) -> Table:
     columns: dict[str, type] = {"url": str, "state": str, "status": int, "reason": str, "depth": int, "found_on": str}
     select = "state, status, reason, depth, nullif(found_on, ''), redirect, detail"
-    return Table(columns | {"redirects_to": str, "detail": str}, by_url(db, crawl, select, "WHERE state != 'outside'"))
+    return Table(columns | {"redirects_to": str, "detail": str}, source.by_url(select, "WHERE state != 'outside'"))
 
 
-def pages(db: Database, crawl: Crawl) -> Table:
+def pages(source: Source) -> Table:
     @lru_cache(maxsize=10_000)
-    def original_of(text_id: int) -> str:
+    def original_of(text_id: int) -> str | None:
         sql = "SELECT url FROM pages JOIN urls ON id = url_id WHERE text_id = ? ORDER BY depth, url LIMIT 1"
-        return str(db.value(sql, text_id))
+        url: str | None = source.db.value(sql, text_id)
+        return url
 
-    def rows() -> Iterator[Sequence[Any]]:
+    def rows() -> Iterator[Row]:
         has_copy = "EXISTS (SELECT 1 FROM pages other WHERE other.text_id = texts.id AND other.url_id != urls.id)"
-        select = f"status, title, text, fetched_at, CASE WHEN {has_copy} THEN texts.id END, depth, note, fields"
+        content_type = "(SELECT content_type FROM bodies WHERE bodies.url_id = urls.id)"
+        select = f"status, title, text, fetched_at, CASE WHEN {has_copy} THEN texts.id END, depth, {content_type}, note"
         joins = "JOIN pages ON url_id = urls.id JOIN texts ON texts.id = text_id WHERE true"
-        for *page, fetched_at, shared, depth, note, fields in by_url(db, crawl, select, joins, _BATCH_OF_PAGES):
-            original = original_of(shared) if shared else None
-            own = msgspec.json.decode(fields) if fields else {}
-            duplicate_of = None if original == page[0] else original
-            yield *page, iso_time(fetched_at), duplicate_of, depth, note, *(own.get(name) for name in field_names)
+        telling = TellingWords(source)
+        for batch in source.batches_by_url(f"{select}, fields, words", joins, BATCH_OF_PAGES):
+            for row, top_words in zip(batch, telling.of(row[-1] for row in batch), strict=True):
+                url, status, title, text, fetched_at, shared, *more, fields, _ = row
+                original = original_of(shared) if shared else None
+                own = msgspec.json.decode(fields) if fields else {}
+                start = url, status, title, text, iso_time(fetched_at), None if original == url else original
+                yield *start, *more, top_words, *map(own.get, kinds)
 
-    field_names = _field_names(db, crawl)
-    columns: dict[str, type] = {"url": str, "status": int, "title": str, "text": str, "fetched_at": str}
-    columns |= {"duplicate_of": str, "depth": int, "note": str}
-    return Table(columns | {name: str if name in crawl.options.fields else object for name in field_names}, rows())
-
-
-def _field_names(db: Database, crawl: Crawl) -> list[str]:
-    """The crawl's own rules, then the plug-ins that any parser had."""
-    names, after = dict.fromkeys(crawl.options.fields), 0
-    sql = "SELECT url_id, fields FROM pages WHERE url_id > ? AND fields IS NOT NULL AND crawl_id + 0 = ?"
-    while rows := db.rows(f"{sql} ORDER BY url_id LIMIT {_BATCH}", after, crawl.id):
-        for _, fields in rows:
-            names |= dict.fromkeys(msgspec.json.decode(fields, type=dict[str, msgspec.Raw]))
-        after = rows[-1][0]
-    return list(names)
+    kinds = _field_kinds(source)
+    return Table(PAGE_COLUMNS | kinds, rows())
 
 
-def links(db: Database, crawl: Crawl) -> Table:
+def _field_kinds(source: Source) -> dict[str, type]:
+    """The crawl's own rules, then the plug-ins that any parser had, each with the type that all its values have."""
+    seen: dict[str, set[type]] = {name: set() for name in source.crawl.options.fields}
+    for _, fields in source.by_key("url_id", "fields", "pages WHERE fields IS NOT NULL AND crawl_id + 0 = ?", 0):
+        for name, value in msgspec.json.decode(fields).items():
+            seen.setdefault(name, set()).add(type(value))
+    return {name: str if types <= {str, type(None)} else object for name, types in seen.items()}
+
+
+def links(source: Source) -> Table:
     joins = "JOIN links ON url_id = urls.id WHERE kind IN ('followed', 'nofollow')"
-    found = by_url(db, crawl, "targets", joins, _BATCH_OF_PAGES)
+    found = source.by_url("targets", joins, BATCH_OF_PAGES)
     return Table({"url": str, "target": str}, ((url, each) for url, targets in found for each in targets.split("\n")))
 
 
-def emails(db: Database, crawl: Crawl) -> Table:
-    def rows() -> Iterator[Sequence[Any]]:
-        counts = "SELECT email, count(*) FROM emails WHERE crawl_id = ? AND email > ? GROUP BY email ORDER BY email"
-        first = "SELECT url, context FROM emails JOIN urls ON id = url_id WHERE emails.crawl_id = ? AND email = ?"
-        after = ""
-        while batch := db.rows(f"{counts} LIMIT {_BATCH}", crawl.id, after):
-            for email, page_count in batch:
-                if found := db.row(f"{first} ORDER BY depth, url LIMIT 1", crawl.id, email):
-                    yield email, found[0], page_count, found[1]
-            after = batch[-1][0]
+def broken(source: Source) -> Table:
+    """Each link, on a page or in a sitemap, whose target failed or redirects to a URL that failed."""
 
-    return Table({"email": str, "url": str, "page_count": int, "context": str}, rows())
+    def failures() -> Iterator[Row]:
+        suspects = Source(source.db, source.crawl).by_url("id", "WHERE (state = 'failed' OR redirect IS NOT NULL)")
+        for url, _ in suspects:
+            if (end := source.landing(url)).state == "failed":
+                yield url, end.status, end.reason, None if end.url == url else end.url
 
+    def rows() -> Iterator[Row]:
+        with scratch("CREATE TABLE failed (url PRIMARY KEY, status, reason, final_url) WITHOUT ROWID") as work:
+            if not work.executemany("INSERT INTO failed VALUES (?, ?, ?, ?)", failures()).rowcount:
+                return
+            joins = "JOIN links ON url_id = urls.id WHERE kind != 'sitemaps'"
+            for batch in source.batches_by_url("targets", joins, BATCH_OF_PAGES):
+                held = {url: targets.split("\n") for url, targets in batch}
+                distinct = msgspec.json.encode(set().union(*held.values())).decode()
+                sql = "SELECT failed.* FROM json_each(?) CROSS JOIN failed ON url = value"
+                failed = {row[0]: row for row in work.execute(sql, (distinct,))}
+                for url, targets in held.items():
+                    yield from ((url, *failed[target]) for target in targets if target in failed)
 
-def keywords(db: Database, crawl: Crawl) -> Table:
-    def rows() -> Iterator[Sequence[Any]]:
-        for url, url_id in by_url(db, crawl, "id", "WHERE EXISTS (SELECT 1 FROM keywords WHERE url_id = id)"):
-            sql = "SELECT keyword, count, context FROM keywords WHERE url_id = ? ORDER BY keyword"
-            for keyword, count, context in db.rows(sql, url_id):
-                yield keyword, url, count, context
-
-    return Table({"keyword": str, "url": str, "count": int, "context": str}, rows())
-
-
-def words(db: Database, crawl: Crawl) -> Table:
-    sql = "SELECT word, count, page_count FROM words WHERE crawl_id = ? ORDER BY count DESC, word"
-    return Table({"word": str, "count": int, "page_count": int}, iter(db.rows(sql, crawl.id)))
+    return Table({"url": str, "target": str, "status": int, "reason": str, "final_url": str}, rows())
 
 
-TABLES: dict[str, Callable[[Database, Crawl], Table]] = {
+def emails(source: Source) -> Table:
+    def rows() -> Iterator[Row]:
+        forgotten = Forgotten(source)
+        with scratch("CREATE TABLE found (url, depth, email, context)") as work:
+            work.executemany("INSERT INTO found VALUES (?, ?, ?, ?)", _findings(source, "emails", "email, context"))
+            for email, group in groupby(work.execute("SELECT * FROM found ORDER BY email, depth, url"), itemgetter(2)):
+                found = list(group)
+                yield email, found[0][0], len(found), forgotten.blanked(found[0][3]), [row[0] for row in found]
+
+    return Table({"email": str, "url": str, "page_count": int, "context": str, "pages": list}, rows())
+
+
+def keywords(source: Source) -> Table:
+    blanked = Forgotten(source).blanked
+    found = _findings(source, "keywords", "keyword, count, context")
+    rows = ((keyword, url, count, blanked(context)) for url, _, keyword, count, context in found)
+    return Table({"keyword": str, "url": str, "count": int, "context": str}, rows)
+
+
+def _findings(source: Source, table: str, columns: str) -> Iterator[Row]:
+    """URL, depth and `columns`, in order, from a table that has any number of rows for a page."""
+    for batch in source.batches_by_url("depth, id", "JOIN pages ON url_id = id WHERE true", 200):
+        holders = {url_id: (url, depth) for url, depth, url_id in batch}
+        found = source.db.rows_among(f"SELECT url_id, {columns} FROM {table} WHERE url_id IN", among=list(holders))
+        yield from sorted(holders[row[0]] + row[1:] for row in found)
+
+
+TABLES: dict[str, Callable[[Source], Table]] = {
     "urls": urls,
     "pages": pages,
     "links": links,
+    "broken": broken,
     "emails": emails,
+    "sites": sites,
     "keywords": keywords,
     "words": words,
 }

@@ -1,12 +1,94 @@
-"""Reading a crawl's tables."""
+"""Reading a crawl's tables, and writing them out."""
 
+from collections.abc import Sequence
+from itertools import islice
+from typing import BinaryIO
+
+from crawler.errors import CrawlerError, UsageError
+from crawler.export.formats import PAGE_FORMATS, check_format, write_rows
+from crawler.export.source import Source
 from crawler.export.tables import TABLES, Table
 from crawler.inputs.options import unknown_key
 from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
+from crawler.web.hosts import parse_pattern
+
+EXTRA_COLUMNS = ("main_text", "markdown")
+"""Columns of `pages` that are slow to make, and so made only when asked for."""
 
 
-def table(db: Database, name: str, table_name: str) -> Table:
-    if table_name not in TABLES:
-        raise unknown_key(table_name, TABLES, "table")
-    return TABLES[table_name](db, get_crawl(db, name))
+def table(db: Database, name: str, table_name: str, *, host: str | None = None) -> Table:
+    check_export(table_name, "jsonl")
+    return TABLES[table_name](_source(db, name, host))
+
+
+def check_export(table: str, format: str, extra_columns: Sequence[str] = ()) -> None:
+    """Refuse what `export` would refuse, before any file is opened."""
+    if table not in TABLES:
+        raise UsageError(f"{unknown_key(table, TABLES, 'table')} (the tables are {', '.join(TABLES)})")
+    if format not in PAGE_FORMATS:
+        check_format(format)
+    elif table != "pages":
+        raise UsageError(f"only pages can be written as {format}: for {table}, choose csv, xlsx or jsonl")
+    if extra_columns and (table != "pages" or format in PAGE_FORMATS):
+        raise UsageError("--with adds a column to the table pages, in a format that has columns")
+    for column in extra_columns:
+        if column not in EXTRA_COLUMNS:
+            raise unknown_key(column, EXTRA_COLUMNS, "column")
+    if extra_columns or format in ("text", "markdown"):
+        from crawler.parse.main_text import require_main_text
+
+        require_main_text()
+
+
+def export(
+    db: Database,
+    name: str,
+    table: str,
+    format: str,
+    out: BinaryIO,
+    *,
+    host: str | None = None,
+    limit: int | None = None,
+    extra_columns: Sequence[str] = (),
+    processes: int = 1,
+) -> int:
+    """Write a table and return its number of rows.
+
+    Main text is found by `processes` forks of this one, so a caller with threads must leave that at 1.
+    """
+    check_export(table, format, extra_columns)
+    source = _source(db, name, host)
+    if format in PAGE_FORMATS:
+        return _write_pages(source, format, out, limit, processes)
+    columns, rows = TABLES[table](source)
+    found = Table(columns, islice(rows, limit))
+    if extra_columns:
+        from crawler.operations.articles import with_columns
+
+        found = with_columns(source, found, list(dict.fromkeys(extra_columns)), processes)
+    return write_rows(format, *found, out)
+
+
+def _write_pages(source: Source, format: str, out: BinaryIO, limit: int | None, processes: int) -> int:
+    from crawler.export.bodies import stored_pages
+
+    pages = islice(stored_pages(source), limit)
+    if format.startswith("warc"):
+        from crawler.export.warc import write_warc
+
+        return write_warc(pages, out, compress=format == "warc.gz")
+    from crawler.operations.articles import write_articles
+
+    return write_articles(pages, out, processes, as_markdown=format == "markdown")
+
+
+def _source(db: Database, name: str, host: str | None) -> Source:
+    if host is None:
+        return Source(db, get_crawl(db, name))
+    if "*" in (host := parse_pattern(host)):
+        raise UsageError("--host takes one host, not a pattern")
+    source = Source(db, get_crawl(db, name), host)
+    if not any(source.by_url("id", "WHERE state != 'outside'", 1)):
+        raise CrawlerError(f"the crawl {name!r} has no URL on the host {host}")
+    return source

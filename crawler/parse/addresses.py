@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import regex
 
-if TYPE_CHECKING:
-    from publicsuffixlist import PublicSuffixList
+from crawler.web.hosts import is_public_suffix
 
 MAX_LOCAL_CHARS = 64
 MAX_ADDRESS_CHARS = 254  # Both from RFC 5321, 4.5.3.1.
@@ -88,7 +87,7 @@ def _domain_length(written: str) -> int:
     if _is_top_level(last):
         # In "example.org.Next week", the last label starts a sentence. In "Example.Co.Uk" it does not.
         ending = f"{head.rpartition('.')[2]}.{last}"
-        starts_sentence = last.istitle() and last not in _GENERIC_TOP_LEVELS and not _suffixes().is_public(ending)
+        starts_sentence = last.istitle() and last not in _GENERIC_TOP_LEVELS and not is_public_suffix(ending)
         return (starts_sentence and _domain_length(head)) or len(written)
     if last.istitle() or last[0].isdigit():
         return _domain_length(head)
@@ -98,11 +97,4 @@ def _domain_length(written: str) -> int:
 
 def _is_top_level(label: str) -> bool:
     label = label.lower()
-    return label in _RESERVED_TOP_LEVELS or label.startswith("xn--") or _suffixes().is_public(label)
-
-
-@cache
-def _suffixes() -> "PublicSuffixList":
-    from publicsuffixlist import PublicSuffixList
-
-    return PublicSuffixList(accept_unknown=False, accept_encoded_idn=False)
+    return label in _RESERVED_TOP_LEVELS or label.startswith("xn--") or is_public_suffix(label)

@@ -57,6 +57,11 @@ def has_known_suffix(host: str) -> bool:
     return _suffixes().publicsuffix(host, accept_unknown=False) is not None
 
 
+def is_public_suffix(name: str) -> bool:
+    """Whether the Public Suffix List knows the name as one that others register under, such as `org` or `co.uk`."""
+    return bool(_suffixes().publicsuffix(name, accept_unknown=False) == name.lower())
+
+
 def sort_key(host: str) -> str:
     """A key under which the names below a host follow it: `org.example.` starts `org.example.www.`."""
     return ".".join(reversed(host.split("."))) + "."

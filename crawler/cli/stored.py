@@ -1,0 +1,108 @@
+"""`search`, `reparse` and `forget`: work on what is stored, with no fetch."""
+
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crawler.cli import common
+from crawler.cli.common import json_option, place_options, plain, say
+from crawler.cli.crawling import changes_from, crawl_options, run_here
+from crawler.inputs.options import BY_NAME
+
+if TYPE_CHECKING:
+    from crawler.operations.search import SearchResults
+
+_REPARSE_OPTIONS = ("keyword", "keywords_file", "text", "field", "dictionary", "stop_words")
+_POLL_S = 0.2
+_SAY_EVERY_S = 3.0
+
+
+class _NowAndThen:
+    """Says how long work is going. Short work passes in silence."""
+
+    def __init__(self) -> None:
+        self._said_at = time.monotonic()
+
+    def say(self, text: str) -> None:
+        if time.monotonic() - self._said_at >= _SAY_EVERY_S:
+            self._said_at = time.monotonic()
+            say(text)
+
+
+@click.command()
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--limit", metavar="N", type=click.IntRange(0, 10_000), default=20, help="Most results. [default: 20]")
+@json_option
+@place_options
+def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Find the stored pages that hold every word, the best first.
+
+    A phrase goes in double quotes, which the shell must pass on: crawler search '"dead letter" queue'
+    """
+    from crawler.operations.search import search, update_index
+
+    db, name, query, progress = common.store(), common.crawl_name(), " ".join(words), _NowAndThen()
+    if (found := search(db, name, query, limit=limit)).unindexed:
+        say(f"Indexing {found.unindexed:,} pages. Later searches index only what is new.")
+        update_index(db, name, lambda done, total: progress.say(f"{done:,} of {total:,} pages indexed"))
+        found = search(db, name, query, limit=limit)
+    if as_json:
+        common.show_json(found)
+    else:
+        _show_results(found)
+
+
+def _show_results(found: "SearchResults") -> None:
+    for result in found.results:
+        pieces = (
+            click.style(plain(piece.text), bold=piece.matched, underline=piece.matched) for piece in result.snippet
+        )
+        title = click.style(plain(result.title or "(no title)"), bold=True)
+        click.echo(f"{title}\n{click.style(plain(result.url), fg='cyan')}\n{''.join(pieces)}\n")
+    shown = f"; these are the best {len(found.results):,}" if len(found.results) < found.total else ""
+    sys.stdout.flush()
+    say(f"{found.total:,} {'page matches' if found.total == 1 else 'pages match'}{shown}.")
+
+
+@click.command()
+@crawl_options([BY_NAME[name] for name in _REPARSE_OPTIONS])
+@place_options
+def reparse(reset: tuple[str, ...], **flags: Any) -> None:
+    """Parse the stored pages again, with new keywords, fields, dictionaries or plug-ins.
+
+    Nothing is fetched. Keywords, fields and dictionaries add to the crawl's own, unless --reset names them.
+    """
+    from crawler.operations.status import status
+    from crawler.operations.stored import outdated_pages, start_reparse
+
+    started_at, settings, name, progress = time.monotonic(), common.settings(), common.crawl_name(), _NowAndThen()
+    changes, db = changes_from(settings, flags), common.store()
+    start_reparse(db, settings, name, changes, reset)
+    while left := outdated_pages(db, name):
+        if db.try_lock():
+            run_here(db, settings, name, fetch=False)
+            break
+        progress.say(f"{left:,} pages wait for the scheduler that is working on this store, and for its parsers")
+        time.sleep(_POLL_S)
+    pages = status(db, name, hosts=0).pages
+    say(f"Parsed {pages:,} {'page' if pages == 1 else 'pages'} again in {time.monotonic() - started_at:,.1f} s.")
+
+
+@click.command()
+@click.argument("emails", metavar="EMAIL...", nargs=-1, required=True)
+@place_options
+def forget(emails: tuple[str, ...]) -> None:
+    """Keep an address out of the contact tables of every crawl in the store, from now on.
+
+    The stored pages still hold it.
+    """
+    from crawler.operations.stored import forget
+
+    for email, pages in forget(common.store(), common.settings(), emails).items():
+        found = f"was on {pages:,} {'page' if pages == 1 else 'pages'}" if pages else "was in no table"
+        say(f"{email} {found}, and is kept out from now on. Stored pages are not changed.")
+
+
+COMMANDS = (search, reparse, forget)

@@ -1,0 +1,57 @@
+"""Changing what was extracted from stored pages."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+from crawler.commands import Forget, Reparse
+from crawler.errors import UsageError
+from crawler.inputs.options import find_option
+from crawler.operations.control import submit
+from crawler.operations.seeding import seed_commands
+from crawler.settings import Settings
+from crawler.store.crawls import get_crawl
+from crawler.store.database import Database
+
+EXTRACTION_FIELDS = frozenset({"keywords", "text", "fields", "user_words", "stop_words"})
+"""The fields of `CrawlOptions` that change what a stored page yields."""
+
+
+def start_reparse(
+    db: Database, settings: Settings, name: str, changes: Mapping[str, Any], reset: Sequence[str] = ()
+) -> None:
+    """Mark the stored pages as outdated, unless a reparse with these options is under way. A scheduler does the rest.
+
+    Of `changes`, those that have nothing to do with extraction are left out.
+    """
+    for option in map(find_option, reset):
+        if option.field not in EXTRACTION_FIELDS:
+            raise UsageError(f"{option.flag} has no bearing on stored pages: reset it with `crawler crawl`")
+    recipe, under_way = get_crawl(db, name).recipe, outdated_pages(db, name) > 0
+    changes = {field: value for field, value in changes.items() if field in EXTRACTION_FIELDS}
+    submit(db, settings, seed_commands(name, (), changes, reset))
+    if get_crawl(db, name).recipe == recipe and not under_way:
+        submit(db, settings, [Reparse(name)])
+
+
+def outdated_pages(db: Database, name: str) -> int:
+    crawl = get_crawl(db, name)
+    return int(db.value("SELECT count(*) FROM pages WHERE crawl_id = ? AND recipe < ?", crawl.id, crawl.recipe))
+
+
+def forget(db: Database, settings: Settings, written: Iterable[str]) -> dict[str, int]:
+    """Keep addresses out of every crawl of the store. Return each with the number of pages it was taken from."""
+    sql = "SELECT count(*) FROM emails WHERE crawl_id IN (SELECT id FROM crawls) AND email = ?"
+    page_counts = {email: int(db.value(sql, email)) for email in map(_address, written)}
+    submit(db, settings, map(Forget, page_counts))
+    return page_counts
+
+
+def _address(written: str) -> str:
+    from crawler.parse.addresses import address_at, find_addresses
+
+    text = unquote(written) if written.lstrip().lower().startswith("mailto:") else written
+    found = {address_at(text, span) for span in find_addresses(text)}
+    if len(found) != 1:
+        raise UsageError(f"{written[:300]!r} is not one email address")
+    return found.pop()
