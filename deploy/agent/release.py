@@ -1,0 +1,110 @@
+"""One release on a host: our wheel and settings, beside a link to an environment that holds its dependencies."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+from zipfile import ZipFile
+
+from deploy.agent.home import Home, run, write
+from deploy.agent.protocol import RELEASE_FOLDER, BadRelease, HostError
+
+BROKER_CA_FILE = "conf/broker-ca.pem"
+
+_INSTALL_TIMEOUT_S = 1800
+_PIP_INSTALL = ("-I", "-m", "pip", "install", "--quiet", "--no-input", "--no-compile", "--disable-pip-version-check")
+_OPEN_STORE = """
+import sys
+from crawler.errors import CrawlerError
+from crawler.inputs.config import load_settings
+from crawler.store import open_store
+try:
+    open_store(load_settings(), create=True).close()
+except CrawlerError as error:
+    sys.exit(str(error))
+"""
+
+
+class Release:
+    def __init__(self, home: Home, name: str) -> None:
+        self.name = name
+        self.folder = home.releases / name
+        self.bare_python = self.folder / "env/bin/python"
+        self._home = home
+        self._python = self.folder / "bin/python"
+        self._crawler = self.folder / "bin/crawler"
+
+    @property
+    def is_installed(self) -> bool:
+        return self._crawler.exists()
+
+    def install(self, bundle: ZipFile, pins_key: str, variables: dict[str, str], brokers: list[str]) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        for member in bundle.namelist():
+            if member.startswith(f"{RELEASE_FOLDER}/"):
+                path = self.folder / member.removeprefix(f"{RELEASE_FOLDER}/")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(bundle.read(member))
+        environment = self._home.environments / f"{pins_key}-py{sys.version_info.major}.{sys.version_info.minor}"
+        (self.folder / "env").symlink_to(os.path.relpath(environment, self.folder))
+        self._home.prune(keep=self.name)
+        self._build(environment)
+        (wheel,) = self.folder.glob("*.whl")
+        self._pip("cannot install the wheel", "--no-deps", "--no-index", "--target", self.folder / "lib", wheel)
+        self._write_commands(variables, brokers)
+
+    def _build(self, environment: Path) -> None:
+        complete = environment / "complete"
+        if not complete.exists():
+            run("cannot make a virtual environment", sys.executable, "-I", "-m", "venv", "--clear", environment)
+            pins, wanted = self.folder / "constraints.txt", self.folder / "requirements.txt"
+            self._pip("cannot install the dependencies", "--constraint", pins, "--requirement", wanted)
+            complete.touch()
+
+    def _pip(self, what: str, *words: str | Path) -> None:
+        run(what, self.bare_python, *_PIP_INSTALL, *words, timeout_s=_INSTALL_TIMEOUT_S)
+
+    def _write_commands(self, variables: dict[str, str], brokers: list[str]) -> None:
+        """Our own scripts, since those that pip writes do not quote their path."""
+        variables = {
+            "CRAWLER_DATA": str(self._home.root / "data"),
+            **variables,
+            "CRAWLER_BROKER": " ".join(map(self._trusting, brokers)),
+            "CRAWLER_CONFIG": str(self.folder / "conf/crawler.toml"),
+            "CRAWLER_RELEASE": self.name,
+            "PYTHONPATH": str(self.folder / "lib"),
+        }
+        lines = [
+            "#!/bin/sh",
+            *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
+            f'export CRAWLER_HOST="$(cat {shlex.quote(str(self._home.name_file))} 2>/dev/null)"',
+            f'exec {shlex.quote(str(self.bare_python))} -P "$@"\n',
+        ]
+        self._python.parent.mkdir()
+        write(self._python, "\n".join(lines), 0o700)
+        write(self._crawler, f'#!/bin/sh\nexec {shlex.quote(str(self._python))} -m crawler "$@"\n', 0o700)
+
+    def _trusting(self, url: str) -> str:
+        authority = self.folder / BROKER_CA_FILE
+        if not url.startswith("amqps://") or "ssl_options=" in url or not authority.exists():
+            return url
+        return url + ("&" if "?" in url else "?") + urlencode({"ssl_options": {"cafile": str(authority)}})
+
+    def try_out(self) -> None:
+        try:
+            run(f"release {self.name} does not start", self._crawler, "--version")
+        except HostError as error:
+            raise BadRelease(str(error)) from None
+
+    def open_store(self) -> None:
+        """This migrates an older store, and fails on a newer one."""
+        run(f"release {self.name} cannot open the store", self._python, "-c", _OPEN_STORE, timeout_s=6 * 3600)
+
+    def live_workers(self) -> list[dict[str, Any]]:
+        """Those of the whole cluster."""
+        listed = run("cannot ask the broker for its workers", self._crawler, "workers", "--json")
+        return [worker for worker in json.loads(listed) if worker["alive"]]

@@ -1,0 +1,77 @@
+"""Run the service on the hosts of conf/hosts.toml, or on those given with -H. See docs/operations.md."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from fabric.main import program
+from invoke.context import Context
+from invoke.executor import Executor
+from invoke.tasks import task
+
+from deploy import rollout, upkeep
+from deploy.fleet import Fleet, open_fleet
+
+# Fabric's own executor would run a task once for each host, and stop at the first failure.
+program.executor_class = Executor
+
+
+def _fleet(context: Context) -> AbstractContextManager[Fleet]:
+    return open_fleet(Path(__file__).absolute().parent, context.config, program.args.hosts.value)
+
+
+@task
+def setup(context: Context) -> None:
+    """Install Python where it is missing, and have the service start at boot."""
+    with _fleet(context) as fleet:
+        upkeep.setup(fleet)
+
+
+@task
+def deploy(context: Context) -> None:
+    """Install this checkout and switch to it host by host. Go back if its workers do not report in."""
+    with _fleet(context) as fleet:
+        rollout.deploy(fleet)
+
+
+@task
+def rollback(context: Context) -> None:
+    """Go back to the release before the current one."""
+    with _fleet(context) as fleet:
+        rollout.rollback(fleet)
+
+
+@task(auto_shortflags=False)
+def scale(
+    context: Context, schedulers: str | None = None, downloaders: str | None = None, parsers: str | None = None
+) -> None:
+    """Set the counts of workers on each host: those given, or else those of conf/hosts.toml."""
+    with _fleet(context) as fleet:
+        rollout.scale(fleet, {"scheduler": schedulers, "downloader": downloaders, "parser": parsers})
+
+
+@task
+def restart(context: Context) -> None:
+    """Drain and start the service, host by host."""
+    with _fleet(context) as fleet:
+        upkeep.restart(fleet)
+
+
+@task
+def stop(context: Context) -> None:
+    """Drain and stop the service."""
+    with _fleet(context) as fleet:
+        upkeep.stop(fleet)
+
+
+@task
+def status(context: Context) -> None:
+    """Show each host's release and programs. Exit 1 unless all are at work."""
+    with _fleet(context) as fleet:
+        upkeep.status(fleet)
+
+
+@task(auto_shortflags=False, help={"role": "scheduler, downloader, parser or admin", "lines": "for each program"})
+def logs(context: Context, role: str | None = None, lines: str = "20") -> None:
+    """Show the end of each program's log."""
+    with _fleet(context) as fleet:
+        upkeep.logs(fleet, role, lines)
