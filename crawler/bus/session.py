@@ -23,6 +23,7 @@ _CLOSE_TIMEOUT_S = 1.0
 _FIRST_PAUSE_S = 0.1
 _LONGEST_PAUSE_S = 4.0
 _SOUND_SESSION_S = 2.0
+_MAX_BYTES_PER_TURN = 16 * 2**20
 
 
 class SessionEnded(Exception):
@@ -52,6 +53,9 @@ class Session:
 
     async def opened(self) -> None:
         await self.wait(self._opened, "the login")
+        # pika reads 100 KB in a turn of the loop, which starves a worker whose turns are long. It has no setting.
+        transport: Any = self.connection._transport
+        transport._MAX_CONSUME_BYTES = _MAX_BYTES_PER_TURN
 
     async def call(self, method: Callable[..., object], *args: Any, **options: Any) -> Any:
         """Call one of pika's channel methods, and return the broker's answer."""

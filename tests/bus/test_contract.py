@@ -152,12 +152,13 @@ async def test_a_message_that_is_rejected_or_breaks_its_handler_goes_to_the_dead
     assert "IndexError" in caplog.text
 
 
-async def test_a_rejected_lease_moves_to_the_reports(rig):
+@pytest.mark.parametrize("queue", base.LEASE_QUEUES)
+async def test_a_rejected_lease_moves_to_the_reports(rig, queue):
     bus = await rig.bus()
-    bus.consume(Queue.LEASES, lambda delivery: delivery.reject(), 1)
+    bus.consume(queue, lambda delivery: delivery.reject(), 1)
     reports = Inbox(bus, Queue.REPORTS)
     await bus.flush()
-    bus.send(Queue.LEASES, Envelope(b"lease", {"a": "b"}, "some/type"))
+    bus.send(queue, Envelope(b"lease", {"a": "b"}, "some/type"))
     await reports.holds(1)
     envelope = reports[0].envelope
     assert (envelope.body, envelope.headers["a"], envelope.content_type) == (b"lease", "b", "some/type")
@@ -180,6 +181,29 @@ async def test_an_untaken_lease_moves_to_the_reports_but_a_held_one_only_once_it
     await holder.close()
     await reports.holds(2)
     assert reports.bodies == [b"untaken", b"held"]
+
+
+async def test_an_untaken_render_moves_to_the_reports(rig, monkeypatch):
+    monkeypatch.setattr(base, "LEASE_TTL_S", 0.1)
+    bus = await rig.bus()
+    reports = Inbox(bus, Queue.REPORTS)
+    bus.send(Queue.RENDERS, Envelope(b"untaken"))
+    await reports.holds(1)
+    assert reports[0].envelope.headers[base.DEATH_QUEUE_HEADER] == "crawler.render"
+
+
+async def test_a_worker_with_long_turns_takes_in_much_at_each(rig):
+    bus = await rig.bus()
+    for envelope in numbered(64, 200_000):
+        bus.send(Queue.RESULTS, envelope)
+    await bus.flush()
+    results, turns = Inbox(bus, Queue.RESULTS), 0
+    await until(lambda: results)
+    while len(results) < 64:
+        time.sleep(0.03)
+        await asyncio.sleep(0)
+        turns += 1
+    assert turns < 100, "at pika's own 100 KB a turn, it takes 125"
 
 
 async def test_only_pages_worth_parsing_reach_the_parsers_and_all_are_confirmed(rig):
