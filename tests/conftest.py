@@ -2,7 +2,7 @@ import pika
 import pytest
 from hypothesis import HealthCheck, settings
 
-from crawler.bus.base import Queue
+from crawler.bus.base import ADDRESSES
 from tests.support.broker import Broker
 from tests.support.command import Crawler
 from tests.support.site import Site
@@ -47,7 +47,7 @@ def broker_url(shared_broker, cli):
     """A broker with none of our queues, which `cli` uses. A test that breaks its broker starts its own."""
     with pika.Connection(pika.URLParameters(shared_broker.url)) as connection:
         channel = connection.channel()
-        for queue in Queue:
+        for queue in ADDRESSES:
             channel.queue_delete(queue.full_name)
     cli.env["CRAWLER_BROKER"] = shared_broker.url
     return shared_broker.url

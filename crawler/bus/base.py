@@ -54,6 +54,29 @@ class Queue(StrEnum):
 
 
 LEASE_QUEUES = (Queue.LEASES, Queue.RENDERS)
+DESK_QUEUES = (Queue.REPORTS, Queue.RESULTS)
+MAX_DESK = 15
+
+
+class Address(NamedTuple):
+    """Each scheduler has `DESK_QUEUES` of its own. Desk 0 is the plain queue, and the only one for returned leases.
+
+    Other desks are made on first use. The local bus has one scheduler, and ignores desks.
+    """
+
+    queue: Queue
+    desk: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.queue.value}.{self.desk}" if self.desk else self.queue.value
+
+    @property
+    def full_name(self) -> str:
+        return f"crawler.{self.key}"
+
+
+ADDRESSES = (*map(Address, Queue), *(Address(queue, desk + 1) for desk in range(MAX_DESK) for queue in DESK_QUEUES))
 
 
 class Envelope(Struct, array_like=True, gc=False):
@@ -102,7 +125,7 @@ class Bus(Protocol):
     def congested(self) -> bool:
         """Whether the unconfirmed messages pass a `MAX_UNCONFIRMED_*` limit. Senders should wait for confirms."""
 
-    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int) -> None:
+    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, desk: int = 0) -> None:
         """Share the queue's messages evenly with its other consumers, with at most `prefetch` unsettled."""
 
     def stop_consuming(self) -> None:
@@ -114,7 +137,7 @@ class Bus(Protocol):
     def listen(self, handle: Callable[[Envelope], None]) -> None:
         """Hear every broadcast made while connected, one's own too."""
 
-    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None) -> None:
+    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, desk: int = 0) -> None:
         """Put a message on a queue. `confirmed` is called once, when the bus has it safe."""
 
     def publish_page(self, routing_key: str, envelope: Envelope, confirmed: Confirmed | None = None) -> None:

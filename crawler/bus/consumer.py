@@ -10,7 +10,7 @@ from pika import BasicProperties, spec
 from pika.channel import Channel
 
 from crawler.bus import topology
-from crawler.bus.base import CONTROL_EXCHANGE, Delivery, Depth, Envelope, Queue
+from crawler.bus.base import CONTROL_EXCHANGE, Address, Delivery, Depth, Envelope, Queue
 from crawler.bus.rules import announce, hand_over
 from crawler.bus.session import Session, SessionEnded
 
@@ -22,7 +22,7 @@ _MAX_UNHEARD_BROADCASTS = 1000
 
 
 class _Wish(NamedTuple):
-    queue: Queue
+    address: Address
     handle: Callable[[Delivery], None]
     prefetch: int
 
@@ -90,9 +90,10 @@ class _Subscription:
         self._wish = wish
 
     async def start(self) -> None:
+        await topology.declare_desks(self._session, self._channel, self._wish.address.desk)
         await self._session.call(self._channel.basic_qos, prefetch_count=min(self._wish.prefetch, _MAX_PREFETCH))
         if not self.stopped:
-            await self._session.call(self._channel.basic_consume, self._wish.queue.full_name, self._on_message)
+            await self._session.call(self._channel.basic_consume, self._wish.address.full_name, self._on_message)
 
     def stop(self) -> None:
         self.stopped = True
@@ -106,7 +107,7 @@ class _Subscription:
 
         This answer comes after that to the cancel, which the queue gives only once it has caught up.
         """
-        await self._session.call(self._channel.queue_declare, self._wish.queue.full_name, passive=True)
+        await self._session.call(self._channel.queue_declare, self._wish.address.full_name, passive=True)
 
     def _on_message(self, channel: Channel, method: Any, properties: BasicProperties, body: bytes) -> None:
         if self.stopped:
@@ -139,8 +140,8 @@ class Consumer:
         """Whether the broker knows of every consumer."""
         return not self._wake.is_set()
 
-    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int) -> None:
-        wish = _Wish(queue, handle, prefetch)
+    def consume(self, address: Address, handle: Callable[[Delivery], None], prefetch: int) -> None:
+        wish = _Wish(address, handle, prefetch)
         self._wishes.append(wish)
         self._unmet.append(wish)
         self._wake.set()

@@ -76,7 +76,7 @@ class _Endpoint(ABC):
     def congested(self) -> bool:
         return self._ledger.congested
 
-    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int) -> None:
+    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, desk: int = 0) -> None:
         self._last_consumer += 1
         self._handlers[self._last_consumer] = handle
         self._post(Consume(queue, self._last_consumer, prefetch))
@@ -88,7 +88,7 @@ class _Endpoint(ABC):
     def listen(self, handle: Callable[[Envelope], None]) -> None:
         self._listeners.append(handle)
 
-    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None) -> None:
+    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, desk: int = 0) -> None:
         check_sendable(envelope)
         self._post(Put(queue, envelope, self._ledger.enter(len(envelope.body), confirmed)))
 

@@ -11,7 +11,7 @@ from pika import BasicProperties, DeliveryMode, spec
 from pika.channel import Channel
 
 from crawler.bus import topology
-from crawler.bus.base import CONTROL_EXCHANGE, PAGES_EXCHANGE, URLS_EXCHANGE, Confirmed, Envelope, Queue
+from crawler.bus.base import CONTROL_EXCHANGE, PAGES_EXCHANGE, URLS_EXCHANGE, Address, Confirmed, Envelope, Queue
 from crawler.bus.rules import Ledger, is_for_parsers
 from crawler.bus.session import Session
 
@@ -22,6 +22,7 @@ _SLOWEST_LINK_BYTES_PER_S = 100_000
 _WINDOW_BYTES = 4 * 2**20
 _REFUSAL_PAUSE_S = 0.2
 _RETRY_BYTES_PER_S = 4 * 2**20
+_PAGES = Address(Queue.PAGES)
 _PERSISTENT = DeliveryMode.Persistent.value
 
 
@@ -32,7 +33,7 @@ class _Lane:
     A refusal shuts the window to one message, tried after a pause, and confirms open it again.
     """
 
-    queue: Queue | None = None
+    address: Address | None = None
     waiting: deque["_Outgoing"] = field(default_factory=deque)
     flying_bytes: int = 0
     window_bytes: int = _WINDOW_BYTES
@@ -61,7 +62,9 @@ class Publisher:
         self._loop = asyncio.get_running_loop()
         self._changed = changed
         self._can_hear = can_hear
-        self._queue_lanes = {queue: _Lane(queue) for queue in Queue}
+        self._queue_lanes = {address: _Lane(address) for address in map(Address, Queue)}
+        self._last_declared_desk = 0
+        self._new_desk: asyncio.Future[Any] = self._loop.create_future()
         self._unparsed_pages = _Lane()
         self._broadcasts = _Lane()
         self._flying: OrderedDict[int, _Outgoing] = OrderedDict()
@@ -76,11 +79,15 @@ class Publisher:
     def ready(self) -> bool:
         return self._session is not None and self._session.alive and not self.blocked_by
 
-    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None) -> None:
-        self._add(self._queue_lanes[queue], URLS_EXCHANGE, queue.value, envelope, confirmed)
+    def send(self, address: Address, envelope: Envelope, confirmed: Confirmed | None) -> None:
+        if address not in self._queue_lanes:
+            self._queue_lanes[address] = _Lane(address)
+            if not self._new_desk.done():
+                self._new_desk.set_result(None)
+        self._add(self._queue_lanes[address], URLS_EXCHANGE, address.key, envelope, confirmed)
 
     def publish_page(self, routing_key: str, envelope: Envelope, confirmed: Confirmed | None) -> None:
-        lane = self._queue_lanes[Queue.PAGES] if is_for_parsers(routing_key) else self._unparsed_pages
+        lane = self._queue_lanes[_PAGES] if is_for_parsers(routing_key) else self._unparsed_pages
         self._add(lane, PAGES_EXCHANGE, routing_key, envelope, confirmed)
 
     def broadcast(self, envelope: Envelope) -> None:
@@ -99,6 +106,7 @@ class Publisher:
     async def serve(self, session: Session) -> None:
         channel = await self._open_channel(session)
         await topology.declare(session, channel)
+        self._last_declared_desk = 0
         session.connection.add_on_connection_blocked_callback(
             lambda _, frame: self._set_blocked(session, f"broker at {session.place}: blocked, {frame.method.reason!s}")
         )
@@ -107,7 +115,9 @@ class Publisher:
         try:
             self._changed()
             while session.alive:
-                await asyncio.wait([session.ended], timeout=CHECK_INTERVAL_S)
+                await self._declare_desks(session)
+                news = [session.ended, self._new_desk]
+                await asyncio.wait(news, timeout=CHECK_INTERVAL_S, return_when=asyncio.FIRST_COMPLETED)
                 if self._is_stalled():
                     session.end("it confirms nothing, as when it is cut off from its cluster")
                 elif self.ready and not self._next_channel and any(lane.refused for lane in self._queue_lanes.values()):
@@ -117,6 +127,17 @@ class Publisher:
         finally:
             self._session = self._channel = self._next_channel = self.blocked_by = None
             self._take_back_flying()
+
+    async def _declare_desks(self, session: Session) -> None:
+        if self._new_desk.done():
+            self._new_desk = self._loop.create_future()
+        last_desk = max(address.desk for address in self._queue_lanes)
+        if last_desk > self._last_declared_desk and self.ready:
+            channel = await session.channel()
+            await topology.declare_desks(session, channel, last_desk)
+            channel.close()
+            self._last_declared_desk = last_desk
+            self.send_waiting()
 
     async def _open_channel(self, session: Session) -> Channel:
         channel = await session.channel()
@@ -132,6 +153,8 @@ class Publisher:
         channel = self._channel
         if channel is None or self._next_channel or lane.paused or not self.ready:
             return
+        if lane.address and lane.address.desk > self._last_declared_desk:
+            return
         if lane is self._broadcasts and not self._can_hear():
             return
         if not self._flying:
@@ -141,7 +164,7 @@ class Publisher:
             envelope = message.envelope
             properties = properties_of(envelope)
             channel.basic_publish(
-                message.exchange, message.routing_key, envelope.body, properties, mandatory=lane.queue is not None
+                message.exchange, message.routing_key, envelope.body, properties, mandatory=lane.address is not None
             )
             self._last_tag += 1
             self._flying[self._last_tag] = message
@@ -157,8 +180,8 @@ class Publisher:
             lane = message.lane
             lane.refused = refused
             # Where no queue of ours was meant, the refusal is a subscriber's own affair.
-            if refused and lane.queue:
-                self._retry_later(message, lane.queue)
+            if refused and lane.address:
+                self._retry_later(message, lane.address)
             else:
                 lane.window_bytes = min(lane.window_bytes + len(message.envelope.body), _WINDOW_BYTES)
                 self.ledger.confirm(message.ticket)
@@ -174,9 +197,9 @@ class Publisher:
             message.lane.flying_bytes -= len(message.envelope.body)
         return landed
 
-    def _retry_later(self, message: _Outgoing, queue: Queue) -> None:
+    def _retry_later(self, message: _Outgoing, address: Address) -> None:
         # The subscribers have had a refused page, so it now goes to the parsers alone.
-        message.exchange, message.routing_key = URLS_EXCHANGE, queue.value
+        message.exchange, message.routing_key = URLS_EXCHANGE, address.key
         lane = message.lane
         lane.waiting.appendleft(message)
         lane.window_bytes = 1

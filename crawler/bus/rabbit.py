@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 
 from crawler.bus.address import read_broker_urls
-from crawler.bus.base import Confirmed, Delivery, Depth, Envelope, Queue
+from crawler.bus.base import DESK_QUEUES, MAX_DESK, Address, Confirmed, Delivery, Depth, Envelope, Queue
 from crawler.bus.consumer import Consumer
 from crawler.bus.publisher import Publisher
 from crawler.bus.rules import check_sendable
@@ -40,12 +40,12 @@ class RabbitBus:
     def congested(self) -> bool:
         return self._publisher.ledger.congested
 
-    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int) -> None:
+    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, desk: int = 0) -> None:
         def count(delivery: Delivery) -> None:
             self.delivered += 1
             handle(delivery)
 
-        self._consumer.consume(queue, count, prefetch)
+        self._consumer.consume(_address(queue, desk), count, prefetch)
 
     def stop_consuming(self) -> None:
         self._consumer.stop_consuming()
@@ -53,9 +53,9 @@ class RabbitBus:
     def listen(self, handle: Callable[[Envelope], None]) -> None:
         self._consumer.listeners.append(handle)
 
-    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None) -> None:
+    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, desk: int = 0) -> None:
         check_sendable(envelope)
-        self._publisher.send(queue, envelope, confirmed)
+        self._publisher.send(_address(queue, desk), envelope, confirmed)
 
     def publish_page(self, routing_key: str, envelope: Envelope, confirmed: Confirmed | None = None) -> None:
         check_sendable(envelope, routing_key)
@@ -100,3 +100,9 @@ class RabbitBus:
         if problem not in self._logged_problems:
             self._logged_problems.add(problem)
             log.warning("Waiting for the %s", problem)
+
+
+def _address(queue: Queue, desk: int) -> Address:
+    if desk and not (queue in DESK_QUEUES and 0 < desk <= MAX_DESK):
+        raise ValueError(f"{queue.full_name} has no desk {desk}")
+    return Address(queue, desk)

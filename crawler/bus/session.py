@@ -72,6 +72,15 @@ class Session:
         await self.wait(answer, "a new channel")
         return channel
 
+    async def has_queue(self, name: str) -> bool:
+        """The broker says no by closing the channel, and by writing an error to its log."""
+        opened, answer = self.expect(), self.expect()
+        channel = self.connection.channel(on_open_callback=opened.set_result)
+        channel.add_on_close_callback(lambda *_: None if answer.done() else answer.set_result(False))
+        await self.wait(opened, "a new channel")
+        channel.queue_declare(name, passive=True, callback=lambda _: answer.set_result(True))
+        return bool(await self.wait(answer, f"a look for {name}"))
+
     async def close(self) -> None:
         self.end("closed")
         if not (self.connection.is_closing or self.connection.is_closed):

@@ -5,7 +5,7 @@ from typing import Any
 from pika.channel import Channel
 
 from crawler.bus import base
-from crawler.bus.base import CONTROL_EXCHANGE, PAGES_EXCHANGE, URLS_EXCHANGE, Queue
+from crawler.bus.base import CONTROL_EXCHANGE, PAGES_EXCHANGE, URLS_EXCHANGE, Address, Queue
 from crawler.bus.rules import PARSED_KEY_PREFIXES
 from crawler.bus.session import Session
 
@@ -42,7 +42,18 @@ async def declare(session: Session, channel: Channel) -> None:
     await declare_exchanges(session, channel)
     # Backwards, so that each queue comes after the one that takes its dead letters.
     for queue in reversed(Queue):
-        await session.call(channel.queue_declare, queue.full_name, durable=True, arguments=queue_arguments(queue))
-        await session.call(channel.queue_bind, queue.full_name, URLS_EXCHANGE, queue.value)
+        await _declare_queue(session, channel, Address(queue))
     for prefix in sorted(PARSED_KEY_PREFIXES):
         await session.call(channel.queue_bind, Queue.PAGES.full_name, PAGES_EXCHANGE, f"{prefix}.#")
+
+
+async def declare_desks(session: Session, channel: Channel, last_desk: int) -> None:
+    """The desks before it too: AMQP cannot list queues, so they are found by counting up."""
+    for address in base.ADDRESSES:
+        if 0 < address.desk <= last_desk:
+            await _declare_queue(session, channel, address)
+
+
+async def _declare_queue(session: Session, channel: Channel, address: Address) -> None:
+    await session.call(channel.queue_declare, address.full_name, durable=True, arguments=queue_arguments(address.queue))
+    await session.call(channel.queue_bind, address.full_name, URLS_EXCHANGE, address.key)

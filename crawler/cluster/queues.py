@@ -1,6 +1,7 @@
 """The broker's queues, and the messages that no worker could use."""
 
 import re
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,15 @@ from pika import spec
 from pika.channel import Channel
 
 from crawler.bus import topology
-from crawler.bus.base import DEATH_QUEUE_HEADER, DEATH_REASON_HEADER, LEASE_QUEUES, URLS_EXCHANGE, Envelope, Queue
+from crawler.bus.base import (
+    ADDRESSES,
+    DEATH_QUEUE_HEADER,
+    DEATH_REASON_HEADER,
+    LEASE_QUEUES,
+    URLS_EXCHANGE,
+    Envelope,
+    Queue,
+)
 from crawler.bus.codec import is_ours
 from crawler.bus.consumer import read_envelope
 from crawler.bus.session import Session
@@ -19,7 +28,8 @@ from crawler.bus.visit import Sender
 from crawler.web.secrets import masked
 
 _SUMMARY_CHARACTERS = 200
-_BY_FULL_NAME = {queue.full_name: queue for queue in Queue}
+_LOOK_AGAIN_S = 60.0
+_BY_FULL_NAME = {address.full_name: address for address in ADDRESSES}
 _HOLDS = {
     Queue.SEEDS: "seeds, for the scheduler",
     Queue.LEASES: "URLs now due, for downloaders",
@@ -56,10 +66,24 @@ async def depths(session: Session) -> list[QueueInfo]:
     channel = await session.channel()
     await topology.declare(session, channel)
     found = []
-    for queue in Queue:
-        answer = await session.call(channel.queue_declare, queue.full_name, passive=True)
-        found.append(QueueInfo(queue.full_name, answer.message_count, answer.consumer_count, _HOLDS[queue]))
+    for address in ADDRESSES:
+        if address.desk and not await _exists(session, address.full_name):
+            break
+        answer = await session.call(channel.queue_declare, address.full_name, passive=True)
+        found.append(QueueInfo(address.full_name, answer.message_count, answer.consumer_count, _HOLDS[address.queue]))
     return found
+
+
+_missing_until: dict[tuple[str, str], float] = {}
+
+
+async def _exists(session: Session, name: str) -> bool:
+    """A no is remembered for a while, so that a page that keeps asking does not fill the broker's log."""
+    if time.monotonic() < _missing_until.get((session.place, name), 0):
+        return False
+    if not (exists := await session.has_queue(name)):
+        _missing_until[session.place, name] = time.monotonic() + _LOOK_AGAIN_S
+    return exists
 
 
 async def list_dead(session: Session, limit: int) -> list[DeadLetter]:
@@ -74,9 +98,9 @@ async def replay_dead(session: Session) -> int:
         if source is None:
             continue
         # No one paces an old lease. Handed to the scheduler, it counts as not fetched.
-        target = source.rejects_go_to if source in LEASE_QUEUES else source
+        key = Queue.REPORTS.value if source.queue in LEASE_QUEUES else source.key
         headers = {name: value for name, value in envelope.headers.items() if not re.match("x-.*death", name)}
-        await sender.publish(URLS_EXCHANGE, target.value, structs.replace(envelope, headers=headers))
+        await sender.publish(URLS_EXCHANGE, key, structs.replace(envelope, headers=headers))
         sender.channel.basic_ack(tag)
         count += 1
     # This answer comes once the queue has had the acknowledgements.

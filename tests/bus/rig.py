@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pika
 
-from crawler.bus.base import Envelope, Queue
+from crawler.bus.base import ADDRESSES, Envelope
 from crawler.bus.local import LocalClient, LocalHub
 from crawler.bus.rabbit import RabbitBus
 
@@ -99,5 +99,5 @@ class RabbitRig(Rig):
 
     def delete_queues(self, *queues):
         with self.foreign_channel() as channel:
-            for queue in queues or Queue:
+            for queue in queues or ADDRESSES:
                 channel.queue_delete(queue.full_name)

@@ -1,5 +1,6 @@
 """The RabbitMQ bus beside wrong settings, TLS and other AMQP clients."""
 
+import asyncio
 import datetime
 import decimal
 import logging
@@ -11,8 +12,10 @@ import pytest
 import trustme
 
 from crawler.bus.address import HEARTBEAT_S, read_broker_url
-from crawler.bus.base import Envelope, Queue
+from crawler.bus.base import Address, Envelope, Queue
 from crawler.errors import UsageError
+from crawler.operations import cluster
+from crawler.settings import Settings
 from tests.bus.rig import Inbox, RabbitRig, until, until_ready
 from tests.support.broker import Broker
 from tests.support.parts import free_port
@@ -163,3 +166,23 @@ ssl_options.keyfile = {tmp_path}/server.pem
             assert "mismatch" in misnamed.problem
         finally:
             await rig.close()
+
+
+async def test_a_desk_gets_only_its_own_messages_and_is_made_again_if_deleted(rabbit):
+    sender, receiver = await rabbit.bus(), await rabbit.bus()
+    for desk in (0, 2, 1):
+        sender.send(Queue.REPORTS, Envelope(b"%d" % desk), desk=desk)
+    await sender.flush()
+    taken = []
+    receiver.consume(Queue.REPORTS, taken.append, 10, desk=2)
+    receiver.consume(Queue.RESULTS, taken.append, 10, desk=3)
+    await until(lambda: taken)
+    await receiver.flush()
+    rabbit.delete_queues(Address(Queue.RESULTS, 3))
+    sender.send(Queue.RESULTS, Envelope(b"3"), desk=3)
+    await until(lambda: {delivery.envelope.body for delivery in taken} == {b"2", b"3"})
+    listed = await asyncio.to_thread(cluster.queues, Settings(broker=(rabbit.broker.url,)))
+    depths = {queue.name: queue.depth for queue in listed}
+    assert (depths["crawler.report"], depths["crawler.report.1"], listed[-1].name) == (1, 1, "crawler.result.3")
+    with pytest.raises(ValueError, match="no desk"):
+        sender.send(Queue.SEEDS, Envelope(b""), desk=1)
