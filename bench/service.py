@@ -31,8 +31,9 @@ def supervised() -> Iterator[Settings]:
     with _broker() as (folder, settings):
         # A copy, so that a service that runs from the checkout is left alone.
         shutil.copytree(PROJECT / "conf", folder / "conf")
-        for name in ("supervisord.conf", "downloader.py", "parser.py"):
-            shutil.copy(PROJECT / name, folder)
+        shutil.copy(PROJECT / "supervisord.conf", folder)
+        (folder / "run").mkdir()
+        settings = settings | {"CRAWLER_ADMIN_PORT": "0"}
         control = ["supervisorctl", "-c", "supervisord.conf"]
         with started(["supervisord", "--nodaemon", "-c", "supervisord.conf"], settings, folder) as supervisord:
 

@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name
 
 from crawler import __version__
 from crawler.errors import CrawlerError, UsageError
-from crawler.inputs.config import load_settings
-from crawler.inputs.text import decode
+from crawler.inputs.config import MAX_CONFIG_BYTES, load_settings
+from crawler.inputs.text import read_text
 from crawler.settings import Settings
 from deploy.agent.home import last_lines
 from deploy.inventory import HOSTS_FILE, WORKERS_FILE
@@ -104,7 +104,7 @@ def _variables(project: Path, settings: Settings) -> dict[str, str]:
     if (settings.store or "").startswith("sqlite:") and not str(settings.store).startswith("sqlite:////"):
         raise UsageError("on a host, a SQLite `store` needs an absolute path: leave it out, or write sqlite:////PATH")
     variables = {name: os.environ[name] for name in _PASSED_VARIABLES if os.environ.get(name)}
-    data = tomllib.loads(decode((project / SETTINGS_FILE).read_bytes(), SETTINGS_FILE)).get("data", "")
+    data = tomllib.loads(read_text(project / SETTINGS_FILE, "settings file", MAX_CONFIG_BYTES)).get("data", "")
     return variables | ({"CRAWLER_DATA": data} if str(data).startswith(("/", "~")) else {})
 
 

@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from crawler.errors import UsageError
+from crawler.inputs.config import MAX_CONFIG_BYTES
 from crawler.inputs.options import unknown_key
-from crawler.inputs.text import decode
+from crawler.inputs.text import read_text
 from deploy.agent.protocol import ROLES
 
 HOSTS_FILE = "conf/hosts.toml"
@@ -84,13 +85,14 @@ def checked_counts(counts: dict[str, int]) -> dict[str, int]:
     for role, count in counts.items():
         if role not in ROLES:
             raise unknown_key(role, ROLES, "role")
-        if not 0 <= count <= (most := 1 if role == "admin" else MAX_COUNT):
+        most = 1 if role == "admin" else MAX_COUNT
+        if not 0 <= count <= most:
             raise UsageError(f"the count of {role} must be from 0 to {most}, not {count}")
     return {role: counts[role] for role in ROLES if counts.get(role)}
 
 
 def _read(path: Path) -> _File:
-    document = tomllib.loads(decode(path.read_bytes(), "it")) if path.exists() else {}
+    document = tomllib.loads(read_text(path, "hosts file", MAX_CONFIG_BYTES)) if path.exists() else {}
     entries = document.get("hosts")
     for table, kind in [(document, _File), *((each, _Entry) for each in _tables_in(entries))]:
         for key, value in table.items():

@@ -53,8 +53,9 @@ class Release:
         (self.folder / "env").symlink_to(os.path.relpath(environment, self.folder))
         self._home.prune(keep=self.name)
         self._build(environment)
-        (wheel,) = self.folder.glob("*.whl")
-        self._pip("cannot install the wheel", "--no-deps", "--no-index", "--target", self.folder / "lib", wheel)
+        # Unpacking is all that a wheel of pure Python needs.
+        with ZipFile(next(self.folder.glob("*.whl"))) as wheel:
+            wheel.extractall(self.folder / "lib")
         self._write_commands(variables, brokers)
 
     def _build(self, environment: Path) -> None:
@@ -62,11 +63,9 @@ class Release:
         if not complete.exists():
             run("cannot make a virtual environment", sys.executable, "-I", "-m", "venv", "--clear", environment)
             pins, wanted = self.folder / "constraints.txt", self.folder / "requirements.txt"
-            self._pip("cannot install the dependencies", "--constraint", pins, "--requirement", wanted)
+            install = (environment / "bin/python", *_PIP_INSTALL, "--constraint", pins, "--requirement", wanted)
+            run("cannot install the dependencies", *install, timeout_s=_INSTALL_TIMEOUT_S)
             complete.touch()
-
-    def _pip(self, what: str, *words: str | Path) -> None:
-        run(what, self.bare_python, *_PIP_INSTALL, *words, timeout_s=_INSTALL_TIMEOUT_S)
 
     def _write_commands(self, variables: dict[str, str], brokers: list[str]) -> None:
         """Our own scripts, since those that pip writes do not quote their path."""

@@ -1,0 +1,248 @@
+"""A cluster's life on two hosts. It is one test, since each step builds on the last and installing is slow."""
+
+import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
+
+import pytest
+import trustme
+
+from tests.deploy.rig import NASTY
+from tests.support.broker import Broker
+from tests.support.parts import free_port, wait_for
+
+PAGES = 150
+PASSWORD = "s3cret/@%'$(touch pwned)"
+TOKEN = NASTY.replace("é", "e")
+CRASHES_AFTER_REPORTING = """
+import os, sys, threading
+if sys.argv[1:] == ["scheduler"]:
+    threading.Timer(2, lambda: (print("out of cheese", flush=True), os._exit(1))).start()
+"""
+NEVER_REPORTS = """
+import sys, time
+if sys.argv[1:] == ["parser"]:
+    time.sleep(600)
+"""
+
+
+@pytest.fixture
+def broker(operator):
+    """As docs/operations.md has it: TLS from a private authority, a user and a virtual host, and no guest."""
+    authority, port, folder = trustme.CA(), free_port(), operator.folder
+    authority.cert_pem.write_to_path(operator.project / "conf/broker-ca.pem")
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+    settings = f"""
+listeners.ssl.default = 127.0.0.1:{port}
+ssl_options.cacertfile = {folder}/ca.pem
+ssl_options.certfile = {folder}/server.pem
+ssl_options.keyfile = {folder}/server.pem
+ssl_options.verify = verify_none
+"""
+    with Broker(folder / "broker", settings) as node:
+        node.ctl("add_vhost", "crawler")
+        node.ctl("add_user", "crawler", PASSWORD)
+        node.ctl("set_permissions", "-p", "crawler", "crawler", ".*", ".*", ".*")
+        node.ctl("delete_user", "guest")
+        node.cluster_url = f"amqps://crawler:{quote(PASSWORD, safe='')}@localhost:{port}/crawler"
+        yield node
+
+
+class Cluster:
+    def __init__(self, operator, broker):
+        self.operator, self.broker, self.fab = operator, broker, operator.fab
+        self.one, self.two = operator.new_host(), operator.new_host()
+        self.two.root = self.two.home / NASTY
+        self._code = (operator.project / "crawler/__init__.py").read_text()
+        operator.write("conf/crawler.toml", f'broker = "{broker.cluster_url}"\n')
+        operator.env["CRAWLER_ADMIN_TOKEN"] = TOKEN
+        self.configure()
+
+    def configure(self, watch_s=0, timeout_s=90):
+        self.operator.write(
+            "conf/hosts.toml",
+            f"""
+            watch_s = {watch_s}
+            timeout_s = {timeout_s}
+            [hosts.one]
+            address = "{self.one.address}"
+            roles = {{ scheduler = 1, downloader = 1, admin = 1 }}
+            [hosts.two]
+            address = "{self.two.address}"
+            root = {json.dumps(NASTY)}
+            roles = {{ downloader = 1, parser = 1 }}
+            """,
+        )
+
+    def edit_code(self, addition):
+        self.operator.write("crawler/__init__.py", self._code + addition)
+
+    def workers(self):
+        return [worker for worker in json.loads(self.one.crawler("workers", "--json")) if worker["alive"]]
+
+    def pids(self):
+        return {worker["pid"] for worker in self.workers()}
+
+    def assert_runs(self, release, parsers=1):
+        assert (self.one.release, self.two.release) == (release, release)
+        roles = [("one", "downloader"), ("one", "scheduler"), ("two", "downloader"), *[("two", "parser")] * parsers]
+        expected = [(*role, release) for role in roles]
+        wait_for(lambda: sorted((each["host"], each["role"], each["release"]) for each in self.workers()) == expected)
+
+
+@pytest.mark.timeout(900)
+def test_a_crawl_outlives_good_and_bad_deploys(operator, broker, site):
+    cluster = Cluster(operator, broker)
+    first = deploy_to_fresh_hosts(cluster)
+    a_second_run_changes_nothing(cluster)
+
+    may_end = start_a_crawl_that_cannot_end(cluster, site)
+    second = deploy_past_a_dark_host(cluster, first)
+    a_release_that_crashes_is_taken_back_everywhere(cluster, second)
+    a_release_that_never_reports_goes_no_further(cluster, second)
+    a_dead_broker_stops_a_deploy(cluster, second)
+    roll_back(cluster, first)
+    assert not json.loads(cluster.one.crawler("status", "--json"))["finished"]
+    may_end.set()
+    results_are_exact(cluster, site)
+
+    scale_stop_and_boot(cluster, first)
+    a_migrated_store_bars_the_way_back(cluster)
+    assert not list(operator.folder.glob("**/pwned"))
+
+
+def deploy_to_fresh_hosts(cluster):
+    output = cluster.fab("setup", "deploy")
+    assert output.count("bringing the store up to date") == 1
+    assert "s3cret" not in output
+    cluster.assert_runs(cluster.one.release)
+    for host in (cluster.one, cluster.two):
+        for private in (".", "current/conf/crawler.toml", "current/bin/python", "run/sock"):
+            assert (host.root / private).stat().st_mode & 0o077 == 0
+    show_token = [cluster.two.root / "current/bin/python", "-c", "import os; print(os.environ['CRAWLER_ADMIN_TOKEN'])"]
+    assert subprocess.check_output(show_token, text=True, cwd=cluster.two.home) == TOKEN + "\n"
+    assert not (cluster.two.root / "data/crawler.db").exists()
+    return cluster.one.release
+
+
+def a_second_run_changes_nothing(cluster):
+    before = cluster.one.files(), cluster.two.files(), cluster.pids()
+    assert cluster.fab("deploy").count("unchanged") == 2
+    assert (cluster.one.files(), cluster.two.files(), cluster.pids()) == before
+
+
+def start_a_crawl_that_cannot_end(cluster, site):
+    """Until the event is set, the site has one more slow page after each, so that work is always in flight."""
+    may_end = threading.Event()
+    site.grow(PAGES)
+    site.pages["/"] += '<a href="/chain0">on</a>'
+
+    def add_link(number):
+        def answer(_):
+            if f"/chain{number + 1}" not in site.pages and not may_end.wait(0.5):
+                add_link(number + 1)
+            more = f'<a href="/chain{number + 1}">on</a>' * (f"/chain{number + 1}" in site.pages)
+            return f"<p>link {number}</p>{more}"
+
+        site[f"/chain{number}"] = answer
+
+    add_link(0)
+    cluster.two.crawler("seed", site.url, "--rate", "5", "--keyword", "heron")
+    wait_for(lambda: len(site.page_visits) > 5)
+    return may_end
+
+
+def deploy_past_a_dark_host(cluster, first):
+    cluster.edit_code("# second\n")
+    cluster.two.go_dark()
+    output = cluster.fab("deploy", expect=1)
+    assert "[two] cannot connect" in output
+    assert "failed on two (1 of 2)" in output
+    assert cluster.two.release == first != cluster.one.release
+    cluster.two.start()
+    cluster.fab("-H", "two", "deploy")
+    cluster.assert_runs(cluster.one.release)
+    assert len(list((cluster.one.root / "environments").iterdir())) == 1
+    return cluster.one.release
+
+
+def a_release_that_crashes_is_taken_back_everywhere(cluster, sound):
+    cluster.edit_code(CRASHES_AFTER_REPORTING)
+    cluster.configure(watch_s=5)
+    output = cluster.fab("deploy", expect=1)
+    assert "[one] scheduler-0 of release" in output
+    assert "[one] out of cheese" in output
+    assert f"[one] Went back to release {sound}." in output
+    assert f"[two] went back to release {sound}" in output
+    cluster.assert_runs(sound)
+
+
+def a_release_that_never_reports_goes_no_further(cluster, sound):
+    untouched = {worker["pid"] for worker in cluster.workers() if worker["host"] == "one"}
+    cluster.edit_code(NEVER_REPORTS)
+    cluster.configure(timeout_s=3)
+    output = cluster.fab("deploy", expect=1)
+    assert "did not report in" in output
+    assert f"[two] Went back to release {sound}" in output
+    cluster.assert_runs(sound)
+    assert untouched < cluster.pids()
+    cluster.configure()
+
+
+def a_dead_broker_stops_a_deploy(cluster, sound):
+    pids = cluster.pids()
+    cluster.edit_code("# third\n")
+    cluster.broker.kill()
+    output = cluster.fab("deploy", expect=1)
+    assert output.count("cannot ask the broker") == output.count("left as it was") == 2
+    assert "broken" not in output
+    assert "s3cret" not in output
+    cluster.broker.start()
+    cluster.assert_runs(sound)
+    assert cluster.pids() == pids
+
+
+def roll_back(cluster, first):
+    cluster.fab("rollback")
+    cluster.assert_runs(first)
+    assert cluster.fab("rollback", expect=1).count("no earlier release") == 2
+
+
+def results_are_exact(cluster, site):
+    wait_for(lambda: json.loads(cluster.one.crawler("status", "--json"))["finished"], 180)
+    urls = sorted(site.url + path for path in site.pages if path != "/robots.txt")
+    with ThreadPoolExecutor() as pool:
+        found, pages, emails, keywords = pool.map(cluster.one.rows, ("urls", "pages", "emails", "keywords"))
+    assert sorted((row["url"], row["state"]) for row in found) == [(url, "fetched") for url in urls]
+    assert sorted(row["url"] for row in pages) == urls
+    assert sorted(row["email"] for row in emails) == sorted(f"desk{number}@example.org" for number in range(PAGES))
+    assert [row["count"] for row in keywords] == [1] * PAGES
+
+
+def scale_stop_and_boot(cluster, release):
+    assert "SQLite" in cluster.fab("-H", "two", "scale", "--schedulers", "1", expect=2)
+    pids = {worker["pid"] for worker in cluster.workers() if worker["role"] != "parser"}
+    output = cluster.fab("-H", "two", "scale", "--parsers", "2", "status", "logs", "--role", "parser", "stop")
+    assert output.count("RUNNING") == 3
+    assert "[two parser-1]" in output
+    assert sum(f"pid {pid}," in output for pid in pids) == 1
+    assert "[two] the service is stopped" in cluster.fab("status", expect=1)
+    subprocess.run([cluster.two.root / "service", "start"], env=cluster.two.env, check=True)
+    cluster.assert_runs(release, parsers=2)
+    pids = cluster.pids()
+    cluster.fab("-H", "two", "restart")
+    cluster.assert_runs(release, parsers=2)
+    assert len(pids & cluster.pids()) == 2
+
+
+def a_migrated_store_bars_the_way_back(cluster):
+    cluster.operator.write("crawler/store/migrations/9999_more.sql", "CREATE TABLE more (id INTEGER);\n")
+    output = cluster.fab("deploy", "rollback", expect=1)
+    assert output.index("[two] runs") < output.index("[one] switching, and bringing the store up to date")
+    assert "cannot open the store" in output
+    assert "No host was taken back" in output
+    assert f"[two] runs release {cluster.one.release}" in output
+    cluster.assert_runs(cluster.one.release)
