@@ -9,13 +9,14 @@ import os
 import signal
 import socket
 import stat
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 
 import msgspec
 
 from crawler.messages import Finding, NoContent
+from crawler.orphans import die_with_parent
 from crawler.parse.plugins import describe
 
 PATIENCE_S = 3.0
@@ -24,6 +25,10 @@ MAX_PARSE_S = 30.0
 
 _STUCK_CPU_S = 8.0
 _SIGN_OF_LIFE_S = 2.0
+_TRIES = 2
+"""A child may also die of something else than its page, such as a `kill`."""
+_ORPHAN_S = 600.0
+"""Where the system cannot end a child with its parent, it ends itself after this long."""
 
 _decode = msgspec.msgpack.Decoder(Finding).decode
 
@@ -51,43 +56,54 @@ def arm_watchdog() -> None:
 
 
 async def read_apart(read: Callable[[], Finding], sign_of_life: Callable[[], None]) -> Finding:
+    for _ in range(_TRIES):
+        said, code = await _run_child(read, sign_of_life)
+        if code is None:
+            return NoContent("parser timed out", f"it took over {MAX_PARSE_S:g} s")
+        with suppress(msgspec.DecodeError):
+            finding: Finding = _decode(said)
+            return finding
+    assert code is not None
+    return NoContent("parser crashed", f"signal {-code}" if code < 0 else f"exit status {code}")
+
+
+async def _run_child(read: Callable[[], Finding], sign_of_life: Callable[[], None]) -> tuple[bytes, int | None]:
+    """What the child sent, and its exit code; or none, if it ran out of time."""
     ours, theirs = socket.socketpair()
+    parent_pid = os.getpid()
     if (pid := os.fork()) == 0:
-        _be_child(read, theirs)
+        _be_child(read, theirs, parent_pid)
     theirs.close()
     ours.setblocking(False)
-    loop, pieces, started_at = asyncio.get_running_loop(), [], time.monotonic()
+    loop, pieces, waited_s = asyncio.get_running_loop(), [], 0.0
     try:
-        while True:
+        # Waits are counted, not timed: a spell in which we were frozen is not the page's fault.
+        while waited_s < MAX_PARSE_S:
+            readable = asyncio.Event()
+            loop.add_reader(ours, readable.set)
             try:
-                async with asyncio.timeout(_SIGN_OF_LIFE_S):
-                    piece = await loop.sock_recv(ours, 2**20)
+                await asyncio.wait_for(readable.wait(), _SIGN_OF_LIFE_S)
             except TimeoutError:
                 sign_of_life()
-                if time.monotonic() - started_at > MAX_PARSE_S * 2:
-                    break  # The child has switched its own alarm off.
+                waited_s += _SIGN_OF_LIFE_S
                 continue
-            if not piece:
+            if not (piece := ours.recv(2**20)):
                 break
             pieces.append(piece)
     finally:
+        loop.remove_reader(ours)
         ours.close()
         os.kill(pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    try:
-        finding: Finding = _decode(b"".join(pieces))
-    except msgspec.DecodeError:
-        if time.monotonic() - started_at >= MAX_PARSE_S:
-            return NoContent("parser timed out", f"it took over {MAX_PARSE_S:g} s")
-        return NoContent("parser crashed", f"signal {-code}" if code < 0 else f"exit status {code}")
-    return finding
+    return b"".join(pieces), code if waited_s < MAX_PARSE_S else None
 
 
-def _be_child(read: Callable[[], Finding], pipe: socket.socket) -> None:
+def _be_child(read: Callable[[], Finding], pipe: socket.socket, parent_pid: int) -> None:
     try:
+        die_with_parent(parent_pid)
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, MAX_PARSE_S)
+        signal.setitimer(signal.ITIMER_REAL, _ORPHAN_S)
         # Were the bus's socket open here, the parser's death would go unnoticed.
         for fd in map(int, os.listdir("/dev/fd")):
             if fd > 2 and fd != pipe.fileno() and _is_socket(fd):

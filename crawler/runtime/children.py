@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from crawler.bus.local import LocalClient, LocalHub
 from crawler.errors import CrawlerError, UsageError
+from crawler.orphans import die_with_parent
 from crawler.runtime.logs import start_logging
 from crawler.runtime.roles import Role, make_worker
 from crawler.settings import Settings
@@ -35,6 +36,10 @@ class Children:
             self._fork("downloader")
         for _ in range(cores):
             self._fork("parser")
+
+    def need_renderer(self) -> None:
+        if "renderer" not in self._roles.values():
+            self._fork("renderer")
 
     async def tend(self, hub: LocalHub) -> NoReturn:
         while True:
@@ -64,16 +69,18 @@ class Children:
         ours, theirs = socket.socketpair()
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
+        parent_pid = os.getpid()
         if (pid := os.fork()) == 0:
-            _be_child(role, theirs, self._settings)
+            _be_child(role, theirs, self._settings, parent_pid)
         theirs.close()
         self._roles[pid] = role
         self._unattached.append(ours)
 
 
-def _be_child(role: Role, sock: socket.socket, settings: Settings) -> NoReturn:
+def _be_child(role: Role, sock: socket.socket, settings: Settings, parent_pid: int) -> NoReturn:
     code = _EXIT_CANNOT_WORK
     try:
+        die_with_parent(parent_pid)
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
