@@ -1,0 +1,53 @@
+from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute
+from crawler.messages import Fault, Outcome
+from crawler.schedule.routes import Proxies, steer
+from crawler.settings import DIRECT, Steering
+
+ONE, TWO = "http://user:secret@one.test:3128", "http://two.test:3128"
+URL = "http://a.test/"
+BOTH = (AddProxy("pool", ONE), AddProxy("pool", TWO))
+
+
+def steered(*commands):
+    steering = Steering()
+    for command in commands:
+        steer(steering, command)
+    return steering
+
+
+def test_a_command_applied_twice_does_no_more():
+    commands = [*BOTH, SetRate("a.test", 1), SetRate("b.test", 2), ClearRate("a.test"), SetRoute("a.test", "pool")]
+    commands += [RemoveProxy("pool", TWO), SetRoute("a.test", None), RemoveProxy("other", None)]
+    expected = Steering(rates={"b.test": 2}, pools={"pool": [ONE]})
+    assert steered(*commands) == steered(*(each for each in commands for _ in range(2))) == expected
+
+
+def test_a_new_password_replaces_the_old():
+    changed = ONE.replace("secret", "other")
+    assert steered(*BOTH, AddProxy("pool", changed)).pools == {"pool": [changed, TWO]}
+
+
+def test_a_rule_beats_the_crawl_s_own_pool():
+    proxies = Proxies(steered(*BOTH, AddProxy("mine", TWO), SetRoute("a.test", "pool"), SetRoute("b.test", DIRECT)))
+    assert [proxies.pool_for("mine", host) for host in ("a.test", "b.test", "c.test")] == ["pool", None, "mine"]
+    assert proxies.pool_for("another", "c.test") is None
+
+
+def test_an_emptied_pool_does_not_become_a_direct_route():
+    proxies = Proxies(steered(AddProxy("pool", ONE), RemoveProxy("pool", ONE)))
+    assert (proxies.pool_for("pool", "a.test"), proxies.working("pool", 0)) == ("pool", [])
+
+
+def test_proxies_take_turns_and_a_failed_one_sits_out_a_while():
+    proxies = Proxies(steered(*BOTH))
+    assert {proxies.next_of("pool", 0) for _ in range(2)} == {ONE, TWO}
+    assert proxies.takes_the_blame("pool", ONE, Outcome(URL, fault=Fault.PROXY, detail=f"{ONE} refused"), 0)
+    assert (proxies.working("pool", 1), proxies.working("pool", 60)) == ([TWO], [ONE, TWO])
+    assert "secret" not in proxies.why_none_works("pool") + repr(proxies.snapshot())
+
+
+def test_silence_is_a_proxy_s_fault_only_while_another_answers():
+    proxies, silence = Proxies(steered(*BOTH)), Outcome(URL, fault=Fault.TIMEOUT)
+    assert not proxies.takes_the_blame("pool", ONE, silence, 0)
+    assert not proxies.takes_the_blame("pool", TWO, Outcome(URL, 500), 0)
+    assert proxies.takes_the_blame("pool", ONE, silence, 0)

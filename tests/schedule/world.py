@@ -1,0 +1,178 @@
+"""The real scheduler and store among simulated downloaders, parsers and mail, on a clock that jumps."""
+
+import hashlib
+import heapq
+import itertools
+import random
+from collections import Counter
+from dataclasses import dataclass
+
+import msgspec
+
+from crawler.bus.base import LEASE_TTL_S
+from crawler.commands import Seeds
+from crawler.messages import LEASE_WORK_S, Content, Outcome, Page, Report, Result, Results, Seed
+from crawler.operations.reading import table
+from crawler.operations.status import status
+from crawler.schedule.core import Scheduler, Tick
+from crawler.settings import Settings
+from crawler.store import open_store
+
+START = 1_700_000_000.0
+
+
+@dataclass(frozen=True)
+class Weather:
+    """The chance of each mishap, for each message."""
+
+    lost: float = 0
+    twice: float = 0
+    late: float = 0
+
+
+@dataclass
+class Request:
+    crawl: str
+    host: str
+    url: str
+    for_robots: bool
+    at: float
+    until: float
+
+
+class World:
+    def __init__(self, folder, web, seed=0):
+        self.web = web
+        self.now = START
+        self.weather = Weather()
+        self.requests = []
+        self._settings = Settings(data=str(folder))
+        self._random = random.Random(seed)
+        self._asked = Counter()
+        self._mail = []
+        """A heap of (arrives at, order, sent at, message)."""
+        self._order = itertools.count()
+        self._parsers_busy = False
+        self._start()
+
+    def close(self):
+        self.db.close()
+
+    def seed(self, *urls, crawl="default", **changes):
+        self.command(Seeds(crawl, [Seed(url, url) for url in urls], changes))
+
+    def command(self, command):
+        self._step([command])
+
+    def status(self, crawl="default"):
+        return status(self.db, crawl, hosts=100)
+
+    def rows(self, name, crawl="default"):
+        return list(table(self.db, crawl, name).dicts())
+
+    def crash(self, down_s=0.3, *, mail_survives=True):
+        """Every worker dies. What they had sent may still be on the broker."""
+        self.requests = [each for each in self.requests if each.at <= self.now]
+        for each in self.requests:
+            each.until = min(each.until, self.now)
+        self._mail = sorted(each for each in self._mail if mail_survives and each[2] <= self.now)
+        self.close()
+        self.now += down_s
+        self._start()
+
+    def lose_mail(self, kind):
+        self._mail = sorted(each for each in self._mail if not isinstance(each[3], kind))
+
+    def run(self, seconds):
+        ends_at = self.now + seconds
+        while (at := self._next_event_at()) <= ends_at:
+            self.now, messages, tick = at, [], None
+            while self._mail and self._mail[0][0] <= at:
+                messages.append(heapq.heappop(self._mail)[3])
+            self._parsers_busy |= any(isinstance(each, Results) for each in messages)
+            if at >= self._tick_at:
+                tick, self._tick_at, self._parsers_busy = Tick(not self._parsers_busy, 1, 1), at + 1, False
+            self._step(messages, tick)
+        self.now = ends_at
+
+    def run_until(self, condition, within_s=900, step_s=2):
+        give_up_at = self.now + within_s
+        while not condition():
+            assert self.now < give_up_at, f"not true within {within_s} s: {self.status()}"
+            self.run(step_s)
+
+    def finish(self, crawl="default", within_s=900):
+        self.run_until(lambda: self.status(crawl).finished, within_s)
+
+    def _start(self):
+        self.db = open_store(self._settings, create=True)
+        assert self.db.try_lock()
+        self._scheduler = Scheduler(self.db, self._settings, self.now)
+        self._tick_at = self.now + 1
+
+    def _next_event_at(self):
+        soonest = min(self._scheduler.next_step_at, self._tick_at, *(each[0] for each in self._mail[:1]))
+        return max(self.now + 0.002, soonest)
+
+    def _step(self, messages, tick=None):
+        for lease in self._scheduler.step(messages, self.now, tick).leases:
+            if self._happens(self.weather.lost):
+                continue
+            waited_s = self._random.uniform(0, 2 * LEASE_TTL_S) if self._happens(self.weather.late) else 0.001
+            # The bus brings back a lease that nobody took in time, and one whose holder lost its connection.
+            if waited_s > LEASE_TTL_S or self._happens(self.weather.twice):
+                self._send(lease, self.now + min(waited_s, LEASE_TTL_S))
+            if waited_s <= LEASE_TTL_S:
+                self._download(lease, self.now + waited_s)
+
+    def _happens(self, chance):
+        return self._random.random() < chance
+
+    def _send(self, message, at):
+        for _ in range(0 if self._happens(self.weather.lost) else 1 + self._happens(self.weather.twice)):
+            delay_s = self._random.choice([0.3, 2, 20]) if self._happens(self.weather.late) else 0.001
+            heapq.heappush(self._mail, (at + delay_s, next(self._order), at, message))
+
+    def _download(self, lease, now):
+        next_at = now + lease.wait_s
+        closes_at, slots, done = next_at + LEASE_WORK_S, [next_at] * lease.slots, []
+        for task in lease.tasks:
+            if (at := max(next_at, heapq.heappop(slots))) > closes_at:
+                break
+            outcome, takes_s = self._robots(task.url) if task.expects == "robots" else self._answer(lease, task.url, at)
+            self.requests.append(
+                Request(lease.crawl.name, lease.host, task.url, task.expects == "robots", at, at + takes_s)
+            )
+            done.append((at + takes_s, outcome))
+            heapq.heappush(slots, at + takes_s)
+            last_at, next_at = at, at + lease.interval_s
+            if outcome.passing:
+                closes_at = min(closes_at, at + takes_s)
+        first_at, told_until = min(max(end for end, _ in done), closes_at + 0.5), 0
+        for at in sorted({first_at, *(end for end, _ in done if end > first_at)}):
+            news = [outcome for end, outcome in done if told_until < end <= at]
+            self._send(Report(lease.id, news, [outcome.url for end, outcome in done if end > at], at - last_at), at)
+            told_until = at
+
+    def _robots(self, url):
+        home, _, owner = url.partition("?for=")
+        robots = self.web.robots_of(owner or home)
+        if robots.moved_to and not owner:
+            return Outcome(url, 301, location=f"http://{robots.moved_to}/robots.txt?for={url}".encode()), 0.01
+        return Outcome(url, robots.status, robots=robots.body if robots.status == 200 else b""), 0.01
+
+    def _answer(self, lease, url, at):
+        resource, times = self.web.at(url), self._asked[url]
+        self._asked[url] += 1
+        if times < len(resource.stumbles):
+            return Outcome(url, resource.stumbles[times], retry_after="3"), resource.takes_s
+        if resource.is_page:
+            page = Page(lease.crawl, url, "html", 200, "text/html", "", "HTTP/1.1 200 OK\r\n\r\n", 2**20, at)
+            text, links = resource.text, "\n".join(resource.links)
+            words = msgspec.msgpack.encode(Counter(text.split()))
+            content = Content("", text, hashlib.sha256(text.encode()).digest(), links, words=words)
+            self._send(
+                Results([Result(page, content, lease.crawl.recipe, text.encode())]), at + resource.takes_s + 0.02
+            )
+        location = resource.location and resource.location.encode()
+        return Outcome(url, resource.status, resource.is_page, resource.fault, location=location), resource.takes_s
