@@ -32,9 +32,12 @@ class Fault(StrEnum):
     BAD_REQUEST = "request could not be made"
     LOGIN = "login failed"
     PROXY = "proxy failed"
+    BROWSER = "browser failed"
 
 
-PASSING_FAULTS = frozenset({Fault.TIMEOUT, Fault.DNS, Fault.CONNECT, Fault.DROPPED, Fault.CUT_BODY, Fault.LOGIN})
+PASSING_FAULTS = frozenset(
+    {Fault.TIMEOUT, Fault.DNS, Fault.CONNECT, Fault.DROPPED, Fault.CUT_BODY, Fault.LOGIN, Fault.BROWSER}
+)
 PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 

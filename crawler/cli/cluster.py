@@ -23,7 +23,7 @@ def workers(as_json: bool) -> None:
     """List the service's workers, also those that lately stopped or died."""
     from crawler.operations import cluster
 
-    found = cluster.workers(common.settings())
+    found = common.operations().call(cluster.workers)
     if as_json:
         show_json(found)
     elif not found:
@@ -60,16 +60,16 @@ def queues(action: str | None, limit: int, as_json: bool) -> None:
 
     from crawler.operations import cluster
 
-    settings = common.settings()
+    call = common.operations().call
     if action in ("replay", "drop"):
-        count = (cluster.replay_dead if action == "replay" else cluster.drop_dead)(settings)
+        count = call(cluster.replay_dead if action == "replay" else cluster.drop_dead)
         done = "replayed" if action == "replay" else "dropped"
         show_json({done: count}) if as_json else say(f"Dead letters {done}: {count:,}")
     elif as_json:
-        show_json(cluster.dead_letters(settings, limit) if action else cluster.queues(settings))
+        show_json(call(cluster.dead_letters, limit) if action else call(cluster.queues))
     elif not action:
-        show_table({"queue": str, "depth": int, "consumers": int, "holds": str}, map(astuple, cluster.queues(settings)))
-    elif letters := cluster.dead_letters(settings, limit):
+        show_table({"queue": str, "depth": int, "consumers": int, "holds": str}, map(astuple, call(cluster.queues)))
+    elif letters := call(cluster.dead_letters, limit):
         show_table({"queue": str, "reason": str, "bytes": int, "summary": str}, map(astuple, letters))
     else:
         say("There are no dead letters.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crawler.cli import common
+from crawler.cli.admin import admin_alongside
 from crawler.cli.common import F, next_command, place_options, say
 from crawler.errors import UsageError
 from crawler.inputs.options import OPTIONS, Option, parse_options
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from crawler.store.database import Database
 
 _POLL_S = 0.05
+_REMOTE_POLL_S = 0.5
 _PATIENCE_S = 8.0
 
 
@@ -79,19 +81,22 @@ def run_here(db: "Database", settings: "Settings", name: str, *, fetch: bool = T
 @click.command()
 @seed_options
 @crawl_options()
+@click.option("--admin", "with_admin", is_flag=True, help="Serve the admin page while the crawl runs.")
 @common.fetcher_option
 @place_options
-def crawl(**given: Any) -> int:
+def crawl(with_admin: bool, **given: Any) -> int:
     """Crawl with no server, on every core.
 
     Run again, it resumes: the options given before still hold, and new seeds and raised limits extend the crawl.
     """
-    return crawl_here(given)
+    return crawl_here(given, with_admin=with_admin)
 
 
-def crawl_here(given: dict[str, Any], before_summary: Callable[[], None] = lambda: None) -> int:
+def crawl_here(
+    given: dict[str, Any], before_summary: Callable[[], None] = lambda: None, *, with_admin: bool = False
+) -> int:
     from crawler.cli.progress import counts_in_words, summarise
-    from crawler.operations.running import StoreBusy, check_site_rules, take_store
+    from crawler.operations.running import StoreBusy, check_browser, check_site_rules, take_store
     from crawler.operations.status import status
     from crawler.store import inbox
     from crawler.store.crawls import NoSuchCrawl, find_crawl
@@ -99,6 +104,7 @@ def crawl_here(given: dict[str, Any], before_summary: Callable[[], None] = lambd
 
     started_at, settings, name = time.monotonic(), common.settings(), common.crawl_name()
     check_site_rules(settings)
+    check_browser(settings, given.get("render") or settings.crawl.get("render"))
     commands, has_seeds = _commands(settings, **given), bool(given["urls"] or given["seeds"])
     try:
         db = common.store(create=has_seeds)
@@ -117,28 +123,37 @@ def crawl_here(given: dict[str, Any], before_summary: Callable[[], None] = lambd
         if before.state == "paused":
             say(f"It is paused, and waits for: {next_command('resume')}")
     inbox.post(db, commands)
+    if with_admin:
+        click.get_current_context().with_resource(admin_alongside(settings))
     run_here(db, settings, name)
     took_s = time.monotonic() - started_at
     before_summary()
-    return summarise(db, name, took_s)
+    return summarise(name, took_s)
 
 
 @click.command()
 @seed_options
-@click.option("--wait", is_flag=True, help="Show progress until the crawl is finished. Needs the store.")
+@click.option("--wait", is_flag=True, help="Show progress until the crawl is finished. Needs the store or --server.")
 @crawl_options()
 @place_options
 def seed(wait: bool, **given: Any) -> int:
     """Hand a crawl to the service, or change the options of one.
 
-    It needs only the broker, which keeps the seeds until a scheduler runs.
+    It needs only the broker, which keeps the seeds until a scheduler runs; or only --server.
     """
     from crawler.operations import seeding
 
-    started_at, settings, name = time.monotonic(), common.settings(), common.crawl_name()
+    started_at, settings, name = time.monotonic(), common.settings(server_too=True), common.crawl_name()
     if not wait and not any(given.values()):
         raise UsageError("give a URL, --seeds FILE, or an option to change")
-    receipts = seeding.publish(settings, _commands(settings, **given), with_receipts=wait)
+    if common.server():
+        from crawler.operations.starting import hand_in
+
+        operations, receipts = common.operations(), []
+        for command in list(_commands(settings, **given)):
+            operations.call(hand_in, name, command)
+    else:
+        receipts = seeding.publish(settings, _commands(settings, **given), with_receipts=wait)
     if not wait:
         say(f"Handed to the service. To follow it: {next_command('status')}")
         return 0
@@ -150,24 +165,26 @@ def seed(wait: bool, **given: Any) -> int:
             warn_at = float("inf")
             say("The seeds wait on the broker. Is a scheduler running, and on the store that --data or --store names?")
 
-    with seeding.await_receipts(settings, receipts, waiting) as db:
-        return follow(db, name, started_at)
+    if receipts:
+        seeding.await_receipts(settings, receipts, waiting).close()
+    return follow(name, started_at)
 
 
-def follow(db: "Database", name: str, started_at: float) -> int:
+def follow(name: str, started_at: float) -> int:
     """Show the progress of a crawl that another process runs, until it is finished."""
     from crawler.cli.progress import ProgressLine, summarise
-    from crawler.operations.status import status
+    from crawler.operations.overview import standing
 
+    call = common.operations().call
     warnings: list[str] = []
     with ProgressLine() as progress:
-        while not (now := status(db, name, hosts=0)).finished:
+        while not (now := call(standing, name, hosts=0)).finished:
             for warning in set(now.warnings) - set(warnings):
                 progress.say(f"{warning}; the crawl waits")
             warnings = now.warnings
             progress({"fetched": now.fetched, "pending": now.pending, "failed": now.failed, "skipped": now.skipped})
-            time.sleep(_POLL_S)
-    return summarise(db, name, time.monotonic() - started_at)
+            time.sleep(_REMOTE_POLL_S if common.server() else _POLL_S)
+    return summarise(name, time.monotonic() - started_at)
 
 
 COMMANDS = (crawl, seed)

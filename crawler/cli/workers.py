@@ -41,4 +41,15 @@ def parser() -> None:
     serve("parser", common.settings())
 
 
-COMMANDS = (scheduler, downloader, parser)
+@click.command()
+@common.fetcher_option
+@_log_format_option
+@place_options
+def renderer() -> None:
+    """Run a downloader that loads pages in Chromium, for crawls with --render."""
+    from crawler.runtime.service import serve
+
+    serve("renderer", common.settings())
+
+
+COMMANDS = (scheduler, downloader, parser, renderer)

@@ -83,6 +83,12 @@ def _network(value: Any) -> str:
         raise ValueError("it must be a network, such as 10.0.0.0/8, or an address") from None
 
 
+def _render(value: Any) -> str:
+    from crawler.web.hosts import parse_pattern
+
+    return parse_pattern(_text(value))  # `auto` passes as a host's name.
+
+
 def _keyword(value: Any) -> str:
     if len(_text(value)) > MAX_KEYWORD_CHARS:
         raise ValueError(f"a keyword has at most {MAX_KEYWORD_CHARS} characters")
@@ -192,6 +198,13 @@ OPTIONS = (
     Option("sitemaps", None, _switch, "Also read the sitemaps that robots.txt names, else /sitemap.xml."),
     Option("ignore_robots", None, _switch, "Do not obey robots.txt. For your own site only."),
     Option("media", None, _switch, "Also fetch links to images, video, documents and archives."),
+    Option(
+        "render",
+        "auto|HOST-PATTERN",
+        _render,
+        "Load these hosts' pages in Chromium, or with `auto` any page that is empty until its scripts run.",
+        repeats=True,
+    ),
     Option("keyword", "TEXT", _keyword, "A word or phrase to count on each page.", repeats=True, sets="keywords"),
     Option("keywords_file", "FILE", _keywords_file, "Keywords, one a line.", repeats=True, sets="keywords"),
     Option("focus", "contacts|keywords", _choice("contacts", "keywords"), "Which links to fetch first."),

@@ -28,6 +28,13 @@ def check_site_rules(settings: Settings) -> None:
             read_cookies(rule.cookies)
 
 
+def check_browser(settings: Settings, render: object) -> None:
+    if render:
+        from crawler.download.chromium import find_chromium
+
+        find_chromium(settings)
+
+
 def take_store(db: Database) -> None:
     give_up_at = time.monotonic() + _LOCK_WAIT_S
     while not db.try_lock():

@@ -91,6 +91,20 @@ def forbids_following(directives: str) -> bool:
     return _NOFOLLOW.search(_DIRECTIVE_WITH_VALUE.sub("", directives.lower())) is not None
 
 
+def is_script_shell(document: Document) -> bool:
+    """Whether the page has a script, and next to no text but for a notice that it needs scripts."""
+    if document.tree is None or len(document.text) > _MAX_SHELL_TEXT_BYTES + _MAX_NOTICE_CHARS:
+        return False
+    if not any(_is_program(script.get("type", "").strip()) for script in document.tree.iter("script")):
+        return False
+    notices = (visible_text(notice) for notice in islice(document.tree.iter("noscript"), _MAX_NOTICES))
+    return len(document.text.encode()) - len("".join(notices).encode()) <= _MAX_SHELL_TEXT_BYTES
+
+
+_MAX_SHELL_TEXT_BYTES, _MAX_NOTICE_CHARS, _MAX_NOTICES = 100, 400, 8
+_is_program = re.compile(r"|module|.{0,20}(?:java|ecma)script.*", re.IGNORECASE).fullmatch
+
+
 # The tree
 
 _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)

@@ -1,7 +1,7 @@
 """One response in, one finding out."""
 
 from crawler.messages import Finding, NoContent, Page
-from crawler.parse.document import read_document
+from crawler.parse.document import is_script_shell, read_document
 from crawler.parse.extract import Extractor
 from crawler.parse.links import header_forbids_following, header_link
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack
@@ -24,7 +24,9 @@ def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
     document.nofollow |= header_forbids_following(page.head)
     if refresh := header_link(page.url, page.head):
         document.hrefs.append(refresh)
-    return extractor.extract(document)
+    content = extractor.extract(document)
+    content.script_shell = not page.rendered and is_script_shell(document)
+    return content
 
 
 def _unpacked(page: Page, body: bytes) -> bytes:

@@ -57,6 +57,8 @@ async def _run(
         progress(frontier.books.counts)
         if not fetch:
             return not frontier.may_be_outdated and inbox.is_empty(db) and scheduler.core.merge_words()
+        if frontier.crawl.options.render and not frontier.done:
+            children.need_renderer()
         return frontier.done and frontier.crawl.finished_at is not None and inbox.is_empty(db)
 
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,4 +1,4 @@
-"""The two workers that need no store, made the same way on either bus."""
+"""The workers that need no store, made the same way on either bus."""
 
 import asyncio
 import gc
@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from crawler.bus.base import Bus, Queue
 from crawler.settings import Settings
 
-Role = Literal["downloader", "parser"]
+Role = Literal["downloader", "parser", "renderer"]
 
 
 class Worker(Protocol):
@@ -41,10 +41,20 @@ def _make_downloader(
     from crawler.download.worker import Downloader
     from crawler.download.wrapping import Manners, TimedFetcher, Wrapped
 
-    sites: Manners = Sites(settings)
-    if record_latency:
-        sites = Wrapped(sites, lambda fetcher: TimedFetcher(fetcher, record_latency))
-    return Downloader(bus, settings, Queue.LEASES, sites)
+    def timed(sites: Manners) -> Manners:
+        return Wrapped(sites, lambda fetcher: TimedFetcher(fetcher, record_latency)) if record_latency else sites
+
+    sites = Sites(settings)
+    if role == "downloader":
+        return Downloader(bus, settings, Queue.LEASES, timed(sites))
+    from crawler.download.chromium import Chromium, find_chromium
+
+    # Before the import that needs Playwright, so that its absence is explained.
+    chromium = Chromium(find_chromium(settings))
+    from crawler.download.browser_fetcher import BrowserFetcher, Renderer
+
+    browser = BrowserFetcher(chromium, sites)
+    return Renderer(bus, settings, timed(Wrapped(sites, lambda _: browser)), browser)
 
 
 def calm_the_collector() -> None:
