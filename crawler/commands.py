@@ -1,12 +1,15 @@
 """What users ask of the scheduler. Commands wait in the store's inbox; `Seeds` also comes over the broker.
 
-Each may be applied twice with no harm.
+The inbox gives each command once. `Seeds` may come twice, with no harm.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 from crawler.messages import Message, Seed
 from crawler.settings import Rate
+
+Visit = Literal["all", "due", "failed"]
+"""What a recrawl visits. `due` leaves out, for some rounds, the pages that have not been changing."""
 
 
 class CrawlCommand(Message):
@@ -38,6 +41,19 @@ class Cancel(CrawlCommand):
 
 class Reparse(CrawlCommand):
     """Parse every stored page again."""
+
+
+class Recrawl(CrawlCommand):
+    visit: Visit = "all"
+
+
+class RepeatEvery(CrawlCommand):
+    seconds: float | None
+    """None ends the repeating."""
+
+
+class Delete(CrawlCommand):
+    pass
 
 
 class Forget(Message):
@@ -72,4 +88,4 @@ class SetRoute(Message):
 
 
 SteeringCommand = SetRate | ClearRate | AddProxy | RemoveProxy | SetRoute
-Command = Seeds | Pause | Resume | Cancel | Reparse | Forget | SteeringCommand
+Command = Seeds | Pause | Resume | Cancel | Reparse | Recrawl | RepeatEvery | Delete | Forget | SteeringCommand

@@ -53,6 +53,8 @@ class CrawlRef(Struct, frozen=True, array_like=True, gc=False):
     key: int
     round: int
     recipe: int
+    desk: int = 0
+    """Where the scheduler that gave out the work takes reports and results."""
 
 
 class FetchRules(Struct, frozen=True, array_like=True):
@@ -69,7 +71,11 @@ class Task(Struct, array_like=True, gc=False):
     url: str
     max_bytes: int
     expects: Literal["page", "sitemap", "robots"] = "page"
-    headers: tuple[tuple[str, str], ...] = ()
+    cookie: str | None = None
+    conditions: tuple[tuple[str, str], ...] = ()
+    """`If-None-Match` and `If-Modified-Since`, for a page that is stored."""
+    stored_digest: bytes | None = None
+    """SHA-256 of that page's body, as it travelled."""
 
 
 class Lease(Message):
@@ -86,6 +92,7 @@ class Lease(Message):
     max_page_bytes: int
     """For a response that is no sitemap, whatever its task expected."""
     proxy: str | None = None
+    render: bool = False
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -101,6 +108,8 @@ class Outcome(Struct, array_like=True, gc=False):
     retry_after: str | None = None
     set_cookies: tuple[str, ...] = ()
     robots: bytes = b""
+    unchanged: bool = False
+    """The body is the stored one, byte for byte, and was not published."""
 
     @property
     def passing(self) -> bool:

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 from crawler.bus.base import ADDRESSES
 from tests.support.broker import Broker
 from tests.support.command import Crawler
+from tests.support.postgres import Postgres
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -40,6 +41,25 @@ def site(new_site):
 def shared_broker(tmp_path_factory):
     with Broker(tmp_path_factory.mktemp("shared-broker")) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def shared_postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("shared-postgres")) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(shared_postgres, cli):
+    """An empty database, which `cli` uses as its store."""
+    cli.env["CRAWLER_STORE"] = shared_postgres.new_database()
+    return cli.env["CRAWLER_STORE"]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store_url(request):
+    """Runs the test on both engines. None is SQLite in `cli`'s data folder."""
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A response, as news for the scheduler and as a page for everyone else."""
 
+import hashlib
 import re
 import time
 
@@ -39,6 +40,9 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
             fault = Fault.TOO_LARGE if isinstance(error, TooLarge) else Fault.BAD_RESPONSE
             return Outcome(task.url, status, fault=fault, detail=str(error)), None
         return outcome, None
+    if succeeded and task.stored_digest and task.stored_digest == hashlib.sha256(body).digest():
+        outcome.unchanged = True
+        return outcome, None
     if succeeded and kind == "robots":
         outcome.robots = peek(body, encoding, task.max_bytes)
     outcome.parsing = succeeded and kind in ("html", "text", "sitemap")
@@ -57,7 +61,7 @@ def _outcome(task: Task, status: int, fields: dict[str, list[str]]) -> Outcome:
     if "retry-after" in fields:
         outcome.retry_after = fields["retry-after"][0][:100]
     # Cookies are kept where a site makes them a condition: on a redirect, and from then on.
-    if "set-cookie" in fields and (redirects or task.headers):
+    if "set-cookie" in fields and (redirects or task.cookie):
         room, kept = _MAX_COOKIES_CHARS, []
         for cookie in fields["set-cookie"]:
             if len(cookie) <= min(room, _MAX_COOKIE_CHARS):

@@ -111,7 +111,9 @@ class Run:
 
     def _start(self, task: Task, now: float) -> None:
         lease, manner = self.lease, self.manner
-        headers = manner.headers if manner.keeps_own_cookies else manner.headers + task.headers
+        headers = manner.headers + task.conditions
+        if task.cookie and not manner.keeps_own_cookies:
+            headers += (("Cookie", task.cookie),)
         request = Request(task.url, headers, task.max_bytes, lease.rules, lease.proxy, task.expects == "robots")
         self._last_request_at = now
         if lease.interval_s:

@@ -7,7 +7,7 @@ from crawler.export.source import Source
 from crawler.web.compression import unpack
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
-_COLUMNS = "title, status, fetched_at, kind, content_type, head, encoding, body"
+_COLUMNS = "title, http_status, fetched_at, kind, content_type, head, encoding, body"
 _JOINS = "JOIN pages ON pages.url_id = urls.id JOIN bodies ON bodies.url_id = urls.id"
 _BATCH = 20
 

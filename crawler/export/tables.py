@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import msgspec
 
+from crawler.export.changes import changes
 from crawler.export.forgotten import Forgotten
 from crawler.export.scratch import scratch
 from crawler.export.sites import sites
@@ -46,7 +47,9 @@ def pages(source: Source) -> Table:
     def rows() -> Iterator[Row]:
         has_copy = "EXISTS (SELECT 1 FROM pages other WHERE other.text_id = texts.id AND other.url_id != urls.id)"
         content_type = "(SELECT content_type FROM bodies WHERE bodies.url_id = urls.id)"
-        select = f"status, title, text, fetched_at, CASE WHEN {has_copy} THEN texts.id END, depth, {content_type}, note"
+        select = (
+            f"http_status, title, text, fetched_at, CASE WHEN {has_copy} THEN texts.id END, depth, {content_type}, note"
+        )
         joins = "JOIN pages ON url_id = urls.id JOIN texts ON texts.id = text_id WHERE true"
         telling = TellingWords(source)
         for batch in source.batches_by_url(f"{select}, fields, words", joins, BATCH_OF_PAGES):
@@ -137,4 +140,5 @@ TABLES: dict[str, Callable[[Source], Table]] = {
     "sites": sites,
     "keywords": keywords,
     "words": words,
+    "changes": changes,
 }

@@ -293,6 +293,17 @@ def parse_rate(written: Any) -> Rate:
     return rate
 
 
+def parse_period(written: str) -> float | None:
+    """Seconds, from such as `90s`, `30m`, `6h`, `7d` or `2 weeks`. None for `off`."""
+    if (text := written.strip().lower()) in ("off", "never"):
+        return None
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)\s*(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?", text)
+    seconds = float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}[match[2][0]] if match else 0
+    if seconds < 1 or text.endswith("ms"):
+        raise UsageError(f"--every cannot be {written!r}: it must be a time of a second or more, such as 30m, 6h or 7d")
+    return seconds
+
+
 def check_options(options: CrawlOptions) -> None:
     from crawler.web.scope import url_matcher
 

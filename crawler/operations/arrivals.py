@@ -27,7 +27,7 @@ def pages_after(db: Database, name: str, arrival: int) -> list[tuple[int, Page]]
     with db.snapshot():
         # CROSS JOIN holds SQLite to this order of tables.
         rows = db.rows(
-            "SELECT bodies.id, urls.id, url, status, title, text, fields FROM bodies "
+            "SELECT bodies.id, urls.id, url, http_status, title, text, fields FROM bodies "
             "CROSS JOIN pages CROSS JOIN urls CROSS JOIN texts WHERE pages.url_id = bodies.url_id "
             "AND urls.id = bodies.url_id AND texts.id = text_id AND bodies.id > ? AND pages.crawl_id = ? "
             "ORDER BY bodies.id LIMIT ?",

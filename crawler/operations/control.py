@@ -6,18 +6,33 @@ from typing import Any
 
 from msgspec import Struct
 
-from crawler.commands import AddProxy, Cancel, ClearRate, Command, Pause, RemoveProxy, Resume, Seeds, SetRate, SetRoute
+from crawler.commands import (
+    AddProxy,
+    Cancel,
+    ClearRate,
+    Command,
+    Delete,
+    Pause,
+    Recrawl,
+    RemoveProxy,
+    RepeatEvery,
+    Resume,
+    Seeds,
+    SetRate,
+    SetRoute,
+)
 from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.options import check_name, check_proxy, parse_options, parse_rate
 from crawler.settings import DIRECT, Settings
 from crawler.store import inbox
-from crawler.store.crawls import get_crawl, load_live, load_steering
+from crawler.store.crawls import crawl_by_key, get_crawl, load_live, load_steering
 from crawler.store.database import Database
 from crawler.web.hosts import parse_pattern
 from crawler.web.secrets import masked
 
 _WAIT_S = 30.0
 _POLL_S = 0.02
+_ROUND_POLL_S = 0.5
 
 
 def submit(db: Database, settings: Settings, commands: Iterable[Command]) -> None:
@@ -25,17 +40,24 @@ def submit(db: Database, settings: Settings, commands: Iterable[Command]) -> Non
     inbox.post(db, commands)
     give_up_at = time.monotonic() + _WAIT_S
     while not inbox.is_empty(db):
-        if db.try_lock():
-            from crawler.schedule.core import apply_inbox
-
-            try:
-                apply_inbox(db, settings)
-            finally:
-                db.unlock()
-        elif time.monotonic() > give_up_at:
+        if _apply_here(db, settings):
+            return
+        if time.monotonic() > give_up_at:
             raise CrawlerError("the scheduler is busy or stuck; the change is stored, and applies when it gets to it")
-        else:
-            time.sleep(_POLL_S)
+        time.sleep(_POLL_S)
+
+
+def _apply_here(db: Database, settings: Settings) -> bool:
+    """Return false if a scheduler has the store."""
+    if not db.try_lock():
+        return False
+    from crawler.schedule.core import apply_inbox
+
+    try:
+        apply_inbox(db, settings)
+    finally:
+        db.unlock()
+    return True
 
 
 def pause(db: Database, settings: Settings, name: str) -> None:
@@ -48,6 +70,38 @@ def resume(db: Database, settings: Settings, name: str) -> None:
 
 def cancel(db: Database, settings: Settings, name: str) -> None:
     submit(db, settings, [Cancel(get_crawl(db, name).name)])
+
+
+def recrawl(
+    db: Database, settings: Settings, name: str, *, failed_only: bool = False, every_s: float | None = None
+) -> None:
+    """Mark the crawl's URLs as due for another visit. A scheduler does the rest."""
+    name = get_crawl(db, name).name
+    repeating = [] if every_s is None else [RepeatEvery(name, every_s)]
+    submit(db, settings, [Recrawl(name, "failed" if failed_only else "all"), *repeating])
+
+
+def stop_repeating(db: Database, settings: Settings, name: str) -> None:
+    submit(db, settings, [RepeatEvery(get_crawl(db, name).name, None)])
+
+
+def start_next_round(db: Database, settings: Settings, name: str) -> bool:
+    """Wait until a repeating crawl is due, and take the store's lock. Return false if it repeats no more."""
+    while (crawl := get_crawl(db, name)).every_s is not None:
+        if crawl.state == "running" and time.time() >= crawl.round_at + crawl.every_s and db.try_lock():
+            inbox.post(db, [Recrawl(name, "due")])
+            return True
+        time.sleep(_ROUND_POLL_S)
+    return False
+
+
+def delete(db: Database, settings: Settings, name: str) -> None:
+    crawl = get_crawl(db, name)
+    submit(db, settings, [Delete(name)])
+    while crawl_by_key(db, crawl.key):
+        if not _apply_here(db, settings):
+            time.sleep(_POLL_S)
+    db.give_space_back()
 
 
 def exclude(db: Database, settings: Settings, name: str, patterns: Iterable[str]) -> None:

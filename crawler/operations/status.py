@@ -1,16 +1,14 @@
 """How a crawl stands."""
 
-import time
 from collections import Counter
 
 from msgspec import Struct
 
 from crawler.store import inbox
 from crawler.store.books import read_tallies
-from crawler.store.crawls import LIVE_EVERY_S, Crawl, Live, get_crawl, load_live
+from crawler.store.crawls import Crawl, Live, get_crawl, load_live
 from crawler.store.database import Database
-
-_SILENT_S = 3 * LIVE_EVERY_S
+from crawler.store.pages import count_shells
 
 
 class HostStatus(Struct):
@@ -43,6 +41,8 @@ class Status(Struct):
     pending: int = 0
     pages: int = 0
     out_of_scope: int = 0
+    script_shells: int = 0
+    """Pages that are all but empty until a browser runs their scripts."""
     reasons: list[Reason] = []
     warnings: list[str] = []
     hosts: list[HostStatus] = []
@@ -56,6 +56,7 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         crawl, live = get_crawl(db, name), current_live(db)
         tallies = read_tallies(db, crawl.id)
         finished = crawl.finished_at is not None and not inbox.holds_command_for(db, name)
+        shells = count_shells(db, crawl.id)
         busiest = _busiest_hosts(db, crawl, live, hosts) if hosts else []
     counts: Counter[str] = Counter()
     for state, _, count in tallies:
@@ -72,6 +73,7 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         pending=pending,
         pages=counts["page"],
         out_of_scope=counts["outside"],
+        script_shells=shells,
         reasons=[Reason(*tally) for tally in sorted(tallies, key=lambda tally: (-tally[2], tally[1])) if tally[1]],
         warnings=[] if finished else live.warnings,
         hosts=busiest,
@@ -82,8 +84,7 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
 
 def current_live(db: Database) -> Live:
     """The running scheduler's word, or an empty one if none is running."""
-    live = load_live(db)
-    return live if live.running and time.time() - live.at < _SILENT_S else Live()
+    return load_live(db)
 
 
 def example_of(db: Database, name: str, reason: str) -> tuple[str, str | None] | None:

@@ -109,12 +109,11 @@ class Parser:
         self._awaiting_recipe.append(job)
         if self._loop.time() - self._asked_at.get(crawl.key, -_ASK_AGAIN_S) >= _ASK_AGAIN_S and self._bus.connected:
             self._asked_at[crawl.key] = self._loop.time()
-            self._bus.send(Queue.REPORTS, seal(RecipeWanted(crawl.key)))
+            self._bus.send(Queue.REPORTS, seal(RecipeWanted(crawl.key)), desk=crawl.desk)
         return None
 
     async def _work_a_little(self) -> None:
-        results: list[Result] = []
-        deliveries: list[Delivery] = []
+        by_desk: dict[int, tuple[list[Result], list[Delivery]]] = {}
         ends_at, size = self._loop.time() + _BATCH_S, 0
         while self._jobs and size < _BATCH_BYTES and self._loop.time() < ends_at:
             job = self._jobs.popleft()
@@ -122,11 +121,12 @@ class Parser:
                 continue
             finding, body = await self._read(job, found[0]), job.delivery.envelope.body
             is_new_content = isinstance(finding, Content) and not job.page.stored
+            results, deliveries = by_desk.setdefault(job.page.crawl.desk, ([], []))
             results.append(Result(job.page, finding, found[1], body if is_new_content else b""))
             deliveries.append(job.delivery)
             size += len(body)
-        if results:
-            self._send(Results(results), deliveries)
+        for desk, (results, deliveries) in by_desk.items():
+            self._send(Results(results), deliveries, desk)
         await asyncio.sleep(0)
         while self._bus.congested and self._bus.connected:
             await asyncio.sleep(_BATCH_S)
@@ -138,9 +138,9 @@ class Parser:
                 return isolation.read_watched(read)
             except isolation.Slow:
                 log.info("%s is slow to parse", job.page.url)
-        return await isolation.read_apart(read, lambda: self._bus.send(Queue.RESULTS, seal(Results([]))))
+        return await isolation.read_apart(read, partial(self._send, Results([]), [], job.page.crawl.desk))
 
-    def _send(self, results: Results, deliveries: list[Delivery]) -> None:
+    def _send(self, results: Results, deliveries: list[Delivery], desk: int) -> None:
         envelopes = seal_in_parts(results)
         unconfirmed = len(envelopes)
         self.handled += len(deliveries)
@@ -153,4 +153,4 @@ class Parser:
                     delivery.ack()
 
         for envelope in envelopes:
-            self._bus.send(Queue.RESULTS, envelope, confirmed)
+            self._bus.send(Queue.RESULTS, envelope, confirmed, desk)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 from contextlib import suppress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from crawler.bus.rabbit import RabbitBus
 from crawler.cluster.member import Member
@@ -13,7 +13,12 @@ from crawler.runtime.logs import start_logging
 from crawler.runtime.roles import Role, calm_the_collector, make_worker
 from crawler.settings import Settings
 
-_RETRY_S = 5.0
+if TYPE_CHECKING:
+    from crawler.store.database import Database
+
+_RETRY_S = 2.0
+_SHARE_POLL_S = 0.5
+_HAND_OVER_S = 2.0
 _LOCK_POLL_S = 0.25
 _FLUSH_S = 2.0
 _WIND_DOWN_S = 3.0
@@ -66,37 +71,59 @@ async def _keep_scheduling(settings: Settings, member: Member, stop: "asyncio.Fu
 
 
 async def _schedule(settings: Settings, member: Member, stop: "asyncio.Future[None]") -> None:
-    from crawler.schedule.worker import SchedulerWorker
     from crawler.store import open_store
 
-    loop = asyncio.get_running_loop()
     with open_store(settings, create=True) as db:
-        if not db.try_lock():
+        while shards := await _take_shards(db, member, stop):
+            db.check_version()
+            await _work_on_shards(db, shards, settings, member, stop)
+
+
+async def _take_shards(db: "Database", member: Member, stop: "asyncio.Future[None]") -> int:
+    """Wait for this scheduler's share of the hosts. Return no shards if it is told to stop."""
+    warn_at = asyncio.get_running_loop().time() + _HAND_OVER_S
+    while not stop.done():
+        if db.try_lock(shards := db.share_of_shards()) and shards:
+            return shards
+        if asyncio.get_running_loop().time() > warn_at:
             log.warning("another scheduler or crawl is working on the store %s; waiting for it to end", db.name)
-            member.info.note = "standing by"
+            member.info.note, warn_at = "standing by", float("inf")
             member.join()
-        while not db.try_lock():
-            if (await asyncio.wait([stop], timeout=_LOCK_POLL_S))[0]:
-                return
-        log.info("working on the store %s", db.name)
-        bus = RabbitBus(settings.broker)
-        stop_at: float | None = None
+        await asyncio.wait([stop], timeout=_LOCK_POLL_S)
+    return 0
 
-        def is_over() -> bool:
-            nonlocal stop_at
-            if stop.done() and stop_at is None:
-                stop_at = loop.time() + _WIND_DOWN_S
-                scheduler.wind_down(abort=False)
-            return stop_at is not None and (not scheduler.work_is_out or loop.time() >= stop_at)
 
-        try:
-            scheduler = SchedulerWorker(db, bus, settings, embedded=False)
-            calm_the_collector()
-            member.info.note, member.count = "", lambda: bus.delivered
-            member.join()
-            await scheduler.run(is_over)
-        finally:
-            await _leave(bus)
+async def _work_on_shards(
+    db: "Database", shards: int, settings: Settings, member: Member, stop: "asyncio.Future[None]"
+) -> None:
+    """Until it is told to stop, or a scheduler comes or goes. All that matters is in the store, so it starts afresh."""
+    from crawler.schedule.worker import SchedulerWorker
+    from crawler.store.shards import SHARDS
+
+    log.info("working on %d of %d shards of the store %s", shards.bit_count(), SHARDS, db.name)
+    loop, bus = asyncio.get_running_loop(), RabbitBus(settings.broker)
+    stop_at: float | None = None
+    look_at = loop.time() + _SHARE_POLL_S
+
+    def is_over() -> bool:
+        nonlocal stop_at, look_at
+        now, moved = loop.time(), False
+        if now >= look_at:
+            look_at, moved = now + _SHARE_POLL_S, db.share_of_shards() != shards
+        if stop_at is None and (moved or stop.done()):
+            stop_at = now + (_WIND_DOWN_S if stop.done() else _SHARE_POLL_S)
+            scheduler.wind_down(abort=False)
+        return stop_at is not None and (not scheduler.work_is_out or now >= stop_at)
+
+    try:
+        scheduler = SchedulerWorker(db, bus, settings, embedded=False, shards=shards)
+        calm_the_collector()
+        member.info.note = "" if shards.bit_count() == SHARDS else f"{shards.bit_count()} of {SHARDS} shards"
+        member.count = lambda: bus.delivered
+        member.join()
+        await scheduler.run(is_over)
+    finally:
+        await _leave(bus)
 
 
 async def _leave(bus: RabbitBus) -> None:

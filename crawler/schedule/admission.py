@@ -36,6 +36,8 @@ class Admission:
         # Seeds, their redirects and their sitemaps are at depth 0, and belong to the crawl wherever they are.
         if entry.depth and not self.covers(url, entry.host):
             return _OUTSIDE
+        if "#" in url:
+            return "skipped", "trap: url too long"  # See `stored_form`.
         if self._excluded and self._excluded(url):
             return "skipped", "excluded"
         if self._included and entry.depth and not self._included(url):
@@ -48,7 +50,7 @@ class Admission:
             return "skipped", "depth limit"
         if self._crawl.state == "cancelled":
             return "skipped", "cancelled"
-        if limit := self.limit_reached(entry.host):
+        if not entry.is_page and (limit := self.limit_reached(entry.host)):
             return "skipped", limit
         return WANTED
 

@@ -5,14 +5,14 @@ import time
 import warnings
 from collections.abc import Sequence
 from email.message import Message
-from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy, LoadError, MozillaCookieJar
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from types import SimpleNamespace
 from typing import Any, cast
 from urllib.request import Request
 
 import msgspec
 
-from crawler.errors import UsageError
+from crawler.inputs.cookies import read_cookies
 from crawler.settings import SiteRule
 from crawler.store import sites
 from crawler.store.database import Database
@@ -30,19 +30,10 @@ class CookieFile:
     """A browser's `cookies.txt`."""
 
     def __init__(self, path: str) -> None:
-        jar = MozillaCookieJar()
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                jar.load(path, ignore_discard=True, ignore_expires=True)
-            self.saved_at = os.path.getmtime(path)
-        except (LoadError, UnicodeError):
-            # The library's message quotes the line, which holds a secret.
-            raise UsageError(f"{path} is not a cookies.txt file in the Netscape format") from None
-        except OSError as error:
-            raise UsageError(f"cannot read the cookie file {path}: {error.strerror}") from None
+        cookies = read_cookies(path)
+        self.saved_at = os.path.getmtime(path)
         self.by_site: dict[str, list[Cookie]] = {}
-        for cookie in jar:
-            cookie.expires = cookie.expires or None  # Browsers write 0 for a session cookie.
+        for cookie in cookies:
             if "." not in cookie.domain:
                 cookie.domain += ".local"  # The library's spelling of a name without dots.
             site = registrable_domain(cookie.domain.lstrip(".").replace("localhost.local", "localhost"))

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Collection, Sequence
 
-from msgspec import UNSET, Struct, field
+from msgspec import Struct, field
 
-from crawler.commands import AddProxy, Cancel, Command, CrawlCommand, Forget, Pause, Reparse, Resume, Seeds, SetRate
-from crawler.messages import Lease, Page, Recall, Recipe, RecipeWanted, Report, Results
+from crawler.commands import Command, Seeds
+from crawler.messages import Lease, Page, Recall, Recipe, RecipeWanted, Report, Result, Results
+from crawler.schedule import letters, outcomes
 from crawler.schedule.dispatch import Dispatcher
 from crawler.schedule.frontier import Frontier
 from crawler.schedule.hosts import NEVER, HostQueue
@@ -14,16 +15,19 @@ from crawler.schedule.leases import Cookies, Leases
 from crawler.schedule.live import LiveWriter
 from crawler.schedule.origins import RobotsDesk
 from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.routes import Proxies, steer
-from crawler.settings import CrawlOptions, Settings
+from crawler.schedule.results import record_all
+from crawler.schedule.routes import Routes
+from crawler.schedule.steward import Steward, recipe_of
+from crawler.settings import Settings
 from crawler.store import crawls, inbox, sites, words
 from crawler.store.database import Database
-from crawler.store.pages import forget_email
+from crawler.store.pages import forget_email, write_pages
+from crawler.store.shards import ALL_SHARDS
+from crawler.web.urls import host_of
 
 MAX_CACHED_URLS = 200_000
 
 _COMMANDS_BUDGET_S = 0.05
-_MERGE_EVERY_S = 3.0
 
 Incoming = Command | Report | Lease | Results | RecipeWanted
 """A `Lease` comes in when the bus brings it back unused."""
@@ -41,63 +45,76 @@ class Tick(Struct):
     parsers_quiet: bool
     downloaders: int
     parsers: int
+    renderers: int = 0
 
 
 class Scheduler:
-    """The caller holds the store's lock. After an exception, memory no longer matches the store: make a new one."""
+    """The caller holds the shards' locks. After an exception, memory no longer matches the store: make a new one."""
 
     def __init__(
-        self, db: Database, settings: Settings, now: float, *, only: Collection[str] | None = None, fetch: bool = True
+        self,
+        db: Database,
+        settings: Settings,
+        now: float,
+        *,
+        only: Collection[str] | None = None,
+        fetch: bool = True,
+        shards: int = ALL_SHARDS,
     ) -> None:
         """`only` names the crawls to work on; commands are applied to all."""
         self._db = db
-        self._settings = settings
         self._only = only
         self.fetching = fetch
-        self._steering = crawls.load_steering(db)
-        self._frontiers: dict[str, Frontier] = {}
+        self.post = letters.Post(db, shards)
+        self._steward = Steward(db, settings, self.post, now) if self.post.leads else None
+        self._frontiers: dict[int, Frontier] = {}
+        self._routes = Routes(crawls.load_steering(db))
+        self._cookies = Cookies(db, settings.site)
         self.hosts = HostQueue(dict(sites.load_rests(db, now)))
         self.backlog = ParseBacklog()
-        robots, proxies, cookies = RobotsDesk(db), Proxies(self._steering), Cookies(db, settings.site)
-        self.leases = Leases(db, self.hosts, robots, proxies, cookies, self.backlog)
+        robots = RobotsDesk(db)
+        self.leases = Leases(db, self.hosts, robots, self._routes, self._cookies, self.backlog)
         self._dispatcher = Dispatcher(
-            self.hosts, self.leases, robots, proxies, cookies, self.backlog, self._steering, self._may_fetch
+            self.hosts, self.leases, robots, self._routes, self._cookies, self.backlog, self._may_fetch
         )
-        self.live = LiveWriter(db, self.hosts, self.leases, self._dispatcher, proxies, self.backlog)
+        self.live = LiveWriter(
+            db, self.post.desk, self.hosts, self.leases, self._dispatcher, self._routes, self.backlog
+        )
         self.hosts.quiet_since = min(now, self.live.earlier_activity_until)
-        self._merged_at = now
         for crawl in crawls.all_crawls(db):
             if crawl.finished_at is None:
-                self._adopt(crawl)
+                self._frontier_of(crawl.key)
 
     @property
     def next_step_at(self) -> float:
         """When there is work to do even if no message comes."""
+        if self.post.arrived or (self._steward and self._steward.purging):
+            return 0.0
         for frontier in self._frontiers.values():
-            if frontier.crawl.review_from is not None or (self._works_on(frontier) and frontier.books.hosts_with_news):
+            if frontier.review_from is not None or frontier.books.hosts_with_news:
                 return 0.0
-            if self._works_on(frontier) and self.backlog.wants_outdated(frontier):
+            if self._works_on(frontier.crawl) and self.backlog.wants_outdated(frontier):
                 return 0.0
         return self.hosts.next_look_at if self.fetching and not self._dispatcher.saturated else NEVER
 
     def frontier(self, name: str) -> Frontier | None:
-        if name not in self._frontiers and (crawl := crawls.find_crawl(self._db, name)):
-            self._adopt(crawl)
-        return self._frontiers.get(name)
+        for frontier in self._frontiers.values():
+            if frontier.crawl.name == name:
+                return frontier
+        crawl = crawls.find_crawl(self._db, name)
+        return self._frontier_of(crawl.key) if crawl else None
 
     def step(self, messages: Sequence[Incoming], now: float, tick: Tick | None = None) -> Outgoing:
         """Apply the messages and the store's inbox in one transaction. Acknowledge them once this returns."""
         out = Outgoing()
         with self._db.transaction(durable=any(isinstance(message, Seeds) for message in messages)):
-            for message in messages:
-                self._take(message, out, now)
-            budget_ends_at = time.monotonic() + _COMMANDS_BUDGET_S
-            while time.monotonic() < budget_ends_at and (command := inbox.take(self._db)):
-                self._obey(command, out, now)
+            self._take_mail(out, now)
+            self._take_messages(messages, out, now)
             if tick:
                 self._tick(tick, now)
+            self._read_letters(out, now)
             self._plan(out, now)
-            self._close_books(now)
+            self._write(out, now)
             self.live.save_if_due(now)
         return out
 
@@ -106,76 +123,86 @@ class Scheduler:
         with self._db.transaction():
             return words.merge(self._db)
 
-    def _take(self, message: Incoming, out: Outgoing, now: float) -> None:
-        if isinstance(message, Results):
-            for result in message.results:
-                ref = result.page.crawl
-                frontier = self._frontiers.get(ref.name)
-                if frontier and (ref.key, ref.round) == (frontier.crawl.key, frontier.crawl.round):
-                    self.backlog.arrived(frontier, result.page)
-                    frontier.record(result)
-        elif isinstance(message, Report):
-            self.leases.report(message, now)
-        elif isinstance(message, Lease):
-            self.leases.returned(message.id)
-        elif isinstance(message, RecipeWanted):
-            name = crawls.name_by_key(self._db, message.crawl_key)
-            frontier = None if name is None else self.frontier(name)
-            recipe = frontier.recipe if frontier else Recipe(message.crawl_key, version=-1)
-            if recipe not in out.broadcasts:
-                out.broadcasts.append(recipe)
-        else:
-            self._obey(message, out, now)
+    def _take_mail(self, out: Outgoing, now: float) -> None:
+        if not inbox.has_mail(self._db, self.post.shards):
+            return
+        self.post.collect()
+        self._read_letters(out, now)
+        budget_ends_at = time.monotonic() + _COMMANDS_BUDGET_S
+        while self._steward and time.monotonic() < budget_ends_at and (command := inbox.take(self._db)):
+            self._steward.obey(command, now)
+            self._read_letters(out, now)
 
-    def _obey(self, command: Command, out: Outgoing, now: float) -> None:
-        if isinstance(command, Seeds):
-            self._seed(command, out, now)
-        elif isinstance(command, CrawlCommand):
-            if frontier := self.frontier(command.crawl):
-                self._control(frontier, command)
+    def _take_messages(self, messages: Sequence[Incoming], out: Outgoing, now: float) -> None:
+        results: dict[Frontier, list[Result]] = {}
+        for message in messages:
+            if isinstance(message, Results):
+                for result in message.results:
+                    frontier = self._frontiers.get(result.page.crawl.key)
+                    # Work that was given out before the shards moved is done again by their new owner.
+                    if frontier and (self.post.alone or self.post.owns(host_of(result.page.url))):
+                        self.backlog.arrived(frontier, result.page)
+                        results.setdefault(frontier, []).append(result)
+            elif isinstance(message, Report):
+                self.leases.report(message, now)
+            elif isinstance(message, Lease):
+                self.leases.returned(message.id)
+            elif isinstance(message, RecipeWanted):
+                if (recipe := self._recipe(message.crawl_key)) not in out.broadcasts:
+                    out.broadcasts.append(recipe)
+            elif self._steward:
+                self._steward.obey(message, now)
+                self._read_letters(out, now)
+        for frontier, batch in results.items():
+            if frontier.crawl.options.max_pages is not None and not self.post.alone:
+                # A page limit stays exact because the schedulers count towards it in turn.
+                self._db.guard("page limits")
+                frontier.books.count_again()
+            if frontier.crawl.state != "deleted":
+                record_all(frontier, batch)
+
+    def _recipe(self, crawl_key: int) -> Recipe:
+        crawl = crawls.crawl_by_key(self._db, crawl_key)
+        return recipe_of(crawl.options, crawl.key, crawl.recipe) if crawl else Recipe(crawl_key, version=-1)
+
+    def _read_letters(self, out: Outgoing, now: float) -> None:
+        while self.post.arrived:
+            letter = self.post.arrived.popleft()
+            if isinstance(letter, letters.SteeringChanged):
+                self._routes.steering = crawls.load_steering(self._db)
                 self._felt_at_once(out, now)
-        elif isinstance(command, Forget):
-            for frontier in self._frontiers.values():
-                frontier.flush()
-            forget_email(self._db, command.email)
-        else:
-            steer(self._steering, command)
-            crawls.save_steering(self._db, self._steering)
-            if isinstance(command, SetRate) and command.pattern is None:
-                for crawl in crawls.all_crawls(self._db):
-                    self._adopt(crawl).change_options(crawl.options.changed({"rate": command.rate}))
-            self._felt_at_once(out, now)
+            elif isinstance(letter, letters.EmailForgotten):
+                forget_email(self._db, letter.email)
+            elif (frontier := self._frontier_of(letter.crawl_key)) is None:
+                continue
+            elif isinstance(letter, letters.CrawlChanged):
+                self._reload(frontier, letter.review, out, now)
+            elif isinstance(letter, letters.NewSeeds):
+                frontier.add_seeds(letter.roles)
+            elif isinstance(letter, letters.LoopFound):
+                outcomes.fail_in_loop(frontier, letter.url)
+            elif isinstance(letter, letters.RobotsErrand):
+                self.leases.take_errand(frontier, letter, now)
+            elif letter.redirect:
+                outcomes.take_redirect(frontier, letter, self._cookies.header)
+            else:
+                frontier.offer(letter)
 
-    def _seed(self, command: Seeds, out: Outgoing, now: float) -> None:
-        frontier = self.frontier(command.crawl)
-        if frontier is None:
-            frontier = self._adopt(crawls.create_crawl(self._db, command.crawl, CrawlOptions(), now))
-            rate = self._steering.default_rate
-            defaults = self._settings.crawl | ({} if rate is UNSET else {"rate": rate})
-            frontier.change_options(CrawlOptions().changed(defaults).changed(command.changes))
-        for url in command.proxies:
-            if url not in self._steering.pools.get(command.crawl, ()):
-                self._obey(AddProxy(command.crawl, url), out, now)
-        if (options := frontier.crawl.options.changed(command.changes, command.reset)) != frontier.crawl.options:
-            frontier.change_options(options)
+    def _reload(self, frontier: Frontier, review: bool, out: Outgoing, now: float) -> None:
+        old, crawl = frontier.crawl, crawls.crawl_by_key(self._db, frontier.crawl.key)
+        assert crawl is not None, "a crawl is purged only once its letters are read"
+        frontier.reload(crawl)
+        if (crawl.state, crawl.options) != (old.state, old.options):
+            self._felt_at_once(out, now)
+        if crawl.state == "deleted":
+            del self._frontiers[crawl.key]
+            self.hosts.forget(frontier)
+            return
+        if (crawl.state, crawl.options, crawl.round) != (old.state, old.options, old.round) and self._works_on(crawl):
             self.hosts.scan(frontier)
-            self._felt_at_once(out, now)
-        frontier.add_seeds(command.seeds)
-        if command.receipt:
-            inbox.leave_receipt(self._db, command.receipt)
-
-    def _control(self, frontier: Frontier, command: Pause | Resume | Cancel | Reparse) -> None:
-        crawl, was = frontier.crawl, frontier.crawl.state
-        if isinstance(command, Reparse):
-            frontier.outdate_pages()
-        elif isinstance(command, Pause):
-            crawl.state = "paused" if was == "running" else was
-        else:
-            crawl.state = "running" if isinstance(command, Resume) else "cancelled"
-        crawls.save_progress(self._db, crawl)
-        if (was == "cancelled") != (crawl.state == "cancelled"):
+        if review:
+            frontier.books.count_again()
             frontier.start_review()
-        self.hosts.scan(frontier)
 
     def _felt_at_once(self, out: Outgoing, now: float) -> None:
         """End the runs that were planned before a change, and plan anew."""
@@ -185,64 +212,69 @@ class Scheduler:
 
     def _tick(self, tick: Tick, now: float) -> None:
         self._dispatcher.downloaders, self.backlog.parsers = max(1, tick.downloaders), max(1, tick.parsers)
+        self._dispatcher.renderers = tick.renderers
         self.live.note_workers(tick.downloaders, tick.parsers)
         self.leases.tick(now)
-        if tick.parsers_quiet:
-            self.backlog.quiet_tick()
+        self.backlog.tick(tick.parsers_quiet)
         self.hosts.drop_idle(now)
+        if self._steward and self.fetching:
+            self._steward.start_due_recrawls(now, self._works_on)
+        if not self.post.alone:
+            for frontier in self._frontiers.values():
+                if frontier.crawl.options.max_pages is not None and not frontier.done:
+                    frontier.books.count_again()
 
     def _plan(self, out: Outgoing, now: float) -> None:
         for frontier in self._frontiers.values():
-            if frontier.crawl.review_from is not None:
+            if frontier.review_from is not None:
                 frontier.review_some()
-            if self._works_on(frontier):
-                if self.backlog.wants_outdated(frontier):
-                    out.pages += self.backlog.outdated_pages(frontier)
+            if self._works_on(frontier.crawl):
                 for name in frontier.books.hosts_with_news:
                     self.hosts.wake_lane(frontier, name, now)
-            elif frontier.may_be_outdated:
-                frontier.may_be_outdated = bool(frontier.pages.outdated(frontier.crawl.recipe, 1))
             frontier.books.hosts_with_news.clear()
         if self.fetching:
             out.leases = self._dispatcher.due_leases(now)
         out.broadcasts += self.leases.recalls
         self.leases.recalls.clear()
+        self._read_letters(out, now)
 
-    def _close_books(self, now: float) -> None:
-        """Write all out. A crawl is finished when nothing is pending and its words are merged, and only then."""
-        db, frontiers = self._db, self._frontiers.values()
+    def _write(self, out: Outgoing, now: float) -> None:
+        frontiers = list(self._frontiers.values())
         for frontier in frontiers:
-            frontier.flush()
-        ending = [each for each in frontiers if each.done and each.crawl.finished_at is None]
-        if ending or now - self._merged_at >= _MERGE_EVERY_S or words.unmerged(db) >= words.MERGE_TEXTS:
-            self._merged_at = now
-            while not words.merge(db) and ending:
-                pass
+            frontier.books.flush()
+        write_pages(self._db, [frontier.pages for frontier in frontiers])
+        self.post.flush()
+        if self._steward:
+            self._steward.close_books(now)
+            self._read_letters(out, now)
+            self.post.flush()
         for frontier in frontiers:
-            if frontier.done != (frontier.crawl.finished_at is not None):
-                frontier.crawl.finished_at = now if frontier.done else None
-                crawls.save_progress(db, frontier.crawl)
+            if self._works_on(frontier.crawl) and self.backlog.wants_outdated(frontier):
+                out.pages += self.backlog.outdated_pages(frontier)
         if sum(len(frontier.books.cached) for frontier in frontiers) > MAX_CACHED_URLS:
             for frontier in frontiers:
                 frontier.books.forget_cached()
 
-    def _adopt(self, crawl: crawls.Crawl) -> Frontier:
-        if crawl.name not in self._frontiers:
-            frontier = self._frontiers[crawl.name] = Frontier(self._db, crawl)
-            if self._works_on(frontier):
+    def _frontier_of(self, key: int) -> Frontier | None:
+        if key not in self._frontiers:
+            crawl = crawls.crawl_by_key(self._db, key)
+            if crawl is None or crawl.state == "deleted":
+                return None
+            frontier = self._frontiers[key] = Frontier(self._db, crawl, self.post)
+            if self._works_on(crawl):
                 self.hosts.scan(frontier)
-        return self._frontiers[crawl.name]
+        return self._frontiers[key]
 
-    def _works_on(self, frontier: Frontier) -> bool:
-        return self._only is None or frontier.crawl.name in self._only
+    def _works_on(self, crawl: crawls.Crawl) -> bool:
+        return self._only is None or crawl.name in self._only
 
     def _may_fetch(self, frontier: Frontier) -> bool:
-        return frontier.crawl.state == "running" and self._works_on(frontier)
+        return frontier.crawl.state == "running" and self._works_on(frontier.crawl)
 
 
 def apply_inbox(db: Database, settings: Settings) -> None:
     """Apply the waiting commands with no workers at hand. The caller holds the store's lock."""
     scheduler = Scheduler(db, settings, time.time(), only=(), fetch=False)
     scheduler.live.silent = True
-    while not inbox.is_empty(db) or scheduler.next_step_at < NEVER:
+    while inbox.has_mail(db, ALL_SHARDS) or scheduler.next_step_at < NEVER:
         scheduler.step([], time.time())

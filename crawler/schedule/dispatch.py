@@ -12,13 +12,12 @@ from crawler.schedule.hosts import NEVER, Host, HostQueue, Lane
 from crawler.schedule.leases import Cookies, Held, Leases
 from crawler.schedule.origins import GIVE_UP_FAILURES, Errand, Refusal, RobotsDesk
 from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.routes import Proxies
-from crawler.settings import Steering
+from crawler.schedule.routes import Routes
+from crawler.schedule.tasks import needs_browser, task_for
 from crawler.store.books import Entry
 from crawler.web.hosts import best_pattern
 from crawler.web.robots import MAX_ROBOTS_BYTES
-from crawler.web.sitemaps import MAX_SITEMAP_BYTES
-from crawler.web.urls import origin_of, path_of
+from crawler.web.urls import origin_of
 
 MAX_LEASE_URLS = 256
 LEASES_PER_DOWNLOADER = 1000
@@ -27,7 +26,7 @@ MAX_CRAWL_DELAY_S = 86400.0
 _LOOKAHEAD_S = 0.15
 """A lease goes out this long before its first request is due, so that the trip costs the host no time."""
 _SWEEP_URLS = 500
-_PROXY_POLL_S = 0.5
+_POLL_S = 0.5
 _MAX_URLS_PER_ROUND = 4000
 _DISALLOWED = Refusal("skipped", "disallowed by robots.txt")
 
@@ -38,21 +37,22 @@ class Dispatcher:
         hosts: HostQueue,
         leases: Leases,
         robots: RobotsDesk,
-        proxies: Proxies,
+        routes: Routes,
         cookies: Cookies,
         backlog: ParseBacklog,
-        steering: Steering,
         may_fetch: Callable[[Frontier], bool],
     ) -> None:
         self._hosts = hosts
         self._leases = leases
         self._robots = robots
-        self._proxies = proxies
+        self._routes = routes
         self._cookies = cookies
         self._backlog = backlog
-        self._steering = steering
         self._may_fetch = may_fetch
         self.downloaders = 1
+        self.renderers = 0
+        self.lacks_renderer = False
+        """A URL had to wait for one. Whoever reports that resets it."""
         self.starved_pools: set[str] = set()
         """Pools that a host had to wait for. Whoever reports them empties it."""
         self._parked: dict[Frontier, dict[str, None]] = {}
@@ -94,17 +94,20 @@ class Dispatcher:
                 if entries and not self._too_early(host, now):
                     host.lanes[frontier] = host.lanes.pop(frontier)  # Crawls take turns.
                     frontier.take(host.name, [entry.url for entry in entries])
-                    return self._lease(host, frontier, [self._task(frontier, entry) for entry in entries], None, now)
+                    tasks = [task_for(frontier, each, self._cookies.header(frontier, each.url)) for each in entries]
+                    lease = self._lease(host, frontier, tasks, None, now)
+                    lease.render = needs_browser(frontier, entries[0])
+                    return lease
                 if entries:
                     return None
             again_at = min(again_at, lane.due_at)
         if errand := self._errand_due(host, now):
             host.errands.remove(errand)
-            task = Task(errand.url, MAX_ROBOTS_BYTES, "robots", self._headers(errand.frontier, errand.url))
+            task = Task(errand.url, MAX_ROBOTS_BYTES, "robots", self._cookies.header(errand.frontier, errand.url))
             return self._lease(host, errand.frontier, [task], errand, now)
         again_at = min([again_at, *(each.due_at for each in host.errands if self._may_fetch(each.frontier))])
         waits_for_proxy = again_at <= now and host.limit == "no working proxy"
-        self._hosts.wake(host, max(again_at, now + (_PROXY_POLL_S if waits_for_proxy else 0.001)))
+        self._hosts.wake(host, max(again_at, now + (_POLL_S if waits_for_proxy else 0.001)))
         return None
 
     def _too_early(self, host: Host, now: float) -> bool:
@@ -128,8 +131,8 @@ class Dispatcher:
 
     def _set_interval(self, host: Host) -> tuple[float, str]:
         """The least gap between the host's requests, and who set it."""
-        if (pattern := best_pattern(self._steering.rates, host.name)) is not None:
-            rate, setter = self._steering.rates[pattern] or math.inf, f"rate rule for {pattern}"
+        if (pattern := best_pattern(self._routes.steering.rates, host.name)) is not None:
+            rate, setter = self._routes.steering.rates[pattern] or math.inf, f"rate rule for {pattern}"
         else:
             rate = min((each.crawl.options.rate or math.inf for each in self._frontiers_at(host)), default=math.inf)
             setter = "the crawl's rate"
@@ -142,8 +145,8 @@ class Dispatcher:
         return 1 / rate, f"{setter}, {rate:g} a second" if rate < math.inf else "requests in flight"
 
     def _has_route(self, host: Host, frontier: Frontier, now: float) -> bool:
-        pool = self._proxies.pool_for(frontier.crawl.name, host.name)
-        if pool is None or self._proxies.working(pool, now):
+        pool = self._routes.pool_for(frontier.crawl.name, host.name)
+        if pool is None or self._routes.working(pool, now):
             return True
         host.limit = "no working proxy"
         self.starved_pools.add(pool)
@@ -160,7 +163,7 @@ class Dispatcher:
         """The lane's next URLs that may be fetched. Those met on the way that may not are settled."""
         frontier, books = lane.frontier, lane.frontier.books
         size = self._lease_size(host, frontier)
-        if size <= 0 and not frontier.admission.limit_reached(host.name):
+        if size <= 0:
             lane.due_at = NEVER
             if (room := frontier.room()) is not None and room <= 0:
                 self._parked.setdefault(frontier, {})[host.name] = None
@@ -169,21 +172,27 @@ class Dispatcher:
         failing = any(origin.failures >= GIVE_UP_FAILURES / 2 for origin in lane.origins.values())
         lane.from_the_back = failing and not lane.from_the_back
         taken = frontier.taken.get(host.name, ())
-        reach = len(taken) + max(1, size) + (_SWEEP_URLS if lane.sweeping else 0)
+        reach = len(taken) + size + (_SWEEP_URLS if lane.sweeping or frontier.crawl.options.render else 0)
         queue = books.queue_of(host.name, reach, from_the_back=lane.from_the_back)
         due = [url for url, due_at in queue if due_at <= now and url not in taken]
         self._urls_seen += len(due)
         books.load(due)
         picked: list[Entry] = []
+        to_render: list[Entry] = []
         lane.sweeping = False
         for entry in [books.cached[url] for url in due]:
             if entry.state == "pending" and self._may_go(host, lane, entry, now):
-                picked.append(entry)
+                (to_render if needs_browser(frontier, entry) else picked).append(entry)
                 if len(picked) >= size:
                     break
             lane.sweeping |= entry.state != "pending"
+        self.lacks_renderer |= bool(to_render and not self.renderers)
+        if to_render and not picked and self.renderers:
+            return to_render[:1]
         if not (picked or lane.sweeping or lane.from_the_back):
-            lane.due_at = min((due_at for url, due_at in queue if due_at > now and url not in taken), default=NEVER)
+            waits = [due_at for url, due_at in queue if due_at > now and url not in taken]
+            waits += [origin.ask_again_at for origin in lane.origins.values() if origin.ask_again_at > now]
+            lane.due_at = min([*waits, now + _POLL_S if to_render else NEVER])
         return picked
 
     def _lease_size(self, host: Host, frontier: Frontier) -> int:
@@ -202,10 +211,10 @@ class Dispatcher:
         obeying, wants_sitemaps = not frontier.crawl.options.ignore_robots, frontier.wants_sitemaps_of(entry)
         if refusal is None and (obeying or wants_sitemaps):
             if (robots := self._robots.rules(frontier, origin, now)) is None:
-                if not origin.asking:
-                    origin.asking = True
+                if not origin.asking or now >= origin.ask_again_at:
+                    origin.asking, origin.ask_again_at = True, NEVER
                     url = origin.name + "/robots.txt"
-                    host.errands.append(Errand(frontier, origin, host.name, url, entry.role == "bare seed"))
+                    host.errands.append(Errand(frontier, origin, url, entry.role == "bare seed"))
                 return False
             if wants_sitemaps:
                 frontier.offer_sitemaps(entry, robots)
@@ -215,19 +224,9 @@ class Dispatcher:
             outcomes.refuse(frontier, entry, refusal)
         return refusal is None
 
-    def _task(self, frontier: Frontier, entry: Entry) -> Task:
-        headers = self._headers(frontier, entry.url)
-        if entry.is_sitemap or (entry.depth == 0 and _is_named_like_sitemap(entry.url)):
-            return Task(entry.url, MAX_SITEMAP_BYTES, "sitemap", headers)
-        return Task(entry.url, frontier.crawl.options.max_size, "page", headers)
-
-    def _headers(self, frontier: Frontier, url: str) -> tuple[tuple[str, str], ...]:
-        cookie = self._cookies.header(frontier.crawl.id, url)
-        return (("Cookie", cookie),) if cookie else ()
-
     def _lease(self, host: Host, frontier: Frontier, tasks: list[Task], errand: Errand | None, now: float) -> Lease:
-        pool = self._proxies.pool_for(frontier.crawl.name, host.name)
-        route = None if pool is None else (pool, self._proxies.next_of(pool, now))
+        pool = self._routes.pool_for(frontier.crawl.name, host.name)
+        route = None if pool is None else (pool, self._routes.next_of(pool, now))
         lease = Lease(
             id=secrets.randbits(63),
             crawl=frontier.ref,
@@ -243,8 +242,3 @@ class Dispatcher:
         host.leased = True
         self._leases.held[lease.id] = Held(frontier, host, {task.url for task in tasks}, errand, route)
         return lease
-
-
-def _is_named_like_sitemap(url: str) -> bool:
-    path = path_of(url).lower()
-    return "sitemap" in path or path.endswith((".xml", ".xml.gz"))

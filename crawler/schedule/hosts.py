@@ -69,10 +69,16 @@ class HostQueue:
         self._scans: dict[Frontier, str] = {}
         """How far the store's list of each crawl's hosts has been read."""
         self._scan_again: set[Frontier] = set()
+        self._asleep = 0
+
+    @property
+    def _room(self) -> int:
+        """Hosts that are paused or rest for long keep no others out, up to a bound of their own."""
+        return MAX_HOSTS + min(self._asleep, 9 * MAX_HOSTS) - len(self.by_name)
 
     @property
     def next_look_at(self) -> float:
-        if self._scans and len(self.by_name) < MAX_HOSTS:
+        if self._scans and self._room > 0:
             return 0.0
         return self._heap[0][0] if self._heap else NEVER
 
@@ -97,7 +103,9 @@ class HostQueue:
             self.wake(host, now)
 
     def wake_lane(self, frontier: Frontier, name: str, now: float) -> None:
-        if name not in self.by_name and len(self.by_name) >= MAX_HOSTS:
+        if frontier.crawl.state == "deleted":
+            return
+        if name not in self.by_name and self._room <= 0:
             self.scan(frontier)
             return
         host = self.get(name)
@@ -112,9 +120,15 @@ class HostQueue:
         if self._scans.setdefault(frontier, ""):
             self._scan_again.add(frontier)
 
+    def forget(self, frontier: Frontier) -> None:
+        self._scans.pop(frontier, None)
+        for host in self.by_name.values():
+            host.lanes.pop(frontier, None)
+            host.errands = [errand for errand in host.errands if errand.frontier is not frontier]
+
     def load_some(self, now: float) -> None:
         for frontier, after in list(self._scans.items()):
-            limit = min(1000, MAX_HOSTS - len(self.by_name))
+            limit = min(1000, self._room)
             if limit <= 0:
                 return
             names = frontier.books.hosts_with_pending(after, limit)
@@ -142,3 +156,4 @@ class HostQueue:
         for host in [host for host in self.by_name.values() if host.look_at == NEVER and host.idle]:
             if now > host.pace.next_at(host.set_interval_s) + keep_s:
                 del self.by_name[host.name]
+        self._asleep = sum(not host.leased and host.look_at > now + _KEEP_IDLE_S for host in self.by_name.values())

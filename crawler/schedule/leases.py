@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from crawler.messages import REDIRECT_STATUSES, Outcome, Recall, Report
+from crawler.messages import Outcome, Recall, Report
 from crawler.schedule import outcomes
 from crawler.schedule.frontier import Frontier
 from crawler.schedule.hosts import Host, HostQueue
-from crawler.schedule.origins import Errand, RobotsDesk
+from crawler.schedule.letters import RobotsErrand
+from crawler.schedule.origins import Errand, Origin, RobotsDesk
 from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.routes import Proxies
+from crawler.schedule.routes import Routes
 from crawler.settings import SiteRule
 from crawler.store import sites
 from crawler.store.database import Database
+from crawler.store.shards import shard_of
 from crawler.web.urls import host_of, origin_of
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ SILENT_TICKS = 12
 """A lease that nobody has spoken of for this many seconds is lost. Its holder reports every second."""
 
 _RETURNED_TICKS = 3
+_ERRAND_ABROAD_S = 60.0
 
 
 class Cookies:
@@ -37,7 +40,8 @@ class Cookies:
         if self._has_files:
             _ = self._jars  # A bad file is reported now, not in mid-crawl.
 
-    def header(self, crawl_id: int, url: str) -> str | None:
+    def header(self, frontier: Frontier, url: str) -> str | None:
+        crawl_id = frontier.crawl.id
         if crawl_id not in self._in_use:
             self._in_use[crawl_id] = self._has_files or sites.has_cookies(self._db, crawl_id)
         return self._jars.header(crawl_id, url) if self._in_use[crawl_id] else None
@@ -72,14 +76,14 @@ class Leases:
         db: Database,
         hosts: HostQueue,
         robots: RobotsDesk,
-        proxies: Proxies,
+        routes: Routes,
         cookies: Cookies,
         backlog: ParseBacklog,
     ) -> None:
         self._db = db
         self._hosts = hosts
         self._robots = robots
-        self._proxies = proxies
+        self._routes = routes
         self._cookies = cookies
         self._backlog = backlog
         self.held: dict[int, Held] = {}
@@ -106,6 +110,17 @@ class Leases:
         """The bus brought a lease back: nobody took it, or its holder went away and may yet finish its run."""
         if held := self.held.get(lease_id):
             held.ticks_left = min(held.ticks_left, _RETURNED_TICKS)
+
+    def take_errand(self, frontier: Frontier, letter: RobotsErrand, now: float) -> None:
+        errand = Errand(frontier, Origin(letter.origin), letter.url, False, letter.hops)
+        if frontier.post.owns(errand.home):
+            if (lane := self._hosts.get(errand.home).lanes.get(frontier)) is None:
+                return  # It is asked for again when it is needed.
+            errand.origin = lane.origin(letter.origin)
+        if letter.outcome is None:
+            self._queue_errand(errand, now)
+        else:
+            self._robots.settle(errand, letter.outcome, now)
 
     def tick(self, now: float) -> None:
         """Call it once for each second in which reports could have come."""
@@ -134,16 +149,20 @@ class Leases:
 
     def _take_outcome(self, held: Held, outcome: Outcome, now: float) -> None:
         frontier, host, errand = held.frontier, held.host, held.errand
-        blameless = held.route is not None and self._proxies.takes_the_blame(*held.route, outcome, now)
+        if frontier.crawl.state == "deleted":
+            return
+        blameless = held.route is not None and self._routes.takes_the_blame(*held.route, outcome, now)
         if outcome.set_cookies:
             self._cookies.take(frontier.crawl.id, outcome)
         if errand:
             if not blameless:
                 self._note_pace(host, outcome, now, first_try=not errand.failures)
-            if blameless or not self._robots.settle(errand, outcome, now):
+            if blameless or not self._robots.is_last_word(errand, outcome, now):
                 self._queue_errand(errand, now)
+            elif frontier.post.owns(errand.home):
+                self._robots.settle(errand, outcome, now)
             else:
-                frontier.books.hosts_with_news.add(errand.home)
+                self._send_errand(errand.home, errand, outcome)
             return
         entry = frontier.books.get(outcome.url)
         if blameless or entry is None:
@@ -156,9 +175,8 @@ class Leases:
             self._backlog.expect(frontier, entry)
             return
         if entry.state == "pending":
-            crawl_id = frontier.crawl.id
-            outcomes.settle(frontier, entry, outcome, lambda url: bool(self._cookies.header(crawl_id, url)), now)
-        frontier.release(host.name, entry.url, settled=outcome.status not in REDIRECT_STATUSES and not outcome.passing)
+            outcomes.settle(frontier, entry, outcome, self._cookies.header, now)
+        frontier.release(host.name, entry.url, settled=entry.state != "pending")
 
     def _note_pace(self, host: Host, outcome: Outcome, now: float, *, first_try: bool) -> None:
         host.requests += 1
@@ -173,6 +191,17 @@ class Leases:
             host.pace.failed()
 
     def _queue_errand(self, errand: Errand, now: float) -> None:
-        host = self._hosts.get(host_of(errand.url))
-        host.errands.append(errand)
-        self._hosts.wake(host, now)
+        name, frontier = host_of(errand.url), errand.frontier
+        if frontier.post.owns(name):
+            host = self._hosts.get(name)
+            host.errands.append(errand)
+            self._hosts.wake(host, now)
+            return
+        self._send_errand(name, errand, None)
+        if frontier.post.owns(errand.home):
+            errand.origin.ask_again_at = now + _ERRAND_ABROAD_S
+            frontier.books.hosts_with_news.add(errand.home)
+
+    def _send_errand(self, host: str, errand: Errand, outcome: Outcome | None) -> None:
+        letter = RobotsErrand(errand.frontier.crawl.key, errand.origin.name, errand.url, errand.hops, outcome)
+        errand.frontier.post.send(shard_of(host), letter)

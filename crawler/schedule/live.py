@@ -8,7 +8,7 @@ from crawler.schedule.dispatch import Dispatcher
 from crawler.schedule.hosts import NEVER, Host, HostQueue
 from crawler.schedule.leases import Leases
 from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.routes import Proxies
+from crawler.schedule.routes import Routes
 from crawler.store.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
 from crawler.store.database import Database
 
@@ -24,23 +24,24 @@ class LiveWriter:
     def __init__(
         self,
         db: Database,
+        desk: int,
         hosts: HostQueue,
         leases: Leases,
         dispatcher: Dispatcher,
-        proxies: Proxies,
+        routes: Routes,
         backlog: ParseBacklog,
     ) -> None:
         self._db = db
+        self._desk = desk
         self._hosts = hosts
         self._leases = leases
         self._dispatcher = dispatcher
-        self._proxies = proxies
+        self._routes = routes
         self._backlog = backlog
-        earlier = load_live(db)
-        self.earlier_activity_until = earlier.active_at + (2 * _BUSY_EVERY_S if earlier.running else 0)
+        self.earlier_activity_until = load_live(db).active_at
         self.silent = False
         self.bus_problem: str | None = None
-        self.now = Live(active_at=earlier.active_at, running=True)
+        self.now = Live(active_at=min(time.time(), self.earlier_activity_until), running=True)
         self._idle_roles: list[str] = []
         self._was_active = False
 
@@ -58,25 +59,30 @@ class LiveWriter:
         live, active = self.now, bool(self._leases.held)
         self._was_active |= active
         every_s = _BUSY_EVERY_S if self._was_active or self._dispatcher.starved_pools else LIVE_EVERY_S - _BUSY_EVERY_S
-        if self.silent or now - live.at < every_s:
+        # The store must know of a request before it goes out, or a restart would cut the gap after it short.
+        woke = active and now - live.active_at > _BUSY_EVERY_S
+        if self.silent or (now - live.at < every_s and not woke):
             return
         if self._was_active:
             live.active_at = now
         self._was_active = active
         self._warn(now)
-        live.hosts = self._host_rows(now, now - live.at)
-        live.proxies, live.at = self._proxies.snapshot(), now
-        save_live(self._db, live)
+        live.hosts = self._host_rows(now, max(now - live.at, 1e-3))
+        live.proxies, live.at = self._routes.snapshot(), now
+        save_live(self._db, self._desk, live)
 
     def sign_off(self, now: float) -> None:
         with self._db.transaction():
-            save_live(self._db, Live(now, now if self._was_active else self.now.active_at))
+            save_live(self._db, self._desk, Live(now, now if self._was_active else self.now.active_at))
 
     def _warn(self, now: float) -> None:
         starved = sorted(self._dispatcher.starved_pools)
         self._dispatcher.starved_pools.clear()
         warnings = [self.bus_problem] if self.bus_problem else list(self._idle_roles)
-        warnings += [self._proxies.why_none_works(pool) for pool in starved]
+        warnings += [self._routes.why_none_works(pool) for pool in starved]
+        if self._dispatcher.lacks_renderer:
+            warnings.append("no renderer is running")
+        self._dispatcher.lacks_renderer = False
         for warning in warnings:
             if warning not in self.now.warnings and warning != self.bus_problem:
                 log.warning("%s; the crawl waits", warning)

@@ -1,5 +1,6 @@
 """What a crawl knows of one scheme, host and port: its robots.txt, and whether it still answers."""
 
+import math
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from crawler.store import sites
 from crawler.store.books import State
 from crawler.store.database import Database
 from crawler.web.robots import Robots
-from crawler.web.urls import redirect_target
+from crawler.web.urls import host_of, redirect_target
 
 ROBOTS_FRESH_S = 86400.0
 MAX_ROBOTS_HOPS = 5
@@ -32,7 +33,11 @@ class Refusal(NamedTuple):
 
 
 def refusal_for(fault: Fault, detail: str) -> Refusal:
-    return Refusal("skipped" if fault is Fault.PRIVATE_ADDRESS else "failed", fault.value, detail or None, fault)
+    return Refusal("skipped" if fault is Fault.PRIVATE_ADDRESS else "failed", fault.value, _storable(detail), fault)
+
+
+def _storable(detail: str) -> str | None:
+    return detail.replace("\0", "")[:500] or None
 
 
 class Origin(Struct, gc=False):
@@ -40,7 +45,10 @@ class Origin(Struct, gc=False):
     robots_until: float | None = None
     """None until the store has been asked."""
     crawl_delay_s: float = 0.0
+    round: int = 0
     asking: bool = False
+    ask_again_at: float = math.inf
+    """For an errand that went to another scheduler, which may die with it."""
     failures: float = 0
     failing_since: float = 0.0
     _refusal: Refusal | None = None
@@ -76,14 +84,16 @@ class Errand(Struct, eq=False):
 
     frontier: Frontier
     origin: Origin
-    home: str
-    """The origin's host."""
     url: str
     impatient: bool
     """The origin is only a guess at a bare seed's scheme."""
     hops: int = 0
     failures: int = 0
     due_at: float = 0.0
+
+    @property
+    def home(self) -> str:
+        return host_of(self.origin.name + "/")
 
 
 class RobotsDesk:
@@ -97,6 +107,8 @@ class RobotsDesk:
     def rules(self, frontier: Frontier, origin: Origin, now: float) -> Robots | None:
         """The origin's rules, or none if they must be fetched first."""
         key = frontier.crawl.id, origin.name
+        if origin.round != frontier.crawl.round:
+            origin.round, origin.robots_until = frontier.crawl.round, None
         if origin.robots_until is not None and now >= origin.robots_until:
             return None
         if origin.robots_until is not None and key in self._parsed:
@@ -104,35 +116,40 @@ class RobotsDesk:
             return self._parsed[key][0]
         fetched_at, body = sites.load_robots(self._db, *key) or (-ROBOTS_FRESH_S, b"")
         if origin.robots_until is None:
-            origin.robots_until = fetched_at + ROBOTS_FRESH_S
+            # A recrawl reads it anew.
+            origin.robots_until = fetched_at + ROBOTS_FRESH_S if fetched_at >= frontier.crawl.round_at else 0.0
         if now >= origin.robots_until:
             return None
         robots = self._parse(key, body)
         origin.crawl_delay_s = robots.crawl_delay_s
         return robots
 
-    def settle(self, errand: Errand, outcome: Outcome, now: float) -> bool:
-        """Take the answer to an errand. Return false if the errand, now changed, must be run again."""
-        frontier, origin = errand.frontier, errand.origin
+    @staticmethod
+    def is_last_word(errand: Errand, outcome: Outcome, now: float) -> bool:
+        """If it is not, the errand is changed, and must be run again."""
         redirected = outcome.status in REDIRECT_STATUSES and outcome.location and errand.hops < MAX_ROBOTS_HOPS
         if redirected and (target := redirect_target(errand.url, outcome.location or b"")):
             errand.url, errand.hops = target, errand.hops + 1
             return False
-        if outcome.fault or outcome.passing or outcome.status >= 500:
+        worth_retrying = outcome.passing and not (errand.impatient and outcome.fault is Fault.CONNECT)
+        if worth_retrying and errand.failures < errand.frontier.crawl.options.retries:
             errand.failures += 1
-            hopeless = not outcome.passing or (errand.impatient and outcome.fault is Fault.CONNECT)
-            if not hopeless and errand.failures <= frontier.crawl.options.retries:
-                errand.due_at = now + backoff_s(errand.failures)
-                return False
+            errand.due_at = now + backoff_s(errand.failures)
+            return False
+        return True
+
+    def settle(self, errand: Errand, outcome: Outcome, now: float) -> None:
+        frontier, origin = errand.frontier, errand.origin
+        if outcome.fault or outcome.passing or outcome.status >= 500:
             self._unreachable(errand, outcome, now)
         else:
             # §2.3.1.3: any other answer than 2xx means that there are no rules.
             key = frontier.crawl.id, origin.name
             sites.save_robots(self._db, *key, now, outcome.robots)
             origin.crawl_delay_s = self._parse(key, outcome.robots).crawl_delay_s
-            origin.robots_until = now + ROBOTS_FRESH_S
-        origin.asking = False
-        return True
+            origin.robots_until, origin.round = now + ROBOTS_FRESH_S, frontier.crawl.round
+        origin.asking, origin.ask_again_at = False, math.inf
+        frontier.books.hosts_with_news.add(errand.home)
 
     def _unreachable(self, errand: Errand, outcome: Outcome, now: float) -> None:
         frontier, origin, fault = errand.frontier, errand.origin, outcome.fault
@@ -144,7 +161,7 @@ class RobotsDesk:
         else:
             reason = "robots.txt unreachable" + (f": {fault}" if fault else "")
             detail = outcome.detail if fault else f"http {outcome.status}"
-            origin.refuse(Refusal("failed", reason, detail or None, fault), frontier, now)
+            origin.refuse(Refusal("failed", reason, _storable(detail), fault), frontier, now)
 
     def _parse(self, key: tuple[int, str], body: bytes) -> Robots:
         robots, size = Robots(body) if body else _NO_RULES, len(body) + 100

@@ -1,82 +1,113 @@
-"""What a response that is no page, or no response, does to its URL: a redirect, another try, or the end."""
+"""What a response that is no new page, or no response, does to its URL: a redirect, another try, or the end."""
 
 from collections.abc import Callable
 
 from crawler.messages import REDIRECT_STATUSES, Outcome
-from crawler.schedule.frontier import MAX_HOPS, Edges, Frontier
+from crawler.schedule.frontier import MAX_HOPS, NO_HTTPS, NO_SITEMAP, Frontier
+from crawler.schedule.letters import Edges, LoopFound
 from crawler.schedule.origins import Refusal, refusal_for
 from crawler.schedule.pace import backoff_s
+from crawler.schedule.results import drop_page
 from crawler.store.books import Entry
-from crawler.web.urls import normalize, redirect_target
+from crawler.store.shards import shard_of
+from crawler.web.urls import host_of, normalize, redirect_target
 
 MAX_REVISITS = 2
 """How often a redirect may lead back to a URL that we now have a cookie for."""
 
-NO_HTTPS = "no https, tried http"
+_NOT_MODIFIED = 304
+_GONE_STATUSES = (404, 410)
+
+HasCookie = Callable[[Frontier, str], object]
 
 
-def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: Callable[[str], bool], now: float) -> None:
+def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCookie, now: float) -> None:
     books = frontier.books
-    entry.status = outcome.status or None
     if outcome.passing and entry.attempts < frontier.crawl.options.retries:
         entry.attempts += 1
         entry.due_at = now + backoff_s(entry.attempts)
         books.move(entry, "pending", detail=f"to be tried again after: {outcome.fault or f'http {outcome.status}'}")
-        entry.status = None
+        return
+    entry.status, entry.redirect, entry.round = outcome.status or None, None, frontier.crawl.round
+    if (outcome.unchanged or outcome.status == _NOT_MODIFIED) and (stored := frontier.pages.about(entry)):
+        entry.status, entry.calm = stored.status, entry.calm + 1
+        books.move(entry, "fetched")
     elif outcome.fault:
         refuse(frontier, entry, refusal_for(outcome.fault, outcome.detail))
     elif 200 <= outcome.status < 300:
+        drop_page(frontier, entry)
         books.move(entry, "fetched", detail="not a text page")
     elif outcome.status in REDIRECT_STATUSES and outcome.location is not None:
+        drop_page(frontier, entry)
         _redirect(frontier, entry, redirect_target(entry.url, outcome.location), has_cookie)
     elif entry.role == "guessed sitemap" and not outcome.passing:
-        books.move(entry, "skipped", "no sitemap there")
+        drop_page(frontier, entry)
+        books.move(entry, "skipped", NO_SITEMAP)
     else:
+        if outcome.status in _GONE_STATUSES:
+            drop_page(frontier, entry)
         books.move(entry, "failed", f"http {outcome.status}")
 
 
 def refuse(frontier: Frontier, entry: Entry, refusal: Refusal) -> None:
-    if entry.role == "bare seed" and refusal.state == "failed" and refusal.fault:
+    entry.round = frontier.crawl.round
+    if entry.role == "bare seed" and refusal.state == "failed" and refusal.fault and not entry.is_page:
         entry.redirect = normalize("http" + entry.url.removeprefix("https"))
         assert entry.redirect is not None
         frontier.books.move(entry, "skipped", NO_HTTPS, refusal.detail)
-        frontier.offer(Edges(entry, [entry.redirect], hop=True))
+        frontier.offer(frontier.hop(entry, [entry.redirect]))
     else:
         frontier.books.move(entry, refusal.state, refusal.reason, refusal.detail)
 
 
-def _redirect(frontier: Frontier, entry: Entry, target: str | None, has_cookie: Callable[[str], bool]) -> None:
-    books = frontier.books
+def _redirect(frontier: Frontier, entry: Entry, target: str | None, has_cookie: HasCookie) -> None:
     if target is None:
-        books.move(entry, "failed", "bad redirect", "its target is not an http or https URL")
+        frontier.books.move(entry, "failed", "bad redirect", "its target is not an http or https URL")
+    elif entry.hops >= MAX_HOPS:
+        frontier.books.move(entry, "failed", "too many redirects")
+    else:
+        entry.redirect = target
+        frontier.books.move(entry, "fetched")
+        edges = frontier.hop(entry, [target])
+        edges.redirect = True
+        take_redirect(frontier, edges, has_cookie)
+
+
+def take_redirect(frontier: Frontier, edges: Edges, has_cookie: HasCookie) -> None:
+    """The owner of the target looks for a loop, so the last redirect of one to be recorded sees all the others."""
+    frontier.offer(edges)
+    (target,) = edges.targets
+    if not frontier.post.owns(host_of(target)) or (start := frontier.look_up(target)) is None:
         return
-    if entry.hops >= MAX_HOPS:
-        books.move(entry, "failed", "too many redirects")
-        return
-    entry.redirect = target
-    books.move(entry, "fetched")
-    frontier.offer(Edges(entry, [target], hop=True, role="sitemap" if entry.is_sitemap else "page"))
-    start = books.cached[target]
     if start.reason == NO_HTTPS:
         # The site insists on https, so that is where the seed must fail or succeed.
         start.role, start.redirect = "page", None
         frontier.try_again(start)
-    elif loop := _loop_from(frontier, start, entry):
-        if start.revisits < MAX_REVISITS and has_cookie(target):
-            start.revisits += 1
+    elif loop := _loop_from(frontier, start, edges.found_on):
+        if start.revisits < MAX_REVISITS and has_cookie(frontier, target):
             frontier.try_again(start)
+            start.revisits += 1
         else:
             for member in loop:
-                books.move(member, "failed", "redirect loop")
+                frontier.post.send(shard_of(member.host), LoopFound(edges.crawl_key, member.url))
 
 
-def _loop_from(frontier: Frontier, start: Entry, end: Entry) -> list[Entry]:
-    """The known redirects that lead from `start` to `end`, if they do."""
-    chain = [start]
-    while (last := chain[-1]) is not end:
-        redirects = last.state == "fetched" and last.status in REDIRECT_STATUSES
-        following = frontier.books.get(last.redirect) if redirects and last.redirect else None
-        if following is None or len(chain) > MAX_HOPS:
-            return []
-        chain.append(following)
-    return chain
+def fail_in_loop(frontier: Frontier, url: str) -> None:
+    if (entry := frontier.books.get(url)) and _redirects(entry):
+        frontier.books.move(entry, "failed", "redirect loop")
+
+
+def _redirects(entry: Entry) -> bool:
+    return entry.state == "fetched" and entry.status in REDIRECT_STATUSES
+
+
+def _loop_from(frontier: Frontier, start: Entry, end: str) -> list[Entry]:
+    """The known redirects that lead from `start` through `end`, if they do."""
+    chain: list[Entry] = []
+    entry: Entry | None = start
+    while entry and entry.redirect and _redirects(entry) and len(chain) <= MAX_HOPS:
+        chain.append(entry)
+        if entry.url == end:
+            return chain
+        entry = frontier.look_up(entry.redirect)
+    return []

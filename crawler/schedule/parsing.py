@@ -10,6 +10,9 @@ PAGES_PER_PARSER = 1024
 QUIET_TICKS = 12
 """When the parsers have had nothing to do for this many seconds, the pages that we still wait for are lost."""
 
+OVERTAKEN_TICKS = 120
+"""The parsers work in order, so a page is lost too once one that was fetched this many seconds later has come back."""
+
 _REPARSE_BATCH = 256
 _REPARSE_BATCH_BYTES = 16 * 2**20
 
@@ -17,8 +20,9 @@ _REPARSE_BATCH_BYTES = 16 * 2**20
 class ParseBacklog:
     def __init__(self) -> None:
         self.parsers = 1
-        self._fresh: dict[tuple[Frontier, str], int] = {}
-        """With the count of quiet ticks at the time each was fetched."""
+        self._fresh: dict[tuple[Frontier, str], tuple[int, int]] = {}
+        """With the counts of ticks and of quiet ticks at the time each was fetched."""
+        self._ticks = self._newest_back = 0
         self._stored: dict[Frontier, set[str]] = {}
         self._quiet_ticks = 0
         self._stored_since = 0
@@ -32,20 +36,23 @@ class ParseBacklog:
 
     def expect(self, frontier: Frontier, entry: Entry) -> None:
         if frontier.is_taken(entry):
-            self._fresh[frontier, entry.url] = self._quiet_ticks
+            self._fresh[frontier, entry.url] = self._ticks, self._quiet_ticks
 
     def arrived(self, frontier: Frontier, page: Page) -> None:
         if page.stored:
             self._stored.get(frontier, set()).discard(page.url)
             self._stored_since = self._quiet_ticks
-        else:
-            self._fresh.pop((frontier, page.url), None)
+        elif since := self._fresh.pop((frontier, page.url), None):
+            self._newest_back = max(self._newest_back, since[0])
 
-    def quiet_tick(self) -> None:
-        """Call it for each second in which the parsers' queue was empty and they said nothing."""
-        self._quiet_ticks += 1
-        long_ago = self._quiet_ticks - QUIET_TICKS
-        for frontier, url in [key for key, since in self._fresh.items() if since <= long_ago]:
+    def tick(self, quiet: bool) -> None:
+        """Call it each second. In a quiet one the parsers' queue was empty and they said nothing."""
+        self._ticks += 1
+        self._quiet_ticks += quiet
+        long_ago, overtaken = self._quiet_ticks - QUIET_TICKS, self._newest_back - OVERTAKEN_TICKS
+        for frontier, url in [
+            key for key, since in self._fresh.items() if since[0] <= overtaken or since[1] <= long_ago
+        ]:
             del self._fresh[frontier, url]
             frontier.release(host_of(url), url)
         if self._stored_since <= long_ago:

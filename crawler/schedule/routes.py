@@ -47,21 +47,21 @@ class _Health(Struct):
     """Its last request brought a response."""
 
 
-class Proxies:
+class Routes:
     def __init__(self, steering: Steering) -> None:
-        self._steering = steering
+        self.steering = steering
         self._health: dict[str, _Health] = {}
         self._turns: Counter[str] = Counter()
 
     def pool_for(self, crawl: str, host: str) -> str | None:
         """The pool that a rule names, else the one named after the crawl. None is a direct route."""
-        routes = self._steering.routes
+        routes = self.steering.routes
         if (pattern := best_pattern(routes, host)) is not None:
             return None if routes[pattern] == DIRECT else routes[pattern]
-        return crawl if crawl in self._steering.pools else None
+        return crawl if crawl in self.steering.pools else None
 
     def working(self, pool: str, now: float) -> list[str]:
-        return [url for url in self._steering.pools.get(pool, ()) if self._health_of(url).benched_until <= now]
+        return [url for url in self.steering.pools.get(pool, ()) if self._health_of(url).benched_until <= now]
 
     def next_of(self, pool: str, now: float) -> str:
         working = self.working(pool, now)
@@ -69,7 +69,7 @@ class Proxies:
         return working[self._turns[pool] % len(working)]
 
     def why_none_works(self, pool: str) -> str:
-        urls = self._steering.pools.get(pool, ())
+        urls = self.steering.pools.get(pool, ())
         if not urls:
             return f"no working proxy: the pool {pool!r} is empty"
         return f"no working proxy in the pool {pool!r} ({masked(urls[0])}: {self._health_of(urls[0]).problem})"
@@ -85,7 +85,7 @@ class Proxies:
                 return False
             # Silence may be the site's. It is the proxy's if it fell silent before too, while another answers.
             was_answering, health.answering = health.answering, False
-            others = self._steering.pools.get(pool, ())
+            others = self.steering.pools.get(pool, ())
             if was_answering or not any(self._health_of(other).answering for other in others):
                 return False
         health.answering, health.problem = False, masked(outcome.detail) or str(outcome.fault)

@@ -17,11 +17,13 @@ from crawler.schedule.seed_messages import open_seeds
 from crawler.settings import Settings
 from crawler.store import inbox
 from crawler.store.database import Database
+from crawler.store.shards import ALL_SHARDS
 
 _POLL_S = 0.1
 _TICK_S = 1.0
 _MAX_GATHER_S = 0.03
 _PARTS_TIMEOUT_S = 60.0
+_STALL_S = 6.0
 
 _open_report = Opener[Report | Lease | RecipeWanted](Report | Lease | RecipeWanted)
 _open_results = Opener[Results | Part](Results | Part)
@@ -39,13 +41,14 @@ class SchedulerWorker:
         embedded: bool,
         only: Collection[str] | None = None,
         fetch: bool = True,
+        shards: int = ALL_SHARDS,
     ) -> None:
         self._db = db
         self._bus = bus
         self._embedded = embedded
         # Due times are stored, so they are dates; but they must not jump when the machine's clock is set.
         self._clock_offset = time.time() - time.monotonic()
-        self.core = Scheduler(db, settings, self._now(), only=only, fetch=False)
+        self.core = Scheduler(db, settings, self._now(), only=only, fetch=False, shards=shards)
         self.core.live.now.embedded = embedded
         self._fetch = fetch
         self._messages: list[Incoming] = []
@@ -57,9 +60,11 @@ class SchedulerWorker:
 
     async def run(self, until: Callable[[], bool]) -> None:
         """Work until the condition holds after a step."""
-        self._bus.consume(Queue.REPORTS, self._receiver(_open_report), prefetch=2000)
-        self._bus.consume(Queue.RESULTS, self._receiver(_open_results), prefetch=64)
-        self._bus.consume(Queue.SEEDS, self._receiver(open_seeds), prefetch=64)
+        post = self.core.post
+        self._bus.consume(Queue.REPORTS, self._receiver(_open_report), prefetch=2000, desk=post.desk)
+        self._bus.consume(Queue.RESULTS, self._receiver(_open_results), prefetch=64, desk=post.desk)
+        if post.leads:
+            self._bus.consume(Queue.SEEDS, self._receiver(open_seeds), prefetch=64)
         if self._embedded:
             self.core.fetching = self._fetch
         watching = asyncio.create_task(self._watch_bus())
@@ -85,8 +90,8 @@ class SchedulerWorker:
         loop, stepped_at = asyncio.get_running_loop(), 0.0
         while not watching.done():
             now, took_s = self._now(), 0.0
-            busy = self._messages or self._tick or self.core.next_step_at <= now or not inbox.is_empty(self._db)
-            if busy or now - stepped_at >= _TICK_S * 2:
+            busy = self._messages or self._tick or self.core.next_step_at <= now or now - stepped_at >= _TICK_S * 2
+            if busy or inbox.has_mail(self._db, self.core.post.shards):
                 self._step(now)
                 stepped_at, took_s = now, self._now() - now
             if until():
@@ -102,7 +107,10 @@ class SchedulerWorker:
     def _step(self, now: float) -> None:
         messages, deliveries, tick = self._messages, self._deliveries, self._tick
         self._messages, self._deliveries, self._tick = [], [], None
-        self._send(self.core.step(messages, now, tick))
+        out = self.core.step(messages, now, tick)
+        if not self.core.post.alone and self._now() - now > _STALL_S:
+            out.leases.clear()  # Their hosts may be another scheduler's by now. If not, the leases count as lost.
+        self._send(out)
         for delivery in deliveries:
             delivery.ack()
 
@@ -110,7 +118,7 @@ class SchedulerWorker:
         for message in out.broadcasts:
             self._bus.broadcast(seal(message))
         for lease in out.leases:
-            self._bus.send(Queue.LEASES, seal(lease))
+            self._bus.send(Queue.RENDERS if lease.render else Queue.LEASES, seal(lease))
         for page, body in out.pages:
             self._bus.send(Queue.PAGES, seal_page(page, body))
 
@@ -130,6 +138,10 @@ class SchedulerWorker:
                 log.warning("a message went to the dead letters: %s", error)
                 for each in deliveries:
                     each.reject()
+                return
+            if isinstance(message, Lease) and message.crawl.desk != self.core.post.desk:
+                # Every unused lease comes back to the first desk.
+                self._bus.send(Queue.REPORTS, seal(message), delivery.ack, message.crawl.desk)
                 return
             self._heard_parsers |= isinstance(message, Results | RecipeWanted)
             self._messages.append(message)
@@ -166,13 +178,14 @@ class SchedulerWorker:
                 depths = []
                 with suppress(TimeoutError):
                     async with asyncio.timeout(5):
-                        depths = [await bus.depth(queue) for queue in (Queue.LEASES, Queue.PAGES)]
-                leases, pages = depths or (None, None)
-                if not bus.connected or leases is None or pages is None:
+                        depths = [await bus.depth(queue) for queue in (Queue.LEASES, Queue.PAGES, Queue.RENDERS)]
+                leases, pages, renders = depths or (None, None, None)
+                if not bus.connected or leases is None or pages is None or renders is None:
                     live.bus_problem = f"the broker is not available ({getattr(bus, 'problem', None) or 'no answer'})"
                     continue
                 live.bus_problem = None
-                self._tick = Tick(not pages.ready and not self._heard_parsers, leases.consumers, pages.consumers)
+                quiet = not pages.ready and not self._heard_parsers
+                self._tick = Tick(quiet, leases.consumers, pages.consumers, renders.consumers)
                 self._heard_parsers = False
                 self._news.set()
         finally:

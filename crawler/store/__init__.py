@@ -1,5 +1,6 @@
 """The store: tables, migrations, the write path and queries."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from crawler.errors import UsageError
@@ -13,15 +14,25 @@ _SQLITE_PREFIX = "sqlite:///"
 
 def open_store(settings: Settings, *, create: bool = False) -> Database:
     """Connect, and migrate the store if it is of an older version."""
-    if settings.store is None:
-        db = SqliteDatabase(Path(settings.data, "crawler.db"), create=create)
-    elif settings.store.startswith(_SQLITE_PREFIX):
-        db = SqliteDatabase(Path(settings.store.removeprefix(_SQLITE_PREFIX)), create=create)
-    else:
-        raise UsageError(f"the store must be {_SQLITE_PREFIX}PATH, not {masked(settings.store)!r}")
+    db = _connect(settings, create)
     try:
         db.migrate()
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _connect(settings: Settings, create: bool) -> Database:
+    store = settings.store
+    if store is None:
+        return SqliteDatabase(Path(settings.data, "crawler.db"), create=create)
+    if store.startswith(_SQLITE_PREFIX):
+        return SqliteDatabase(Path(store.removeprefix(_SQLITE_PREFIX)), create=create)
+    if not store.startswith(("postgresql://", "postgres://")):
+        raise UsageError(f"the store must be postgresql://… or {_SQLITE_PREFIX}PATH, not {masked(store)!r}")
+    if find_spec("psycopg") is None:
+        raise UsageError('a PostgreSQL store needs its driver: pip install ".[postgres]"')
+    from crawler.store.postgres import PostgresDatabase
+
+    return PostgresDatabase(store, create=create)

@@ -4,18 +4,20 @@ Every change of state goes through `add` or `move`, and `flush` writes rows and 
 balance. An `Entry` must not be kept across `forget_cached`.
 """
 
+import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from crawler.store.database import Database, Row
+from crawler.store.shards import ALL_SHARDS, shard_of, shards_in
 from crawler.web.hosts import sort_key
 
 State = Literal["pending", "fetched", "failed", "skipped", "outside"]
-Role = Literal["page", "bare seed", "sitemap", "guessed sitemap"]
+Role = Literal["page", "bare seed", "sitemap", "guessed sitemap", "script shell"]
 
 FIRST, LATER = 0, 1
 """Priorities."""
@@ -41,6 +43,9 @@ class Entry(Struct, gc=False):
     attempts: int = 0
     revisits: int = 0
     due_at: float = 0.0
+    is_page: int = 0
+    round: int = 0
+    calm: int = 0
     outside_key: str | None = None
 
     @property
@@ -50,28 +55,40 @@ class Entry(Struct, gc=False):
 
 _FIELDS = Entry.__struct_fields__
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM urls WHERE crawl_id = ?"
-_INSERT = f"INSERT INTO urls ({', '.join(_FIELDS)}) VALUES (?{',?' * (len(_FIELDS) - 1)})"
+_COLUMNS = ", ".join(_FIELDS)
 _FIXED = _FIELDS.index("depth")
-_UPDATE = f"UPDATE urls SET {', '.join(f'{name} = ?' for name in _FIELDS[_FIXED:])} WHERE id = ?"
+_CHANGING_COLUMNS = ", ".join([*_FIELDS[_FIXED:], "id"])
 _PENDING = "SELECT url, due_at FROM urls WHERE crawl_id = ? AND host = ? AND state = 'pending'"
 
 
+def stored_form(db: Database, url: str) -> str:
+    """A URL that is too long for the store is cut, and gains a fragment, which no other stored URL has."""
+    if db.max_url_chars is None or len(url) <= db.max_url_chars:
+        return url
+    return f"{url[: db.max_url_chars - 40]}/#{hashlib.sha256(url.encode()).hexdigest()[:32]}"
+
+
 def read_entry(db: Database, crawl_id: int, url: str) -> Entry | None:
-    row = db.row(f"{_SELECT} AND url = ?", crawl_id, url)
+    row = db.row(f"{_SELECT} AND url = ?", crawl_id, stored_form(db, url))
     return Entry(*row) if row else None
 
 
 def read_tallies(db: Database, crawl_id: int) -> list[tuple[str, str, int]]:
-    return db.rows("SELECT state, reason, count FROM tallies WHERE crawl_id = ? AND count > 0", crawl_id)
+    sql = "SELECT state, reason, sum(count) FROM tallies WHERE crawl_id = ? GROUP BY state, reason"
+    return [(state, reason, int(count)) for state, reason, count in db.rows(sql, crawl_id) if count]
 
 
 class Books:
-    def __init__(self, db: Database, crawl_id: int) -> None:
+    """Only for URLs in the given shards, whose rows nobody else writes."""
+
+    def __init__(self, db: Database, crawl_id: int, shards: int = ALL_SHARDS) -> None:
         self._db = db
+        self._shards = shards
+        self._desk = shards_in(shards)[0]
         self._crawl_id = crawl_id
         self.cached: dict[str, Entry] = {}
         self.counts: Counter[str] = Counter()
-        """Of URLs by state, and of pages under `page`."""
+        """Of URLs by state, and of pages under `page`. Other schedulers' work shows only after `count_again`."""
         self.hosts_with_news: set[str] = set()
         """Hosts that have gained a pending URL. Whoever acts on them empties it."""
         self._new: dict[int, Entry] = {}
@@ -79,7 +96,13 @@ class Books:
         self._tally_changes: Counter[tuple[str, str]] = Counter()
         self._pending_changes: Counter[str] = Counter()
         self._page_changes: Counter[str] = Counter()
-        for state, _, count in read_tallies(db, crawl_id):
+        self._absent: set[str] = set()
+        self.count_again()
+
+    def count_again(self) -> None:
+        self.flush()
+        self.counts.clear()
+        for state, _, count in read_tallies(self._db, self._crawl_id):
             self.counts[state] += count
 
     def get(self, url: str) -> Entry | None:
@@ -87,11 +110,12 @@ class Books:
             self.load([url])
         return self.cached.get(url)
 
-    def load(self, urls: Sequence[str]) -> None:
+    def load(self, urls: Iterable[str]) -> None:
         """Have in `cached` each of these URLs that the crawl has seen."""
-        cached = self.cached
-        if missing := [url for url in urls if url not in cached]:
+        cached, absent = self.cached, self._absent
+        if missing := [url for url in urls if url not in cached and url not in absent]:
             self._cache(self._db.rows_among(f"{_SELECT} AND url IN", self._crawl_id, among=missing))
+            absent.update(missing)
 
     def add(self, entry: Entry, state: State, reason: str | None) -> None:
         self.cached[entry.url] = self._new[entry.id] = entry
@@ -128,8 +152,9 @@ class Books:
 
     def hosts_with_pending(self, after: str, limit: int) -> list[str]:
         self.flush()
-        sql = "SELECT host FROM hosts WHERE crawl_id = ? AND host > ? AND pending > 0 ORDER BY host LIMIT ?"
-        return self._db.column(sql, self._crawl_id, after, limit)
+        sql = "SELECT host FROM hosts WHERE crawl_id = ? AND host > ? AND pending > 0"
+        ours = f"({self._shards} >> shard) & 1 = 1"
+        return self._db.column(f"{sql} AND {ours} ORDER BY host LIMIT ?", self._crawl_id, after, limit)
 
     def outside_below(self, host: str) -> list[Entry]:
         """The URLs outside the scope on a host and on the names below it."""
@@ -138,31 +163,52 @@ class Books:
         self.flush()
         key = sort_key(host)
         sql = f"{_SELECT} AND outside_key >= ? AND outside_key < ?"
-        return self._cache(self._db.rows(sql, self._crawl_id, key, key + "~~"))
+        return self._cache(self._ours(self._db.rows(sql, self._crawl_id, key, key + "~~")))
 
-    def after(self, url: str, limit: int) -> list[Entry]:
+    def review_position(self) -> str | None:
+        """The URL up to which all have been judged again, while that is under way."""
+        sql = f"SELECT after_url FROM reviews WHERE crawl_id = ? AND ({self._shards} >> shard) & 1 = 1"
+        return min(self._db.column(sql, self._crawl_id), default=None)
+
+    def set_review_position(self, url: str | None) -> None:
+        self._db.run(f"DELETE FROM reviews WHERE crawl_id = ? AND ({self._shards} >> shard) & 1 = 1", self._crawl_id)
+        if url is not None:
+            rows = [(self._crawl_id, shard, url) for shard in shards_in(self._shards)]
+            self._db.insert("reviews", "crawl_id, shard, after_url", rows)
+
+    def after(self, url: str, limit: int) -> tuple[list[Entry], str | None]:
+        """Our entries among the next URLs in order, and where to go on from."""
         self.flush()
-        return self._cache(self._db.rows(f"{_SELECT} AND url > ? ORDER BY url LIMIT ?", self._crawl_id, url, limit))
+        rows = self._db.rows(f"{_SELECT} AND url > ? ORDER BY url LIMIT ?", self._crawl_id, url, limit)
+        return self._cache(self._ours(rows)), rows[-1][2] if len(rows) == limit else None
 
     def flush(self) -> None:
         db, crawl_id = self._db, self._crawl_id
         if self._new:
-            db.run_many(_INSERT, map(astuple, self._new.values()))
+            db.insert("urls", _COLUMNS, map(astuple, self._new.values()))
             self._new.clear()
         if self._changed:
-            db.run_many(_UPDATE, [(*astuple(entry)[_FIXED:], entry.id) for entry in self._changed.values()])
+            db.update(
+                "urls", _CHANGING_COLUMNS, [(*astuple(each)[_FIXED:], each.id) for each in self._changed.values()]
+            )
             self._changed.clear()
         if self._tally_changes:
-            db.run_many(
-                "INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (crawl_id, state, reason) "
-                "DO UPDATE SET count = tallies.count + excluded.count",
-                [(crawl_id, *key, change) for key, change in self._tally_changes.items() if change],
+            db.insert(
+                "tallies",
+                "crawl_id, state, reason, desk, count",
+                [(crawl_id, *key, self._desk, change) for key, change in self._tally_changes.items() if change],
+                "ON CONFLICT (crawl_id, state, reason, desk) DO UPDATE SET count = tallies.count + excluded.count",
             )
             pending, pages = self._pending_changes, self._page_changes
-            db.run_many(
-                "INSERT INTO hosts VALUES (?, ?, ?, ?) ON CONFLICT (crawl_id, host) "
+            db.insert(
+                "hosts",
+                "crawl_id, host, shard, pending, pages",
+                [
+                    (crawl_id, host, shard_of(host), pending.get(host, 0), pages.get(host, 0))
+                    for host in {**pending, **pages}
+                ],
+                "ON CONFLICT (crawl_id, host) "
                 "DO UPDATE SET pending = hosts.pending + excluded.pending, pages = hosts.pages + excluded.pages",
-                [(crawl_id, host, pending.get(host, 0), pages.get(host, 0)) for host in {**pending, **pages}],
             )
             for changes in (self._tally_changes, pending, pages):
                 changes.clear()
@@ -170,6 +216,10 @@ class Books:
     def forget_cached(self) -> None:
         self.flush()
         self.cached.clear()
+        self._absent.clear()
+
+    def _ours(self, rows: list[Row]) -> list[Row]:
+        return rows if self._shards == ALL_SHARDS else [row for row in rows if self._shards >> shard_of(row[3]) & 1]
 
     def _cache(self, rows: list[Row]) -> list[Entry]:
         return [self.cached.setdefault(row[2], Entry(*row)) for row in rows]

@@ -1,11 +1,13 @@
 """Crawls, the steering that they share, and the scheduler's word on how things stand."""
 
 import secrets
+import time
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from crawler.commands import Visit
 from crawler.errors import CrawlerError
 from crawler.settings import CrawlOptions, Steering
 from crawler.store.database import Database, Row
@@ -20,63 +22,85 @@ class Crawl(Struct):
     name: str
     key: int
     """Random, so that messages about another store's crawl of this name are not taken for ours."""
-    round: int
-    state: Literal["running", "paused", "cancelled"]
     options: CrawlOptions
-    recipe: int
-    review_from: str | None
     started_at: float
-    finished_at: float | None
+    state: Literal["running", "paused", "cancelled", "deleted"] = "running"
+    recipe: int = 0
+    finished_at: float | None = None
+    round: int = 0
+    round_at: float = 0.0
+    recrawl: Visit | None = None
+    """Set while one is under way."""
+    every_s: float | None = None
 
 
-_SELECT = f"SELECT {', '.join(Crawl.__struct_fields__)} FROM crawls"
+_FIELDS = Crawl.__struct_fields__
+_SELECT = f"SELECT {', '.join(_FIELDS)} FROM crawls"
+_NO_LETTERS = "NOT EXISTS (SELECT 1 FROM letters WHERE crawl_key = crawls.key)"
 
 
 def all_crawls(db: Database) -> list[Crawl]:
-    return [_crawl(row) for row in db.rows(f"{_SELECT} ORDER BY name")]
+    return _select(db, "state != 'deleted' ORDER BY name")
 
 
 def find_crawl(db: Database, name: str) -> Crawl | None:
-    row = db.row(f"{_SELECT} WHERE name = ?", name)
-    return _crawl(row) if row else None
+    return next(iter(_select(db, "name = ?", name)), None)
 
 
-def name_by_key(db: Database, key: int) -> str | None:
-    name: str | None = db.value("SELECT name FROM crawls WHERE key = ?", key)
-    return name
+def crawl_by_key(db: Database, key: int) -> Crawl | None:
+    return next(iter(_select(db, "key = ?", key)), None)
 
 
 def get_crawl(db: Database, name: str) -> Crawl:
     if crawl := find_crawl(db, name):
         return crawl
-    names = db.column("SELECT name FROM crawls ORDER BY name LIMIT 20")
+    names = [crawl.name for crawl in all_crawls(db)[:20]]
     hint = f"choose with --name among: {', '.join(names)}" if names else "start one with `crawler crawl URL`"
     raise NoSuchCrawl(f"the store {db.name} has no crawl named {name!r}: {hint}")
 
 
-def create_crawl(db: Database, name: str, options: CrawlOptions, now: float) -> Crawl:
-    crawl = Crawl(db.new_id(), name, secrets.randbits(53), 0, "running", options, 0, None, now, None)
-    db.run("INSERT INTO crawls VALUES (?, ?, ?, 0, 'running', '{}', 0, NULL, ?, NULL)", crawl.id, name, crawl.key, now)
-    save_options(db, crawl)
-    return crawl
-
-
-def save_options(db: Database, crawl: Crawl) -> None:
-    options = msgspec.json.encode(crawl.options).decode()
-    db.run("UPDATE crawls SET options = ?, recipe = ? WHERE id = ?", options, crawl.recipe, crawl.id)
-
-
-def save_progress(db: Database, crawl: Crawl) -> None:
-    db.run(
-        "UPDATE crawls SET round = ?, state = ?, review_from = ?, finished_at = ? WHERE id = ?",
-        *(crawl.round, crawl.state, crawl.review_from, crawl.finished_at, crawl.id),
+def crawls_out_of_work(db: Database) -> list[Crawl]:
+    """One statement sees one state of the store, and work passes between these places only within a transaction."""
+    return _select(
+        db,
+        f"finished_at IS NULL AND state != 'deleted' AND {_NO_LETTERS} "
+        "AND (SELECT coalesce(sum(count), 0) FROM tallies WHERE crawl_id = crawls.id AND state = 'pending') = 0 "
+        "AND NOT EXISTS (SELECT 1 FROM reviews WHERE crawl_id = crawls.id) "
+        "AND NOT EXISTS (SELECT 1 FROM pages WHERE crawl_id = crawls.id AND recipe < crawls.recipe)",
     )
 
 
-def _crawl(row: Row) -> Crawl:
-    values = dict(zip(Crawl.__struct_fields__, row, strict=True))
-    values["options"] = msgspec.json.decode(values["options"], type=CrawlOptions)
-    return Crawl(**values)
+def crawls_due_again(db: Database, now: float) -> list[Crawl]:
+    return _select(db, "state = 'running' AND finished_at IS NOT NULL AND round_at + every_s <= ?", now)
+
+
+def crawls_to_purge(db: Database) -> list[Crawl]:
+    """Deleted, and every scheduler knows."""
+    return _select(db, f"state = 'deleted' AND {_NO_LETTERS}")
+
+
+def create_crawl(db: Database, name: str, options: CrawlOptions, now: float) -> Crawl:
+    crawl = Crawl(db.new_id(), name, secrets.randbits(53), options, now, round_at=now)
+    db.insert("crawls", ", ".join(_FIELDS), [_row(crawl)])
+    return crawl
+
+
+def save_crawl(db: Database, crawl: Crawl) -> None:
+    db.run(f"UPDATE crawls SET {' = ?, '.join(_FIELDS[1:])} = ? WHERE id = ?", *_row(crawl)[1:], crawl.id)
+
+
+def _select(db: Database, where: str, *values: object) -> list[Crawl]:
+    found = []
+    for row in db.rows(f"{_SELECT} WHERE {where}", *values):
+        fields = dict(zip(_FIELDS, row, strict=True))
+        fields["options"] = msgspec.json.decode(fields["options"], type=CrawlOptions)
+        found.append(Crawl(**fields))
+    return found
+
+
+def _row(crawl: Crawl) -> Row:
+    options = msgspec.json.encode(crawl.options).decode()
+    return tuple(options if name == "options" else getattr(crawl, name) for name in _FIELDS)
 
 
 def load_steering(db: Database) -> Steering:
@@ -118,9 +142,21 @@ LIVE_EVERY_S = 3.0
 """Even an idle scheduler writes `Live` this often."""
 
 
-def load_live(db: Database) -> Live:
-    return msgspec.json.decode(db.meta("live") or "{}", type=Live)
+def load_live(db: Database, now: float | None = None) -> Live:
+    """The word of all the schedulers together. One that has been silent for long counts as stopped."""
+    whole, now = Live(), now or time.time()
+    for text in db.column("SELECT value FROM meta WHERE key > 'live ' AND key < 'live!' ORDER BY key"):
+        part = msgspec.json.decode(text, type=Live)
+        whole.at = max(whole.at, part.at)
+        # One that did not sign off may have sent requests after its last word.
+        whole.active_at = max(whole.active_at, part.active_at and part.active_at + part.running * LIVE_EVERY_S)
+        if part.running and now - part.at < 3 * LIVE_EVERY_S:
+            whole.running, whole.embedded = True, part.embedded
+            whole.warnings += [warning for warning in part.warnings if warning not in whole.warnings]
+            whole.hosts |= part.hosts
+            whole.proxies |= part.proxies
+    return whole
 
 
-def save_live(db: Database, live: Live) -> None:
-    db.set_meta("live", msgspec.json.encode(live).decode())
+def save_live(db: Database, desk: int, live: Live) -> None:
+    db.set_meta(f"live {desk}", msgspec.json.encode(live).decode())

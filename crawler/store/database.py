@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from crawler.errors import CrawlerError
+from crawler.store.shards import ALL_SHARDS
 
 Row = tuple[Any, ...]
 
-_MIGRATIONS = Path(__file__).parent / "migrations"
-_IN_LIST_SIZE = 500
-_ID_BLOCK_SIZE = 10_000
+ID_BLOCK_SIZE = 10_000
+
+_HERE = Path(__file__).parent
 
 
 class StoreError(CrawlerError):
@@ -26,6 +27,9 @@ class NoStore(StoreError):
 class Database(ABC):
     types: ClassVar[dict[str, str]]
     """What the words in braces in a migration stand for."""
+
+    max_url_chars: ClassVar[int | None] = None
+    """A longer URL cannot be indexed, and is kept only in a shortened form."""
 
     name: str
     """For messages; without secrets."""
@@ -43,6 +47,18 @@ class Database(ABC):
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     @abstractmethod
+    def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
+        """Run a statement that ends in `IN`, for a list of any length."""
+
+    @abstractmethod
+    def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
+        """Load rows in bulk. `columns` are joined by a comma and a space. No two rows may update the same one."""
+
+    @abstractmethod
+    def update(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
+        """Change rows in bulk. The last of the `columns` is the key."""
+
+    @abstractmethod
     def transaction(self, *, durable: bool = False) -> AbstractContextManager[None]:
         """A write transaction. Only a `durable` one is sure to survive a power cut: any other work is redone."""
 
@@ -51,8 +67,16 @@ class Database(ABC):
         """Reads that see one state of the store. Keep it short."""
 
     @abstractmethod
-    def try_lock(self) -> bool:
-        """Become the store's one scheduler until `unlock`, `close` or the end of the process."""
+    def guard(self, name: str, *, shared: bool = False) -> None:
+        """Wait for other transactions that hold the guard, and hold it to the end of this one."""
+
+    @abstractmethod
+    def share_of_shards(self) -> int:
+        """Count this connection among the store's schedulers, and return the shards that fall to it now."""
+
+    @abstractmethod
+    def try_lock(self, shards: int = ALL_SHARDS) -> bool:
+        """Own exactly these shards, or none, until `unlock`, `close` or the end of the process."""
 
     @abstractmethod
     def unlock(self) -> None: ...
@@ -61,7 +85,22 @@ class Database(ABC):
     def has_table(self, name: str) -> bool: ...
 
     @abstractmethod
+    def columns_of(self, table: str) -> list[tuple[str, str]]:
+        """Names and types."""
+
+    @abstractmethod
+    def give_space_back(self) -> None:
+        """After rows were deleted. Call it outside a transaction."""
+
+    @abstractmethod
     def close(self) -> None: ...
+
+    @abstractmethod
+    def _new_id_block(self) -> int:
+        """The first of `ID_BLOCK_SIZE` ids that nobody else gets."""
+
+    @abstractmethod
+    def _after_migrating(self) -> None: ...
 
     def __enter__(self) -> Self:
         return self
@@ -80,14 +119,6 @@ class Database(ABC):
     def column(self, sql: str, *values: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *values)]
 
-    def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
-        """Run a query that ends in `IN`, for a list of any length."""
-        found: list[Row] = []
-        for at in range(0, len(among), _IN_LIST_SIZE):
-            part = among[at : at + _IN_LIST_SIZE]
-            found += self.rows(f"{sql} (?{',?' * (len(part) - 1)})", *values, *part)
-        return found
-
     def meta(self, key: str) -> str | None:
         found: str | None = self.value("SELECT value FROM meta WHERE key = ?", key)
         return found
@@ -96,24 +127,32 @@ class Database(ABC):
         self.run("INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", key, value)
 
     def new_id(self) -> int:
-        """An id that no row has had, for use inside a transaction. Ids grow in the order they are given."""
+        """An id that no row has had, for use inside a transaction."""
         if (found := next(self._ids, None)) is None:
-            found = int(self.meta("next_id") or 1)
-            self.set_meta("next_id", str(found + _ID_BLOCK_SIZE))
-            self._ids = iter(range(found + 1, found + _ID_BLOCK_SIZE))
+            found = self._new_id_block()
+            self._ids = iter(range(found + 1, found + ID_BLOCK_SIZE))
         return found
 
     def migrate(self) -> None:
         """Bring the store to this release's version, in one transaction."""
-        scripts = sorted(_MIGRATIONS.glob("*.sql"))
+        scripts = sorted(f"migrations/{path.name}" for path in _HERE.glob("migrations/*.sql"))
         if self._version(len(scripts)) == len(scripts):
             return
-        with self.transaction():
+        with self.transaction(durable=True):
+            self.guard("migration")
             for script in scripts[self._version(len(scripts)) :]:
-                for statement in script.read_text("utf-8").format_map(self.types).split(";\n"):
-                    if statement.strip():
-                        self.run(statement)
+                self.run_script(script)
+            self._after_migrating()
             self.set_meta("version", str(len(scripts)))
+
+    def run_script(self, name: str) -> None:
+        for statement in (_HERE / name).read_text("utf-8").format_map(self.types).split(";\n"):
+            if statement.strip():
+                self.run(statement)
+
+    def check_version(self) -> None:
+        """Refuse a store that a newer release has migrated since it was opened."""
+        self._version(len(list(_HERE.glob("migrations/*.sql"))))
 
     def _version(self, newest: int) -> int:
         version = int(self.meta("version") or 0) if self.has_table("meta") else 0

@@ -1,4 +1,4 @@
-"""Commands on their way to the scheduler, which is the only writer of everything else."""
+"""Commands on their way to the schedulers, which alone write everything else, and the letters between them."""
 
 from collections.abc import Iterable
 
@@ -6,6 +6,7 @@ import msgspec
 
 from crawler.commands import Command, CrawlCommand
 from crawler.store.database import Database, StoreError
+from crawler.store.shards import shards_in
 
 _decode = msgspec.msgpack.Decoder(Command).decode
 
@@ -14,7 +15,28 @@ def post(db: Database, commands: Iterable[Command]) -> None:
     """All of the commands, or none if making them fails."""
     rows = [(each.crawl if isinstance(each, CrawlCommand) else None, msgspec.msgpack.encode(each)) for each in commands]
     with db.transaction(durable=True):
-        db.run_many("INSERT INTO commands (crawl, body) VALUES (?, ?)", rows)
+        db.insert("commands", "crawl, body", rows)
+
+
+def send_letters(db: Database, letters: Iterable[tuple[int, int, bytes]]) -> None:
+    """Each is a shard, a crawl's key and a body."""
+    db.insert("letters", "shard, crawl_key, body", letters)
+
+
+def has_mail(db: Database, shards: int) -> bool:
+    """Whether a command or a letter waits for the owner of these shards."""
+    commands = "SELECT 1 FROM commands UNION ALL " if shards & 1 else ""
+    return db.row(f"{commands}SELECT 1 FROM letters WHERE {_in(shards)} LIMIT 1") is not None
+
+
+def take_letters(db: Database, shards: int, limit: int) -> list[bytes]:
+    rows = db.rows(f"SELECT id, body FROM letters WHERE {_in(shards)} ORDER BY id LIMIT {limit}")
+    db.rows_among("DELETE FROM letters WHERE id IN", among=[letter_id for letter_id, _ in rows])
+    return [body for _, body in rows]
+
+
+def _in(shards: int) -> str:
+    return f"shard IN ({', '.join(map(str, shards_in(shards)))})"
 
 
 def is_empty(db: Database) -> bool:

@@ -1,123 +1,165 @@
 """The write path for one crawl's pages: their bytes, texts, links, addresses and keyword hits."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from crawler.messages import Content, CrawlRef, Page, Result
 from crawler.store import words
+from crawler.store.books import Entry
 from crawler.store.database import Database
+from crawler.store.shards import ALL_SHARDS, shard_of
 
 LinkKind = Literal["followed", "nofollow", "listed", "sitemaps"]
 
+_PAGE_COLUMNS = "url_id, crawl_id, text_id, recipe, shard, http_status, is_shell, fetched_at, title, fields, note"
+
+
+class StoredPage(NamedTuple):
+    status: int
+    recipe: int
+    fetched_at: float
+
 
 class PageWriter:
-    """Gathers pages, and writes them in bulk on `flush`."""
+    """Gathers pages, which `write_pages` stores in bulk at the end of a transaction."""
 
-    def __init__(self, db: Database, crawl_id: int) -> None:
+    def __init__(self, db: Database, crawl_id: int, shards: int = ALL_SHARDS) -> None:
         self._db = db
-        self._crawl_id = crawl_id
-        self._pages: dict[int, tuple[Result, Content]] = {}
-        self._links: list[tuple[int, LinkKind, str]] = []
+        self.crawl_id = crawl_id
+        self._shards = shards
+        self._pages: dict[int, tuple[str, Result, Content]] = {}
+        self._links: dict[int, list[tuple[LinkKind, str]]] = {}
+        self.loose_texts: set[int] = set()
+        """Texts that have lost a page, and may have no other."""
 
-    def add(self, url_id: int, result: Result, content: Content) -> None:
-        self._pages[url_id] = result, content
-        self.add_links(url_id, "followed" if content.follow else "nofollow", content.links)
+    @property
+    def has_work(self) -> bool:
+        return bool(self._pages or self._links or self.loose_texts)
 
-    def add_links(self, url_id: int, kind: LinkKind, targets: str) -> None:
+    def add(self, entry: Entry, result: Result, content: Content) -> None:
+        self._pages[entry.id] = entry.host, result, content
+        self.add_links(entry, "followed" if content.follow else "nofollow", content.links)
+
+    def add_links(self, entry: Entry, kind: LinkKind, targets: str) -> None:
         if targets:
-            self._links.append((url_id, kind, targets))
+            self._links.setdefault(entry.id, []).append((kind, targets))
 
-    def links_of(self, url_id: int) -> list[tuple[LinkKind, str]]:
-        self.flush()
-        return self._db.rows("SELECT kind, targets FROM links WHERE url_id = ?", url_id)
+    def links_of(self, entry: Entry) -> list[tuple[LinkKind, str]]:
+        return self._links.get(entry.id) or self._db.rows("SELECT kind, targets FROM links WHERE url_id = ?", entry.id)
 
-    def recipe_of(self, url_id: int) -> int | None:
-        if url_id in self._pages:
-            return self._pages[url_id][0].recipe
-        found: int | None = self._db.value("SELECT recipe FROM pages WHERE url_id = ?", url_id)
-        return found
+    def about(self, entry: Entry) -> StoredPage | None:
+        if entry.id in self._pages:
+            result = self._pages[entry.id][1]
+            return StoredPage(result.page.status, result.recipe, result.page.fetched_at)
+        row = self._db.row("SELECT http_status, recipe, fetched_at FROM pages WHERE url_id = ?", entry.id)
+        return StoredPage(*row) if row else None
 
-    def remove_findings(self, url_id: int) -> None:
-        """Take out all that was extracted from a page. Its bytes stay."""
-        db = self._db
-        if url_id in self._pages:
-            self.flush()
-        text_id = db.value("SELECT text_id FROM pages WHERE url_id = ?", url_id)
-        for table in ("pages", "links", "emails", "keywords"):
-            db.run(f"DELETE FROM {table} WHERE url_id = ?", url_id)
-        if text_id is not None and not db.row("SELECT 1 FROM pages WHERE text_id = ? LIMIT 1", text_id):
-            words.journal_removed(db, text_id)
-            db.run("DELETE FROM texts WHERE id = ?", text_id)
+    def is_unwritten(self, entry: Entry) -> bool:
+        return entry.id in self._pages
 
-    def keep_findings(self, url_id: int, recipe: int, note: str) -> None:
+    def remove(self, entry: Entry, *, keep_body: bool = False) -> None:
+        """Take out all that came of a URL."""
+        self._pages.pop(entry.id, None)
+        self._links.pop(entry.id, None)
+        self.loose_texts.update(self._db.column("SELECT text_id FROM pages WHERE url_id = ?", entry.id))
+        for table in ("pages", "links", "emails", "keywords", *(() if keep_body else ("bodies",))):
+            self._db.run(f"DELETE FROM {table} WHERE url_id = ?", entry.id)
+
+    def keep_findings(self, entry: Entry, recipe: int, note: str) -> None:
         """For a stored page that could not be parsed again."""
-        self.flush()
-        self._db.run("UPDATE pages SET recipe = ?, note = ? WHERE url_id = ?", recipe, note, url_id)
+        self._db.run("UPDATE pages SET recipe = ?, note = ? WHERE url_id = ?", recipe, note, entry.id)
 
     def outdated(self, recipe: int, limit: int) -> list[tuple[int, str]]:
-        """Ids and URLs of pages parsed under an older recipe."""
-        self.flush()
-        sql = "SELECT url_id, url FROM pages JOIN urls ON id = url_id WHERE pages.crawl_id = ? AND recipe < ? LIMIT ?"
-        return self._db.rows(sql, self._crawl_id, recipe, limit)
+        """Ids and URLs of the written pages that were parsed under an older recipe."""
+        sql = "SELECT url_id, url FROM pages JOIN urls ON id = url_id WHERE pages.crawl_id = ? AND recipe < ?"
+        return self._db.rows(f"{sql} AND ({self._shards} >> shard) & 1 = 1 LIMIT ?", self.crawl_id, recipe, limit)
+
+    def response(self, url_id: int) -> tuple[str, bytes, int] | None:
+        """The stored head and body, and whether they are a script shell."""
+        return self._db.row(
+            "SELECT head, body, is_shell FROM bodies JOIN pages USING (url_id) WHERE url_id = ?", url_id
+        )
 
     def stored(self, url_id: int, crawl: CrawlRef, max_bytes: int) -> tuple[Page, bytes]:
-        ((*response, fetched_at, body),) = self._db.rows(
-            "SELECT url, kind, status, content_type, encoding, head, fetched_at, body FROM urls "
+        ((url, kind, status, content_type, encoding, head, fetched_at, body, is_shell),) = self._db.rows(
+            "SELECT url, kind, http_status, content_type, encoding, head, fetched_at, body, is_shell FROM urls "
             "JOIN pages ON pages.url_id = urls.id JOIN bodies ON bodies.url_id = urls.id WHERE urls.id = ?",
             url_id,
         )
-        url, kind, status, content_type, encoding, head = response
-        return Page(crawl, url, kind, status, content_type, encoding, head, max_bytes, fetched_at, stored=True), body
+        page = Page(crawl, url, kind, status, content_type, encoding, head, max_bytes, fetched_at, stored=True)
+        page.rendered = not is_shell  # So that it does not become one by being parsed again.
+        return page, body
 
-    def flush(self) -> None:
-        if self._links:
-            self._db.run_many("INSERT INTO links (url_id, kind, targets) VALUES (?, ?, ?)", self._links)
-            self._links.clear()
+    def write(self) -> None:
+        links = [(url_id, *each) for url_id, found in self._links.items() for each in found]
+        self._db.insert("links", "url_id, kind, targets", links)
         if self._pages:
             self._write_pages()
-            self._pages.clear()
+        for text_id in self.loose_texts:
+            if not self._db.row("SELECT 1 FROM pages WHERE text_id = ? LIMIT 1", text_id):
+                words.journal_removed(self._db, text_id)
+                self._db.run("DELETE FROM texts WHERE id = ?", text_id)
+        for gathered in (self._links, self._pages, self.loose_texts):
+            gathered.clear()
 
     def _write_pages(self) -> None:
-        db, crawl_id, text_ids = self._db, self._crawl_id, self._write_texts()
+        db, crawl_id, text_ids = self._db, self.crawl_id, self._write_texts()
         pages, bodies, emails, keywords = [], [], [], []
-        for url_id, (result, content) in self._pages.items():
+        for url_id, (host, result, content) in self._pages.items():
             page = result.page
             text_id = text_ids[result.recipe, content.digest]
             fields = msgspec.json.encode(content.fields).decode() if content.fields else None
-            note = content.note or None
-            pages.append((url_id, crawl_id, text_id, result.recipe, page.fetched_at, content.title, fields, note))
+            about = shard_of(host), page.status, int(content.script_shell and not page.rendered), page.fetched_at
+            pages.append(
+                (url_id, crawl_id, text_id, result.recipe, *about, content.title, fields, content.note or None)
+            )
             if not page.stored:
                 bodies.append((url_id, page.kind, page.content_type, page.encoding, page.head, result.body))
             emails += [(url_id, email, crawl_id, context) for email, context in content.emails]
             keywords += [(url_id, keyword, crawl_id, count, context) for keyword, count, context in content.keywords]
-        db.run_many("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", pages)
-        db.run_many(
-            "INSERT INTO bodies (url_id, kind, content_type, encoding, head, body) VALUES (?, ?, ?, ?, ?, ?)", bodies
-        )
+        db.insert("pages", _PAGE_COLUMNS, pages)
+        db.insert("bodies", "url_id, kind, content_type, encoding, head, body", bodies)
         if emails:
             found = db.rows_among("SELECT email FROM forgotten WHERE email IN", among=[row[1] for row in emails])
             forgotten = {email for (email,) in found}
-            db.run_many("INSERT INTO emails VALUES (?, ?, ?, ?)", [row for row in emails if row[1] not in forgotten])
-        if keywords:
-            db.run_many("INSERT INTO keywords VALUES (?, ?, ?, ?, ?)", keywords)
+            db.insert("emails", "url_id, email, crawl_id, context", [row for row in emails if row[1] not in forgotten])
+        db.insert("keywords", "url_id, keyword, crawl_id, count, context", keywords)
 
     def _write_texts(self) -> dict[tuple[int, bytes], int]:
         """Store each text that is new, and return the ids of all by recipe and digest."""
-        db, crawl_id = self._db, self._crawl_id
-        contents = {(result.recipe, content.digest): content for result, content in self._pages.values()}
+        db, crawl_id = self._db, self.crawl_id
+        contents = {(result.recipe, content.digest): content for _, result, content in self._pages.values()}
+        ids = self._text_ids(contents)
+        # Another scheduler may be adding the same text. All insert in one order, so none waits in a circle.
+        new = {key: db.new_id() for key in sorted(contents) if key not in ids}
+        rows = [(text_id, crawl_id, *key, contents[key].words, contents[key].text) for key, text_id in new.items()]
+        alone = self._shards == ALL_SHARDS
+        db.insert("texts", "id, crawl_id, recipe, digest, words, text", rows, "" if alone else "ON CONFLICT DO NOTHING")
+        ids |= new if alone else self._text_ids(new)
+        words.journal_added(db, crawl_id, [text_id for key, text_id in new.items() if ids[key] == text_id])
+        return ids
+
+    def _text_ids(self, keys: Collection[tuple[int, bytes]]) -> dict[tuple[int, bytes], int]:
         ids: dict[tuple[int, bytes], int] = {}
-        for recipe in {recipe for recipe, _ in contents}:
+        for recipe in {recipe for recipe, _ in keys}:
             sql = "SELECT digest, id FROM texts WHERE crawl_id = ? AND recipe = ? AND digest IN"
-            found = db.rows_among(sql, crawl_id, recipe, among=[digest for _, digest in contents])
+            found = self._db.rows_among(sql, self.crawl_id, recipe, among=[key[1] for key in keys if key[0] == recipe])
             ids |= {(recipe, digest): text_id for digest, text_id in found}
-        new = {key: db.new_id() for key in contents if key not in ids}
-        db.run_many(
-            "INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?)",
-            [(text_id, crawl_id, *key, contents[key].words, contents[key].text) for key, text_id in new.items()],
-        )
-        words.journal_added(db, crawl_id, new.values())
-        return ids | new
+        return ids
+
+
+def write_pages(db: Database, writers: Collection[PageWriter]) -> None:
+    """Once in a transaction. A text may be deleted only while no other scheduler can be giving it a page."""
+    if writers := [writer for writer in writers if writer.has_work]:
+        db.guard("texts", shared=not any(writer.loose_texts for writer in writers))
+        for writer in sorted(writers, key=lambda writer: writer.crawl_id):
+            writer.write()
+
+
+def count_shells(db: Database, crawl_id: int) -> int:
+    return int(db.value("SELECT count(*) FROM pages WHERE crawl_id = ? AND is_shell = 1", crawl_id))
 
 
 def forget_email(db: Database, email: str) -> None:

@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from crawler.messages import Seed
+from crawler.store.books import stored_form
 from crawler.store.database import Database
 
 ScopeKind = Literal["seed", "domain", "moved"]
@@ -18,13 +19,14 @@ def add_seeds(db: Database, crawl_id: int, seeds: Iterable[Seed]) -> None:
     for seed in seeds:
         columns = msgspec.json.encode(seed.columns).decode() if seed.columns else None
         digest = hashlib.sha256(f"{seed.url or seed.text}\n{columns}".encode()).digest()[:16]
-        rows.append((crawl_id, digest, seed.text, seed.url, columns, seed.problem or None))
-    sql = "INSERT INTO seeds (crawl_id, digest, seed, url, columns, problem) VALUES (?, ?, ?, ?, ?, ?)"
-    db.run_many(f"{sql} ON CONFLICT DO NOTHING", rows)
+        text, problem = seed.text.replace("\0", ""), seed.problem.replace("\0", "")
+        rows.append((crawl_id, digest, text, seed.url and stored_form(db, seed.url), columns, problem or None))
+    db.insert("seeds", "crawl_id, digest, seed, url, columns, problem", rows, "ON CONFLICT DO NOTHING")
 
 
 def add_scopes(db: Database, crawl_id: int, roots: Iterable[tuple[str, ScopeKind, str]]) -> None:
-    db.run_many("INSERT INTO scopes VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", [(crawl_id, *root) for root in roots])
+    rows = [(crawl_id, *root) for root in roots]
+    db.insert("scopes", "crawl_id, site, kind, folder", rows, "ON CONFLICT DO NOTHING")
 
 
 def scope_folders(db: Database, crawl_id: int, site: str, kind: ScopeKind, limit: int = 2**31) -> list[str]:

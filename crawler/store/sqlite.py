@@ -9,10 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ClassVar
 
-from crawler.store.database import Database, NoStore, Row, StoreError
+from crawler.store.database import ID_BLOCK_SIZE, Database, NoStore, Row, StoreError
+from crawler.store.shards import ALL_SHARDS
 
 _BUSY_TIMEOUT_S = 60
 _BUSY_POLL_S = 0.001
+_IN_LIST_SIZE = 512
+_VACUUM_PAGES = 4096
 
 
 class SqliteDatabase(Database):
@@ -66,6 +69,30 @@ class SqliteDatabase(Database):
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 
+    def batches(self, sql: str, size: int) -> Iterator[list[Row]]:
+        try:
+            cursor = self._connection.execute(sql)
+            while rows := cursor.fetchmany(size):
+                yield rows
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
+
+    def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
+        found: list[Row] = []
+        for at in range(0, len(among), _IN_LIST_SIZE):
+            part = among[at : at + _IN_LIST_SIZE]
+            # Lists of a few lengths only, so that their statements stay prepared.
+            size = 1 << (len(part) - 1).bit_length()
+            found += self.rows(f"{sql} (?{',?' * (size - 1)})", *values, *part, *[part[0]] * (size - len(part)))
+        return found
+
+    def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
+        self.run_many(f"INSERT INTO {table} ({columns}) VALUES (?{',?' * columns.count(',')}) {on_conflict}", rows)
+
+    def update(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
+        changed, _, key = columns.rpartition(", ")
+        self.run_many(f"UPDATE {table} SET ({changed}) = (?{',?' * changed.count(',')}) WHERE {key} = ?", rows)
+
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
         if durable:
@@ -88,7 +115,13 @@ class SqliteDatabase(Database):
         finally:
             self._connection.rollback()
 
-    def try_lock(self) -> bool:
+    def guard(self, name: str, *, shared: bool = False) -> None:
+        """SQLite has one writer at a time anyway."""
+
+    def share_of_shards(self) -> int:
+        return ALL_SHARDS
+
+    def try_lock(self, shards: int = ALL_SHARDS) -> bool:
         if self._lock_fd is not None:
             return True
         try:
@@ -111,9 +144,31 @@ class SqliteDatabase(Database):
     def has_table(self, name: str) -> bool:
         return self.row("SELECT 1 FROM sqlite_master WHERE name = ?", name) is not None
 
+    def columns_of(self, table: str) -> list[tuple[str, str]]:
+        return self.rows("SELECT name, type FROM pragma_table_info(?)", table)
+
+    def give_space_back(self) -> None:
+        while (free := self.value("PRAGMA freelist_count")) > 0:
+            try:
+                # Only a script steps this statement to its end.
+                self._connection.executescript(f"PRAGMA incremental_vacuum({_VACUUM_PAGES})")
+            except sqlite3.DatabaseError as error:
+                raise self._explained(error) from error
+            if self.value("PRAGMA freelist_count") >= free:
+                break
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._connection.close()
         self.unlock()
+
+    def _new_id_block(self) -> int:
+        first = int(self.meta("next_id") or 1)
+        self.set_meta("next_id", str(first + ID_BLOCK_SIZE))
+        return first
+
+    def _after_migrating(self) -> None:
+        """The migrations are all that it needs."""
 
     def _when_free(self, sql: str) -> None:
         """SQLite's own wait naps for up to 100 ms, and so misses the short gaps between a busy scheduler's writes."""

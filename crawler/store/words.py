@@ -43,8 +43,7 @@ class WordTotals:
 
 
 def journal_added(db: Database, crawl_id: int, text_ids: Iterable[int]) -> None:
-    sql = "INSERT INTO word_journal (crawl_id, sign, text_id) VALUES (?, 1, ?)"
-    db.run_many(sql, [(crawl_id, text_id) for text_id in text_ids])
+    db.insert("word_journal", "crawl_id, sign, text_id", [(crawl_id, 1, text_id) for text_id in text_ids])
 
 
 def journal_removed(db: Database, text_id: int) -> None:
@@ -55,35 +54,40 @@ def journal_removed(db: Database, text_id: int) -> None:
 
 
 def unmerged(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM word_journal"))
+    """At most this many."""
+    return int(db.value("SELECT (SELECT max(id) FROM word_journal) - (SELECT min(id) FROM word_journal) + 1") or 0)
 
 
 def merge(db: Database) -> bool:
-    """Move a batch from the journal to the totals. Return whether the journal is now empty."""
+    """Move a batch from the journal to the totals. Return whether there may be no more. For one scheduler only."""
+    db.guard("texts", shared=True)
     totals: dict[tuple[int, int], WordTotals] = {}
-    last_id = texts = 0
-    while texts < MERGE_TEXTS and sum(len(each.page_counts) for each in totals.values()) < _MAX_MERGED_WORDS:
+    ids: list[int] = []
+    emptied = False
+    while len(ids) < MERGE_TEXTS and sum(len(each.page_counts) for each in totals.values()) < _MAX_MERGED_WORDS:
         rows = db.rows(
             "SELECT word_journal.id, word_journal.crawl_id, sign, coalesce(word_journal.words, texts.words) "
             "FROM word_journal LEFT JOIN texts ON texts.id = text_id WHERE word_journal.id > ? ORDER BY 1 LIMIT ?",
-            *(last_id, _READ_TEXTS),
+            *(ids[-1] if ids else 0, _READ_TEXTS),
         )
-        if not rows:
-            break
         for _, crawl_id, sign, words in rows:
             if (crawl_id, sign) not in totals:
                 totals[crawl_id, sign] = WordTotals()
             totals[crawl_id, sign].add(words)
-        last_id, texts = rows[-1][0], texts + len(rows)
+        ids += [row[0] for row in rows]
+        if emptied := len(rows) < _READ_TEXTS:
+            break
     for (crawl_id, sign), each in sorted(totals.items(), key=lambda item: -item[0][1]):
         changes = [(crawl_id, word, sign * count, sign * pages) for word, count, pages in sorted(each.rows())]
-        db.run_many(
-            "INSERT INTO words VALUES (?, ?, ?, ?) ON CONFLICT (crawl_id, word) DO UPDATE "
-            "SET count = words.count + excluded.count, page_count = words.page_count + excluded.page_count",
+        db.insert(
+            "words",
+            "crawl_id, word, count, page_count",
             changes,
+            "ON CONFLICT (crawl_id, word) DO UPDATE "
+            "SET count = words.count + excluded.count, page_count = words.page_count + excluded.page_count",
         )
         if sign < 0:
-            sql = "DELETE FROM words WHERE crawl_id = ? AND word = ? AND page_count = 0"
-            db.run_many(sql, [change[:2] for change in changes])
-    db.run("DELETE FROM word_journal WHERE id <= ?", last_id)
-    return not unmerged(db)
+            sql = "DELETE FROM words WHERE crawl_id = ? AND page_count = 0 AND word IN"
+            db.rows_among(sql, crawl_id, among=list(each.page_counts))
+    db.rows_among("DELETE FROM word_journal WHERE id IN", among=ids)
+    return emptied

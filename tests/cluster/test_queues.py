@@ -12,7 +12,7 @@ from crawler.operations import cluster
 from crawler.settings import Settings
 from tests.support.parts import wait_for
 
-TASK = Task("http://example.org/", 1, headers=(("Cookie", "id=hush"),))
+TASK = Task("http://example.org/", 1, cookie="id=hush")
 LEASE = Lease(1, CrawlRef("a", 1, 0, 0), "example.org", [TASK], 0, 0, 1, FetchRules(), 1, "http://me:hush@proxy.test")
 
 

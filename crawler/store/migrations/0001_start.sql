@@ -4,19 +4,33 @@ CREATE TABLE meta (key {NAME} PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO meta VALUES ('version', '0'), ('next_id', '1');
 
 CREATE TABLE commands (id {SERIAL}, crawl {NAME}, body {BYTES} NOT NULL);
+-- From one scheduler to the owner of a shard.
+CREATE TABLE letters (id {SERIAL}, shard INTEGER NOT NULL, crawl_key BIGINT NOT NULL, body {BYTES} NOT NULL);
+CREATE INDEX letters_by_shard ON letters (shard, id);
+CREATE INDEX letters_by_crawl ON letters (crawl_key);
 CREATE TABLE receipts (receipt {NAME} PRIMARY KEY);
 
 CREATE TABLE crawls (
     id {ID},
     name {NAME} NOT NULL UNIQUE,
     key BIGINT NOT NULL,
-    round INTEGER NOT NULL,
-    state TEXT NOT NULL,            -- running, paused or cancelled
+    round INTEGER NOT NULL,         -- recrawls so far
+    state TEXT NOT NULL,            -- running, paused, cancelled or deleted
     options TEXT NOT NULL,          -- JSON
     recipe INTEGER NOT NULL,        -- grows when stored pages must be parsed again
-    review_from TEXT,               -- how far a change of options has been applied to the URLs
     started_at DOUBLE PRECISION NOT NULL,
-    finished_at DOUBLE PRECISION
+    finished_at DOUBLE PRECISION,
+    recrawl TEXT,                   -- what the recrawl under way visits: all, due or failed
+    round_at DOUBLE PRECISION NOT NULL,
+    every_s DOUBLE PRECISION
+);
+
+-- How far each shard has got with judging a crawl's URLs again.
+CREATE TABLE reviews (
+    crawl_id BIGINT NOT NULL,
+    shard INTEGER NOT NULL,
+    after_url TEXT NOT NULL,
+    PRIMARY KEY (crawl_id, shard)
 );
 
 CREATE TABLE seeds (
@@ -56,6 +70,9 @@ CREATE TABLE urls (
     attempts INTEGER NOT NULL,
     revisits INTEGER NOT NULL,
     due_at DOUBLE PRECISION NOT NULL,
+    is_page INTEGER NOT NULL,
+    round INTEGER NOT NULL,         -- the last in which it was due for a visit
+    calm INTEGER NOT NULL,          -- visits in a row that found no change
     outside_key {NAME}              -- the host reversed, to find outside URLs when the scope grows
 );
 CREATE UNIQUE INDEX urls_by_url ON urls (crawl_id, url);
@@ -63,18 +80,20 @@ CREATE INDEX urls_pending ON urls (crawl_id, host, due_at, priority, depth, id) 
 CREATE INDEX urls_outside ON urls (crawl_id, outside_key) WHERE outside_key IS NOT NULL;
 CREATE INDEX urls_by_reason ON urls (crawl_id, reason, id) WHERE reason IS NOT NULL;
 
--- Counts of `urls` by state and reason, and of `pages` under the state `page`.
+-- Counts of `urls` by state and reason, and of `pages` under the state `page`. Each scheduler adds to rows of its own.
 CREATE TABLE tallies (
     crawl_id BIGINT NOT NULL,
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
+    desk INTEGER NOT NULL,
     count BIGINT NOT NULL,
-    PRIMARY KEY (crawl_id, state, reason)
+    PRIMARY KEY (crawl_id, state, reason, desk)
 ) {CLUSTERED};
 
 CREATE TABLE hosts (
     crawl_id BIGINT NOT NULL,
     host {NAME} NOT NULL,
+    shard INTEGER NOT NULL,
     pending BIGINT NOT NULL,
     pages BIGINT NOT NULL,
     PRIMARY KEY (crawl_id, host)
@@ -103,6 +122,9 @@ CREATE TABLE pages (
     crawl_id BIGINT NOT NULL,
     text_id BIGINT NOT NULL,
     recipe INTEGER NOT NULL,
+    shard INTEGER NOT NULL,
+    http_status INTEGER NOT NULL,
+    is_shell INTEGER NOT NULL,
     fetched_at DOUBLE PRECISION NOT NULL,
     title TEXT NOT NULL,
     fields TEXT,                    -- JSON
@@ -110,6 +132,17 @@ CREATE TABLE pages (
 );
 CREATE INDEX pages_by_text ON pages (text_id);
 CREATE INDEX pages_by_recipe ON pages (crawl_id, recipe, url_id);
+CREATE INDEX pages_that_are_shells ON pages (crawl_id) WHERE is_shell = 1;
+
+-- What a recrawl found, with the page as it was before.
+CREATE TABLE changes (
+    crawl_id BIGINT NOT NULL,
+    round INTEGER NOT NULL,
+    url_id BIGINT NOT NULL,
+    change TEXT NOT NULL,           -- new, changed or gone
+    old_findings TEXT NOT NULL,     -- JSON: text, addresses and keyword counts
+    PRIMARY KEY (crawl_id, round, url_id)
+);
 
 -- Pages with the same text share one row, whose words count once.
 CREATE TABLE texts (

@@ -1,0 +1,109 @@
+"""`recrawl`, `delete` and `copy-store`."""
+
+import sys
+import time
+
+import click
+
+from crawler.cli import common
+from crawler.cli.common import next_command, place_options, say
+from crawler.cli.crawling import follow, run_here
+from crawler.errors import UsageError
+
+
+@click.command()
+@click.option("--failed", is_flag=True, help="Only try the failed URLs again.")
+@click.option("--every", metavar="TIME", help="Repeat it, such as 30m, 6h or 7d; `off` ends that.")
+@common.fetcher_option
+@place_options
+def recrawl(failed: bool, every: str | None) -> int:
+    """Visit a crawl's pages again, follow new links, and try the failed URLs again.
+
+    The service does the work if it is running on the store, and this command if not. Run again, it resumes.
+    """
+    from crawler.cli.progress import summarise
+    from crawler.inputs.options import parse_period
+    from crawler.operations import control
+    from crawler.operations.running import check_site_rules
+    from crawler.store.crawls import get_crawl, load_live
+
+    settings, name = common.settings(), common.crawl_name()
+    every_s = parse_period(every) if every else None
+    if failed and every:
+        raise UsageError("--every repeats a whole recrawl, and cannot go with --failed")
+    check_site_rules(settings)
+    db, started_at = common.store(), time.monotonic()
+    if every and every_s is None:
+        control.stop_repeating(db, settings, name)
+        say("The crawl is no longer repeated.")
+        return 0
+    if get_crawl(db, name).recrawl:
+        say("Resuming the recrawl that was under way.")
+    control.recrawl(db, settings, name, failed_only=failed, every_s=every_s)
+    if not db.try_lock():
+        if load_live(db).embedded:
+            say(f"Another command is crawling into this store. When it has ended, run: {next_command('crawl')}")
+            return 0
+        code = follow(db, name, started_at)
+        _say_changes(name, f"The service repeats it every {every}." if every else "")
+        return code
+    while True:
+        run_here(db, settings, name)
+        code = summarise(db, name, time.monotonic() - started_at)
+        _say_changes(name, f"It is repeated every {every} while this command runs." if every else "")
+        db.unlock()
+        if not every or not control.start_next_round(db, settings, name):
+            return code
+        started_at = time.monotonic()
+
+
+def _say_changes(name: str, more: str) -> None:
+    from crawler.operations.changes import change_counts
+
+    counts = ", ".join(f"{count:,} {change}" for change, count in change_counts(common.store(), name).items())
+    say(f"Pages: {counts}. To see how: {next_command('export', 'changes')}\n{more}".strip())
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@place_options
+def delete(yes: bool) -> None:
+    """Remove a crawl with all that it stored, and give the disk space back."""
+    from crawler.cli.progress import counts_in_words
+    from crawler.operations import control
+    from crawler.operations.status import status
+
+    db, name = common.store(), common.crawl_name()
+    question = f"Delete the crawl {name!r} ({counts_in_words(status(db, name, hosts=0))})?"
+    if not yes:
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        if not (answer := sys.stdin.readline()):
+            raise UsageError("nothing was deleted: there was no answer. Add --yes to delete without asking")
+        if answer.strip().lower() not in ("y", "yes"):
+            say("Nothing was deleted.")
+            sys.exit(common.EXIT_FAILED)
+    control.delete(db, common.settings(), name)
+    say(f"Deleted {name!r}.")
+
+
+@click.command("copy-store")
+@click.argument("target", metavar="POSTGRESQL_URL")
+@place_options
+def copy_store(target: str) -> None:
+    """Copy the SQLite store, with all its crawls, into an empty PostgreSQL database."""
+    from crawler.operations.moving import copy_to_postgres
+
+    said_at = time.monotonic()
+
+    def progress(table: str, rows: int) -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at >= 5:
+            said_at = time.monotonic()
+            say(f"{table}: {rows:,} rows")
+
+    if shortened := copy_to_postgres(common.settings(), target, progress):
+        say(f"{shortened:,} URLs were too long for PostgreSQL's index, and are stored shortened.")
+    say(f"Copied. Use it with --store {target}, where unfinished crawls go on. The SQLite store is unchanged.")
+
+
+COMMANDS = (recrawl, delete, copy_store)

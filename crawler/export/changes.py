@@ -1,0 +1,77 @@
+"""The pages that the last recrawl found new, changed or gone, and how they differ."""
+
+import difflib
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from crawler.export.source import Source, Table
+from crawler.store.changes import Findings, decode_findings, findings_of
+from crawler.store.crawls import Crawl
+from crawler.store.database import Database
+
+MAX_COMPARED_LINES = 2000
+"""Matching lines takes quadratic time. Past this, the part that differs is shown as replaced whole."""
+
+
+class Change(Struct):
+    url: str
+    change: str
+    diff: str
+    """The lines of text that went, after `-`, and that came, after `+`."""
+    emails_added: list[str]
+    emails_removed: list[str]
+    keywords_added: list[str]
+    """Those that the page holds more often than before."""
+    keywords_removed: list[str]
+
+
+def changes(source: Source) -> Table:
+    columns: dict[str, type] = {name: list if "_" in name else str for name in Change.__struct_fields__}
+    joins = f"JOIN changes ON {_in_last_round(source.crawl)} AND url_id = urls.id WHERE true"
+    found = source.by_url("url_id, change, old_findings", joins, 50)
+    return Table(columns, (astuple(_change(source.db, *row)) for row in found))
+
+
+def changes_of(db: Database, crawl: Crawl, offset: int) -> Iterator[Change]:
+    """In the order the URLs were found, which costs no sorting."""
+    where = f"WHERE {_in_last_round(crawl)}"
+    after = db.value(f"SELECT url_id - 1 FROM changes {where} ORDER BY url_id LIMIT 1 OFFSET ?", offset)
+    sql = f"SELECT url, url_id, change, old_findings FROM changes JOIN urls ON id = url_id {where} AND url_id > ?"
+    while after is not None and (rows := db.rows(f"{sql} ORDER BY url_id LIMIT 50", after)):
+        yield from (_change(db, *row) for row in rows)
+        after = rows[-1][1]
+
+
+def _in_last_round(crawl: Crawl) -> str:
+    return f"changes.crawl_id = {crawl.id} AND changes.round = {crawl.round}"
+
+
+def _change(db: Database, url: str, url_id: int, change: str, old_findings: str) -> Change:
+    old, new = decode_findings(old_findings), findings_of(db, url_id)
+    came, went = set(new.emails) - set(old.emails), set(old.emails) - set(new.emails)
+    went -= {email for (email,) in db.rows_among("SELECT email FROM forgotten WHERE email IN", among=list(went))}
+    diff = text_difference(old.text or "", new.text or "")
+    return Change(url, change, diff, sorted(came), sorted(went), _more_often(new, old), _more_often(old, new))
+
+
+def _more_often(here: Findings, there: Findings) -> list[str]:
+    return [keyword for keyword, count in here.keywords.items() if count > there.keywords.get(keyword, 0)]
+
+
+def text_difference(old_text: str, new_text: str) -> str:
+    old, new = (text.split("\n") if text else [] for text in (old_text, new_text))
+    for _ in range(2):  # From each end.
+        while old and new and old[-1] == new[-1]:
+            del old[-1], new[-1]
+        old.reverse()
+        new.reverse()
+    if max(len(old), len(new)) > MAX_COMPARED_LINES:
+        spans = [(0, len(old), 0, len(new))]
+    else:
+        spans = [span[1:] for span in difflib.SequenceMatcher(None, old, new).get_opcodes() if span[0] != "equal"]
+    lines: list[str] = []
+    for old_from, old_to, new_from, new_to in spans:
+        lines += [f"-{line}" for line in old[old_from:old_to]] + [f"+{line}" for line in new[new_from:new_to]]
+    return "\n".join(lines)

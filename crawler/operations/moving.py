@@ -1,0 +1,28 @@
+"""Moving a store from SQLite to PostgreSQL."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from crawler.errors import UsageError
+from crawler.operations.running import take_store
+from crawler.settings import Settings
+from crawler.store import open_store
+from crawler.store.copy import copy_store
+from crawler.store.sqlite import SqliteDatabase
+
+
+def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[str, int], None]) -> int:
+    """The source stays as it is. Return how many URLs had to be shortened."""
+    if not target_url.startswith(("postgresql://", "postgres://")):
+        raise UsageError("the store to copy to must be postgresql://…")
+    with open_store(replace(settings, store=None) if settings.store == target_url else settings) as source:
+        if not isinstance(source, SqliteDatabase):
+            raise UsageError("the store to copy from must be SQLite: name its folder with --data, and unset --store")
+        take_store(source)
+        with open_store(replace(settings, store=target_url), create=True) as target:
+            from crawler.store.postgres import PostgresDatabase
+
+            assert isinstance(target, PostgresDatabase)
+            take_store(target)
+            return copy_store(source, target, progress)

@@ -1,0 +1,107 @@
+"""What one scheduler tells the owner of a shard.
+
+A letter goes through the store, in the transaction of its cause, so it arrives exactly once. A scheduler that owns
+every shard writes none.
+"""
+
+from collections import deque
+
+import msgspec
+from msgspec import Struct
+
+from crawler.messages import Outcome
+from crawler.store import inbox
+from crawler.store.books import LATER, Role
+from crawler.store.database import Database, StoreError
+from crawler.store.shards import ALL_SHARDS, shard_of, shards_in
+
+_READ_LETTERS = 1000
+
+
+class _Letter(Struct, tag=True, gc=False):
+    crawl_key: int
+
+
+class Edges(_Letter):
+    """Links or a redirect from one URL, with the rank that they give their targets."""
+
+    found_on: str
+    depth: int
+    hops: int
+    targets: list[str]
+    role: Role = "page"
+    priority: int = LATER
+    preferred: frozenset[str] = frozenset()
+    redirect: bool = False
+    """Fresh news of a redirect, which may close a loop."""
+
+
+class NewSeeds(_Letter):
+    roles: dict[str, Role]
+
+
+class CrawlChanged(_Letter):
+    review: bool = False
+    """Judge every URL again."""
+
+
+class LoopFound(_Letter):
+    url: str
+
+
+class SteeringChanged(_Letter):
+    pass
+
+
+class EmailForgotten(_Letter):
+    email: str
+
+
+class RobotsErrand(_Letter):
+    """A robots.txt has redirected to another scheduler's host. With an `outcome`, this is the answer."""
+
+    origin: str
+    url: str
+    hops: int
+    outcome: Outcome | None = None
+
+
+Letter = Edges | NewSeeds | CrawlChanged | LoopFound | SteeringChanged | EmailForgotten | RobotsErrand
+
+_decode = msgspec.msgpack.Decoder(Letter).decode
+
+
+class Post:
+    def __init__(self, db: Database, shards: int) -> None:
+        self._db = db
+        self.shards = shards
+        self.alone = shards == ALL_SHARDS
+        self.desk = shards_in(shards)[0]
+        self.leads = self.desk == 0
+        """The owner of the first shard also takes commands, merges words and ends crawls."""
+        self.arrived: deque[Letter] = deque()
+        self._outgoing: list[tuple[int, int, bytes]] = []
+
+    def owns(self, host: str) -> bool:
+        return self.alone or bool(self.shards >> shard_of(host) & 1)
+
+    def send(self, shard: int, letter: Letter) -> None:
+        if self.shards >> shard & 1:
+            self.arrived.append(letter)
+        else:
+            self._outgoing.append((shard, letter.crawl_key, msgspec.msgpack.encode(letter)))
+
+    def tell_all(self, letter: Letter) -> None:
+        for shard in (self.desk, *shards_in(ALL_SHARDS & ~self.shards)):
+            self.send(shard, letter)
+
+    def collect(self) -> None:
+        try:
+            self.arrived += map(_decode, inbox.take_letters(self._db, self.shards, _READ_LETTERS))
+        except msgspec.DecodeError as error:
+            raise StoreError(f"a newer scheduler has written to the store ({error}): upgrade rabbit-crawler") from None
+
+    def flush(self) -> None:
+        if self._outgoing:
+            inbox.send_letters(self._db, self._outgoing)
+            self._outgoing.clear()

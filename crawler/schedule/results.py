@@ -1,0 +1,98 @@
+"""Recording what the parsers found. A result for a settled URL is dropped, which makes recording exactly once."""
+
+from collections.abc import Sequence
+
+from crawler.messages import Content, Listing, Result
+from crawler.schedule.frontier import Frontier
+from crawler.schedule.letters import CrawlChanged
+from crawler.store.books import Entry
+from crawler.store.changes import note_change
+
+AUTO_RENDER = "auto"
+
+
+def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
+    links = [each.finding.links.split() if isinstance(each.finding, Content) else [] for each in results]
+    frontier.prefetch(set().union([result.page.url for result in results], *links))
+    for result, targets in zip(results, links, strict=True):
+        page = result.page
+        if (entry := frontier.books.get(page.url)) is None:
+            continue
+        if page.stored:
+            _record_reparsed(frontier, entry, result)
+            continue
+        if entry.state == "pending" and page.crawl.round == frontier.crawl.round:
+            _record(frontier, entry, result, targets)
+        frontier.release(entry.host, entry.url, settled=entry.state != "pending")
+
+
+def drop_page(frontier: Frontier, entry: Entry) -> None:
+    """The URL no longer gives a page, if it ever did."""
+    if entry.is_page:
+        note_change(frontier.db, frontier.crawl, entry.id, None)
+        was_full = frontier.admission.limit_reached(entry.host)
+        frontier.books.count_page(entry.host, -1)
+        entry.is_page = entry.calm = 0
+        if was_full:
+            frontier.post.tell_all(CrawlChanged(frontier.crawl.key, review=True))
+    elif not frontier.crawl.round:
+        return
+    frontier.pages.remove(entry)
+
+
+def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) -> None:
+    page, finding, books = result.page, result.finding, frontier.books
+    if isinstance(finding, Content):
+        if not entry.is_page and (limit := frontier.admission.limit_reached(entry.host)):
+            books.move(entry, "skipped", limit)
+            return
+        if finding.script_shell and not page.rendered and AUTO_RENDER in frontier.crawl.options.render:
+            entry.role = "script shell"
+            books.move(entry, "pending", detail="to be loaded in a browser")
+            return
+    entry.status, entry.redirect, entry.round = page.status, None, frontier.crawl.round
+    if isinstance(finding, Content):
+        _record_page(frontier, entry, result, finding, links)
+    elif isinstance(finding, Listing):
+        drop_page(frontier, entry)
+        books.move(entry, "fetched", detail=finding.note or None)
+        frontier.pages.add_links(entry, "listed", "\n".join(finding.pages))
+        frontier.pages.add_links(entry, "sitemaps", "\n".join(finding.sitemaps))
+        frontier.offer(frontier.links(entry, finding.pages), frontier.hop(entry, finding.sitemaps, "sitemap"))
+    else:
+        if not finding.reason:
+            drop_page(frontier, entry)
+        books.move(entry, "failed" if finding.reason else "fetched", finding.reason, finding.detail or None)
+
+
+def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Content, links: list[str]) -> None:
+    books, crawl = frontier.books, frontier.crawl
+    if crawl.recrawl:
+        entry.calm = 0 if note_change(frontier.db, crawl, entry.id, content.text) else entry.calm + 1
+    if crawl.round:
+        frontier.pages.remove(entry)
+    is_new, entry.is_page = not entry.is_page, 1
+    books.move(entry, "fetched")
+    frontier.pages.add(entry, result, content)
+    frontier.may_be_outdated |= result.recipe < crawl.recipe
+    if is_new:
+        books.count_page(entry.host)
+        frontier.follow_moved_seed(entry)
+        if books.counts["page"] == crawl.options.max_pages:
+            frontier.post.tell_all(CrawlChanged(crawl.key, review=True))
+    if content.follow:
+        frontier.offer(frontier.links(entry, links, content.preferred))
+
+
+def _record_reparsed(frontier: Frontier, entry: Entry, result: Result) -> None:
+    pages = frontier.pages
+    stored = pages.about(entry)
+    if not stored or stored.recipe >= result.recipe or stored.fetched_at != result.page.fetched_at:
+        return
+    if pages.is_unwritten(entry):
+        return  # It is sent out once more if it is still outdated.
+    if isinstance(result.finding, Content):
+        pages.remove(entry, keep_body=True)
+        pages.add(entry, result, result.finding)
+    else:
+        pages.keep_findings(entry, result.recipe, "could not be parsed again")

@@ -1,0 +1,177 @@
+"""The leading scheduler's own jobs: users' commands, word totals, and the start and end of each crawl."""
+
+from collections.abc import Callable
+
+from msgspec import UNSET
+
+from crawler.commands import (
+    AddProxy,
+    Cancel,
+    Command,
+    CrawlCommand,
+    Delete,
+    Forget,
+    Pause,
+    Recrawl,
+    Reparse,
+    RepeatEvery,
+    Resume,
+    Seeds,
+    SetRate,
+    SteeringCommand,
+    Visit,
+)
+from crawler.messages import Recipe
+from crawler.schedule.letters import CrawlChanged, EmailForgotten, NewSeeds, Post, SteeringChanged
+from crawler.schedule.routes import steer
+from crawler.settings import CrawlOptions, Settings
+from crawler.store import changes, crawls, inbox, sites, words
+from crawler.store.books import Role, stored_form
+from crawler.store.crawls import Crawl
+from crawler.store.database import Database
+from crawler.store.shards import shard_of
+from crawler.web.urls import host_of
+
+_MERGE_EVERY_S = 3.0
+
+
+def recipe_of(options: CrawlOptions, crawl_key: int = 0, version: int = 0) -> Recipe:
+    extracted = (options.keywords, options.text, options.focus, options.fields, options.user_words, options.stop_words)
+    return Recipe(crawl_key, version, *extracted)
+
+
+def _selection(options: CrawlOptions) -> tuple[object, ...]:
+    """The options that decide which URLs are fetched."""
+    filters = (options.scope, options.include, options.exclude, options.media, options.sitemaps, options.ignore_robots)
+    limits = (options.depth, options.max_pages, options.max_pages_per_host)
+    return (*filters, *limits, options.allow_network, options.typed_endpoints)
+
+
+class Steward:
+    """The only writer of `crawls` and of the steering. The owners of the shards follow by letter."""
+
+    def __init__(self, db: Database, settings: Settings, post: Post, now: float) -> None:
+        self._db = db
+        self._settings = settings
+        self._post = post
+        self._merged_at = now
+        self.purging = True
+        """Whether a deleted crawl may have rows left."""
+
+    def obey(self, command: Command, now: float) -> None:
+        if isinstance(command, Seeds):
+            self._seed(command, now)
+        elif isinstance(command, Forget):
+            self._post.tell_all(EmailForgotten(0, command.email))
+        elif not isinstance(command, CrawlCommand):
+            self._steer(command)
+        elif crawl := crawls.find_crawl(self._db, command.crawl):
+            self._control(crawl, command, now)
+
+    def start_due_recrawls(self, now: float, works_on: Callable[[Crawl], bool]) -> None:
+        for crawl in filter(works_on, crawls.crawls_due_again(self._db, now)):
+            self._start_recrawl(crawl, "due", now)
+
+    def close_books(self, now: float) -> None:
+        """Call it when all is written. A crawl is finished when it has no work left and its words are merged."""
+        db = self._db
+        ending = crawls.crawls_out_of_work(db)
+        if ending or now - self._merged_at >= _MERGE_EVERY_S or words.unmerged(db) >= words.MERGE_TEXTS:
+            self._merged_at = now
+            while not words.merge(db) and (ending or not self._post.alone):
+                pass
+        for crawl in ending:
+            crawl.finished_at, crawl.recrawl = now, None
+            self._save(crawl)
+        if self.purging or not self._post.alone:
+            deleted = crawls.crawls_to_purge(db)
+            self.purging = bool(deleted)
+            if deleted:
+                from crawler.store.purge import purge_some
+
+                purge_some(db, deleted[0].id)
+
+    def _seed(self, command: Seeds, now: float) -> None:
+        db = self._db
+        if (crawl := crawls.find_crawl(db, command.crawl)) is None:
+            rate = crawls.load_steering(db).default_rate
+            defaults = CrawlOptions().changed(self._settings.crawl | ({} if rate is UNSET else {"rate": rate}))
+            options = defaults.changed(command.changes, command.reset)
+            crawl = crawls.create_crawl(db, command.crawl, options, now)
+            crawl.recipe = int(recipe_of(options) != Recipe())
+            self._save(crawl)
+        for url in command.proxies:
+            if url not in crawls.load_steering(db).pools.get(command.crawl, ()):
+                self._steer(AddProxy(command.crawl, url))
+        self._change_options(crawl, crawl.options.changed(command.changes, command.reset))
+        if command.seeds and crawl.finished_at is not None:
+            crawl.finished_at = None
+            self._save(crawl)
+        sites.add_seeds(db, crawl.id, command.seeds)
+        by_shard: dict[int, dict[str, Role]] = {}
+        for seed in command.seeds:
+            if seed.url:
+                shard = self._post.desk if self._post.alone else shard_of(host_of(seed.url))
+                by_shard.setdefault(shard, {})[stored_form(db, seed.url)] = "bare seed" if seed.bare else "page"
+        for shard, roles in by_shard.items():
+            self._post.send(shard, NewSeeds(crawl.key, roles))
+        if command.receipt:
+            inbox.leave_receipt(db, command.receipt)
+
+    def _change_options(self, crawl: Crawl, options: CrawlOptions) -> None:
+        if options == crawl.options:
+            return
+        review, reparse = (
+            _selection(options) != _selection(crawl.options),
+            recipe_of(options) != recipe_of(crawl.options),
+        )
+        crawl.options, crawl.recipe = options, crawl.recipe + reparse
+        if review or reparse:
+            crawl.finished_at = None
+        self._save(crawl, review=review)
+
+    def _control(self, crawl: Crawl, command: CrawlCommand, now: float) -> None:
+        was_cancelled, review = crawl.state == "cancelled", False
+        match command:
+            case Recrawl(visit=visit):
+                crawl.state = "paused" if crawl.state == "paused" else "running"
+                # One that is under way goes on, and is widened if need be.
+                if crawl.recrawl is None:
+                    self._start_recrawl(crawl, visit, now)
+                    return
+                if visit == "all" and crawl.recrawl != "all":
+                    crawl.recrawl, review = "all", True
+            case Reparse():
+                crawl.recipe, crawl.finished_at = crawl.recipe + 1, None
+            case RepeatEvery(seconds=seconds):
+                crawl.every_s = seconds
+            case Pause() if not was_cancelled:
+                crawl.state = "paused"
+            case Resume():
+                crawl.state = "running"
+            case Cancel():
+                crawl.state = "cancelled"
+            case Delete():
+                # No user's name has a slash, so the old one is free at once.
+                crawl.state, crawl.name, self.purging = "deleted", f"deleted/{crawl.key}", True
+        if crawl.state != "deleted" and was_cancelled != (crawl.state == "cancelled"):
+            crawl.finished_at, review = None, True
+        self._save(crawl, review=review)
+
+    def _start_recrawl(self, crawl: Crawl, visit: Visit, now: float) -> None:
+        crawl.round, crawl.round_at, crawl.recrawl, crawl.finished_at = crawl.round + 1, now, visit, None
+        changes.clear_older(self._db, crawl)
+        self._save(crawl, review=True)
+
+    def _steer(self, command: SteeringCommand) -> None:
+        steering = crawls.load_steering(self._db)
+        steer(steering, command)
+        crawls.save_steering(self._db, steering)
+        self._post.tell_all(SteeringChanged(0))
+        if isinstance(command, SetRate) and command.pattern is None:
+            for crawl in crawls.all_crawls(self._db):
+                self._change_options(crawl, crawl.options.changed({"rate": command.rate}))
+
+    def _save(self, crawl: Crawl, *, review: bool = False) -> None:
+        crawls.save_crawl(self._db, crawl)
+        self._post.tell_all(CrawlChanged(crawl.key, review))

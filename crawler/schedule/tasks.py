@@ -1,0 +1,42 @@
+"""What a downloader is told about each URL."""
+
+import hashlib
+import re
+
+from crawler.messages import Task
+from crawler.schedule.frontier import Frontier
+from crawler.store.books import Entry
+from crawler.web.hosts import best_pattern
+from crawler.web.sitemaps import MAX_SITEMAP_BYTES
+from crawler.web.urls import path_of
+
+_VALIDATOR = re.compile(r"\n(etag|last-modified):[ \t]*([^\r\n]{1,1000})\r", re.IGNORECASE)
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+def needs_browser(frontier: Frontier, entry: Entry) -> bool:
+    if not (patterns := frontier.crawl.options.render) or _may_be_sitemap(entry):
+        return False
+    return entry.role == "script shell" or best_pattern(dict.fromkeys(patterns), entry.host) is not None
+
+
+def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
+    if _may_be_sitemap(entry):
+        task = Task(entry.url, MAX_SITEMAP_BYTES, "sitemap", cookie)
+    else:
+        task = Task(entry.url, frontier.crawl.options.max_size, "page", cookie)
+    # What a script builds may change while the page's own bytes do not.
+    if entry.is_page and not needs_browser(frontier, entry) and (stored := frontier.pages.response(entry.id)):
+        head, body, is_shell = stored
+        if is_shell and frontier.crawl.options.render:
+            return task
+        task.conditions = tuple({_CONDITIONS[name.lower()]: value for name, value in _VALIDATOR.findall(head)}.items())
+        task.stored_digest = hashlib.sha256(body).digest()
+    return task
+
+
+def _may_be_sitemap(entry: Entry) -> bool:
+    if entry.depth:
+        return entry.is_sitemap
+    path = path_of(entry.url).lower()
+    return entry.is_sitemap or "sitemap" in path or path.endswith((".xml", ".xml.gz"))

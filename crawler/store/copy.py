@@ -1,0 +1,44 @@
+"""Copying a SQLite store into an empty PostgreSQL one."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from crawler.errors import UsageError
+from crawler.store.books import stored_form
+from crawler.store.database import Row
+from crawler.store.sqlite import SqliteDatabase
+
+if TYPE_CHECKING:
+    from crawler.store.postgres import PostgresDatabase
+
+_INDEXED_URLS = {"urls": ("url", "found_on", "host"), "seeds": ("url",), "scopes": ("folder",), "hosts": ("host",)}
+
+
+def copy_store(source: SqliteDatabase, target: "PostgresDatabase", progress: Callable[[str, int], None]) -> int:
+    """All of it or nothing. Return how many URLs were too long for PostgreSQL, and were shortened."""
+    # Search indexes are made again on demand.
+    every_table = source.column("SELECT name FROM sqlite_master WHERE type = 'table'")
+    tables = [table for table in every_table if not table.startswith(("search_", "sqlite_"))]
+    shortened: set[str] = set()
+
+    def fitted(row: Row, places: list[int]) -> Row:
+        for at in places:
+            if row[at] and (short := stored_form(target, row[at])) != row[at]:
+                shortened.add(short)
+                row = (*row[:at], short, *row[at + 1 :])
+        return row
+
+    with source.snapshot(), target.transaction(durable=True):
+        for table in tables:
+            if table != "meta" and target.row(f"SELECT 1 FROM {table} LIMIT 1"):
+                raise UsageError(f"the store {target.name} is not empty")
+        target.run("DELETE FROM meta")
+        for table in tables:
+            names = [name for name, _ in source.columns_of(table)]
+            places, copied = [names.index(name) for name in _INDEXED_URLS.get(table, ())], 0
+            for rows in source.batches(f"SELECT * FROM {table}", 100 if table in ("bodies", "texts") else 5000):
+                target.insert(table, ", ".join(names), [fitted(row, places) for row in rows])
+                progress(table, copied := copied + len(rows))
+        target.continue_ids_after(int(source.meta("next_id") or 1))
+    target.run("ANALYZE")
+    return len(shortened)
