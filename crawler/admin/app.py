@@ -1,24 +1,93 @@
-"""The page's files and the API."""
+"""The page's files, the operations, and the few routes that answer with a stream or speak of the admin itself."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
 
-import msgspec
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, StreamingResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from crawler.admin.guard import Tickets
+from crawler import __version__
+from crawler.admin.api import add_operations
+from crawler.admin.downloads import add_downloads
+from crawler.admin.events import Overview, events, overview
+from crawler.admin.guard import Tickets, refusal
+from crawler.admin.runner import Runner
+from crawler.errors import CrawlerError, UsageError
+from crawler.operations import cluster
 from crawler.operations.calls import LocalOperations
-from crawler.operations.overview import standing
-from crawler.settings import DEFAULT_CRAWL, Settings
+from crawler.settings import Settings
+from crawler.store.crawls import NoSuchCrawl
+from crawler.web.secrets import masked
 
 SIGN_IN_PATH = "/api/token"
 
+_STATIC = Path(__file__).parent / "static"
+
 
 def make_app(settings: Settings, token: str, tickets: Tickets, is_stopping: Callable[[], bool]) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    """It checks nobody: serve it behind a `Guard` with the same token and tickets."""
+    runner = Runner(settings)
 
-    @app.get("/api/status")
-    def status(name: str = DEFAULT_CRAWL) -> Response:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        runner.open()
+        try:
+            yield
+        finally:
+            runner.close()
+
+    app = FastAPI(
+        title="rabbit-crawler",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        exception_handlers=dict.fromkeys(
+            (CrawlerError, HTTPException, RequestValidationError, ClientDisconnect), _explain
+        ),
+    )
+    schemas = add_operations(app, settings, runner, Overview)
+    add_downloads(app, settings, tickets)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+    @app.get("/", include_in_schema=False)
+    def page() -> Response:
+        return FileResponse(_STATIC / "index.html")
+
+    @app.get(SIGN_IN_PATH, summary="Trade the start-up link's `ticket` for the token")
+    def sign_in() -> dict[str, str]:
+        return {"token": token}
+
+    @app.get("/api/events", summary="An `Overview` each second, as server-sent events", response_class=Response)
+    def follow(name: str | None = None) -> Response:
+        stream = events(lambda: overview(settings, runner, name), is_stopping)
+        return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+    @app.get("/metrics", summary="Figures in Prometheus's text format", response_class=Response)
+    def metrics() -> Response:
         with LocalOperations(settings, create=True) as operations:
-            return Response(msgspec.json.encode(operations.call(standing, name)), media_type="application/json")
+            return Response(operations.call(cluster.metrics_text), media_type="text/plain; version=0.0.4")
 
+    description = app.openapi()
+    components = description.setdefault("components", {})
+    components["schemas"] = components.get("schemas", {}) | schemas
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    description["security"] = [{"token": []}]
     return app
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, dict(error.headers or {}))
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return refusal(400, f"the request is wrong: `{first['loc'][-1]}`: {first['msg']}")
+    status = 404 if isinstance(error, NoSuchCrawl) else 400 if isinstance(error, UsageError) else 503
+    return refusal(status, masked(str(error)))

@@ -1,6 +1,7 @@
 """Listening, and telling the user how to sign in."""
 
 import errno
+import os
 import socket
 import sys
 import threading
@@ -39,7 +40,7 @@ def serve(
     )
 
     def stop_with_input() -> None:
-        while sys.stdin.buffer.raw.read(1):  # type: ignore[attr-defined]
+        while os.read(sys.stdin.fileno(), 1):
             pass
         server.should_exit = True
 

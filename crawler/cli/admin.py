@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from crawler.cli import common
-from crawler.cli.common import place_options, say
+from crawler.cli.common import next_command, place_options, say
 
 if TYPE_CHECKING:
     from crawler.settings import Settings
@@ -56,6 +56,7 @@ def admin_alongside(settings: "Settings") -> Iterator[None]:
             yield
         finally:
             process.terminate()
+    say(f"The admin page has closed with the crawl. To open it again: {next_command('admin')}")
 
 
 COMMANDS = (admin,)

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from crawler.errors import UsageError
 from crawler.web.secrets import masked
 
 if TYPE_CHECKING:
+    from crawler.operations.calls import Operations
     from crawler.settings import Settings
     from crawler.store.database import Database
 
@@ -41,6 +43,7 @@ def place_options(command: F) -> F:
         setting_option(
             "--broker", metavar="URL", multiple=True, help="RabbitMQ, for the service. [env: CRAWLER_BROKER]"
         ),
+        setting_option("--server", metavar="URL", help="An admin to ask, in place of a store. [env: CRAWLER_SERVER]"),
         setting_option("--store", metavar="URL", help="The database, if not in the data folder. [env: CRAWLER_STORE]"),
         setting_option("--data", metavar="DIR", help="The data folder. [env: CRAWLER_DATA; default: ./crawl-data]"),
         setting_option("--name", metavar="NAME", help="Which crawl is meant. [default: default]"),
@@ -64,10 +67,33 @@ def default_place(key: str, make: Callable[[], str]) -> None:
     place[key] = place.get(key) or make()
 
 
-def settings() -> "Settings":
+def server() -> str | None:
+    """The admin to ask. A store that a flag names beats one that the environment names."""
+    place = _place()
+    if "data" in place or "store" in place:
+        return place.get("server")
+    return place.get("server") or os.environ.get("CRAWLER_SERVER") or None
+
+
+def settings(*, server_too: bool = False) -> "Settings":
     from crawler.inputs.config import load_settings
 
-    return load_settings(**{key: value for key, value in _place().items() if key != "name"})
+    if "server" in _place() and not server_too:
+        raise UsageError("this command does not work through --server")
+    return load_settings(**{key: value for key, value in _place().items() if key not in ("name", "server")})
+
+
+def operations(*, create: bool = False) -> "Operations":
+    """Those of the admin that `--server` names, or else of the store here. Closed when the command ends."""
+    from crawler.operations.calls import LocalOperations
+
+    context = click.get_current_context()
+    if (url := server()) is None:
+        return context.with_resource(LocalOperations(settings(), create=create))
+    from crawler.operations.remote import RemoteOperations
+    from crawler.operations.token import client_token
+
+    return context.with_resource(RemoteOperations(url, client_token()))
 
 
 def crawl_name() -> str:
@@ -81,7 +107,10 @@ def store(*, create: bool = False) -> "Database":
     """Closed when the command ends."""
     from crawler.store import open_store
 
-    return click.get_current_context().with_resource(open_store(settings(), create=create))
+    here = settings()
+    if server():
+        raise UsageError("this command needs a store here: name it with --data or --store, or unset CRAWLER_SERVER")
+    return click.get_current_context().with_resource(open_store(here, create=create))
 
 
 def next_command(*words: str) -> str:
@@ -89,7 +118,7 @@ def next_command(*words: str) -> str:
     flags = [
         word
         for key, value in _place().items()
-        if key in ("config", "data", "store", "name")
+        if key in ("config", "data", "store", "server", "name")
         for word in (f"--{key}", value)
     ]
     return masked(f"{os.environ.get('CRAWLER_PROGRAM', 'crawler')} {shlex.join([*words, *flags])}")

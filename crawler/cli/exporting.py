@@ -44,6 +44,7 @@ def export(
     from crawler.export.formats import format_for
     from crawler.inputs.options import spelled_as_key
     from crawler.operations import reading
+    from crawler.operations.calls import Export
 
     output = None if str(output) == "-" else output
     on_screen = output is None and sys.stdout.isatty()
@@ -54,17 +55,17 @@ def export(
     reading.check_export(table, format_name, columns)
     if on_screen and format_name in _BINARY_FORMATS:
         raise UsageError(f"{format_name} is not for a terminal: add -o {table}.{format_name}")
-    db, name, cores = common.store(), common.crawl_name(), os.cpu_count() or 1
+    operations, wanted = common.operations(), Export(common.crawl_name(), table, format_name, host, limit, columns)
     try:
         with replacing(output) if output else nullcontext(sys.stdout.buffer) as out:
-            count = reading.export(
-                db, name, table, format_name, out, host=host, limit=limit, extra_columns=columns, processes=cores
-            )
+            count = operations.export(wanted, out, processes=os.cpu_count() or 1)
     except BrokenPipeError:
         # The reader has had enough, as `head` does. What is still buffered goes nowhere.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return
-    if output:
+    if output and count is None:
+        say(f"Wrote {output}")
+    elif output:
         say(f"Wrote {count:,} {'row' if count == 1 else 'rows'} to {output}")
 
 

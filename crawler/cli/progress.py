@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Self
 
-from crawler.cli.common import EXIT_FAILED, next_command, say
-from crawler.operations.status import Status, example_of, status
-from crawler.store.database import Database
+from crawler.cli.common import EXIT_FAILED, next_command, operations, say
+from crawler.operations.overview import standing
+from crawler.operations.status import Status, example_of
 
 _TERMINAL_EVERY_S = 0.1
 _PLAIN_EVERY_S = 5.0
@@ -75,17 +75,21 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def summarise(db: Database, name: str, took_s: float) -> int:
+def summarise(name: str, took_s: float) -> int:
     """Say how a finished crawl went and what to run next. Return the exit status."""
-    now = status(db, name, hosts=0)
+    call = operations().call
+    now = call(standing, name, hosts=0)
     say(f"{'Cancelled' if now.state == 'cancelled' else 'Finished'} in {took_s:,.1f} s: {counts_in_words(now)}.")
     # A refusal that the user can lift is never left out.
     shown = [each for rank, each in enumerate(now.reasons) if rank < _SHOWN_REASONS or "--" in each.reason]
     for each in shown:
-        url, detail = example_of(db, name, each.reason) or ("", None)
+        url, detail = call(example_of, name, each.reason) or ("", None)
         say(f"  {each.count:,} {each.state}: {each.reason}, such as {url[:200]}" + (f" ({detail})" if detail else ""))
     if len(shown) < len(now.reasons):
         say(f"  and more reasons: {next_command('status')}")
+    if now.script_shells:
+        say(f"  {_counted(now.script_shells, 'page')} arrived as empty script shells. To load them in a browser:")
+        say(f'    pip install ".[render]"; {next_command("crawl", "--render", "auto")}; {next_command("recrawl")}')
     if now.state == "cancelled":
         say(f"To take it up again: {next_command('resume')}")
     elif not now.pages:

@@ -17,17 +17,15 @@ if TYPE_CHECKING:
 @place_options
 def status(as_json: bool, hosts: int) -> None:
     """Show how a crawl stands, and what limits each host."""
-    from crawler.operations.status import Status, status
-    from crawler.store.crawls import all_crawls
+    from crawler.operations.overview import crawl_names, standing
+    from crawler.operations.status import Status
     from crawler.store.database import NoStore
 
-    name, others = common.crawl_name(), []
+    name, operations, others = common.crawl_name(), common.operations(), []
     try:
-        db = common.store()
-        others = [crawl.name for crawl in all_crawls(db)]
-        if not others:
-            raise NoStore(f"the store {db.name} holds no crawl yet")
-        now = status(db, name, hosts=hosts)
+        if not (others := operations.call(crawl_names)):
+            raise NoStore("the store holds no crawl yet")
+        now = operations.call(standing, name, hosts)
     except NoStore as error:
         # Not a failure: a script may ask just before the service has taken its seeds.
         say(str(error))
@@ -62,7 +60,7 @@ def why(url: str, as_json: bool) -> None:
     """Say what became of a URL, why, and how it was reached."""
     from crawler.operations.why import why
 
-    found = why(common.store(), common.crawl_name(), url)
+    found = common.operations().call(why, common.crawl_name(), url)
     if as_json:
         common.show_json(found)
         return

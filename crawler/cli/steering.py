@@ -18,17 +18,16 @@ def rate(hosts: str | None, value: str | None) -> None:
     N is a number, `unlimited`, or `default` to remove the rule.
     """
     from crawler.operations import control
-    from crawler.store.crawls import all_crawls, load_steering
+    from crawler.operations.overview import rates
 
     if hosts is None:
-        db = common.store()
-        rules = [(f"crawl {crawl.name}", crawl.options.rate) for crawl in all_crawls(db)]
-        rules += sorted(load_steering(db).rates.items())
+        found = common.operations().call(rates)
+        rules = [(f"crawl {name}", each) for name, each in found.crawls.items()] + sorted(found.hosts.items())
         common.show_table({"for": str, "rate": str}, [(key, f"{n:g}" if n else "unlimited") for key, n in rules])
     elif value is None:
         raise UsageError("give a host and a rate, such as: crawler rate example.org 5, or crawler rate default 5")
     else:
-        control.set_rate(common.store(create=True), common.settings(), hosts, value)
+        common.operations(create=True).call(control.set_rate, hosts, value)
         say(f"The rate for {hosts} is now {value}.")
 
 
@@ -38,7 +37,7 @@ def pause() -> None:
     """Start no more requests for a crawl until `resume`."""
     from crawler.operations import control
 
-    control.pause(common.store(), common.settings(), common.crawl_name())
+    common.operations().call(control.pause, common.crawl_name())
     say(f"Paused. To go on: {next_command('resume')}")
 
 
@@ -47,11 +46,12 @@ def pause() -> None:
 def resume() -> None:
     """Take up a paused or cancelled crawl."""
     from crawler.operations import control
-    from crawler.operations.status import status
+    from crawler.operations.overview import standing
 
-    db, name = common.store(), common.crawl_name()
-    control.resume(db, common.settings(), name)
-    stopped = status(db, name, hosts=0).state == "stopped"
+    operations, name = common.operations(), common.crawl_name()
+    operations.call(control.resume, name)
+    # An admin runs what is resumed through it.
+    stopped = not common.server() and operations.call(standing, name, hosts=0).state == "stopped"
     say(f"Resumed, but nothing is running it. To run it here: {next_command('crawl')}" if stopped else "Resumed.")
 
 
@@ -61,7 +61,7 @@ def cancel() -> None:
     """End a crawl: skip what is pending, and keep what was fetched."""
     from crawler.operations import control
 
-    control.cancel(common.store(), common.settings(), common.crawl_name())
+    common.operations().call(control.cancel, common.crawl_name())
     say("Cancelled.")
 
 
@@ -72,7 +72,7 @@ def exclude(patterns: tuple[str, ...]) -> None:
     """Add to a crawl's --exclude patterns while it runs."""
     from crawler.operations import control
 
-    control.exclude(common.store(), common.settings(), common.crawl_name(), patterns)
+    common.operations().call(control.exclude, common.crawl_name(), patterns)
     say("URLs that match are skipped from now on.")
 
 
@@ -96,9 +96,9 @@ def add_proxy(urls: tuple[str, ...], pool: str | None) -> None:
     """Add http, https or socks5 proxies to a pool."""
     from crawler.operations import control
 
-    db, pool = common.store(create=True), pool or common.crawl_name()
+    operations, pool = common.operations(create=True), pool or common.crawl_name()
     for url in urls:
-        control.add_proxy(db, common.settings(), pool, url)
+        operations.call(control.add_proxy, pool, url)
     say(f"Added to the pool {pool!r}.")
 
 
@@ -113,9 +113,9 @@ def remove_proxy(urls: tuple[str, ...], pool: str | None, whole_pool: bool) -> N
 
     if bool(urls) == whole_pool:
         raise UsageError("give the proxies to remove, or --all")
-    db, pool = common.store(), pool or common.crawl_name()
+    operations, pool = common.operations(), pool or common.crawl_name()
     for url in urls or [None]:
-        control.remove_proxy(db, common.settings(), pool, url)
+        operations.call(control.remove_proxy, pool, url)
     say(f"Removed the pool {pool!r}." if whole_pool else f"Removed from the pool {pool!r}.")
 
 
@@ -131,9 +131,9 @@ def route(hosts: str, pool: str | None, remove: bool) -> None:
     if remove == bool(pool):
         raise UsageError("give a pool's name or `direct`, or --remove")
     if pool:
-        control.set_route(common.store(create=True), common.settings(), hosts, pool)
+        common.operations(create=True).call(control.set_route, hosts, pool)
     else:
-        control.remove_route(common.store(), common.settings(), hosts)
+        common.operations().call(control.remove_route, hosts)
     say(f"The route for {hosts} is now {pool}." if pool else f"Removed the route for {hosts}.")
 
 
@@ -144,7 +144,7 @@ def list_proxies(as_json: bool) -> None:
     """List the proxies, how they are doing, and their routes."""
     from crawler.operations import control
 
-    proxies = control.list_proxies(common.store())
+    proxies = common.operations().call(control.list_proxies)
     if as_json:
         common.show_json(proxies)
     else:

@@ -41,13 +41,18 @@ def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
 
     A phrase goes in double quotes, which the shell must pass on: crawler search '"dead letter" queue'
     """
-    from crawler.operations.search import search, update_index
+    from crawler.operations.search import search
 
-    db, name, query, progress = common.store(), common.crawl_name(), " ".join(words), _NowAndThen()
-    if (found := search(db, name, query, limit=limit)).unindexed:
-        say(f"Indexing {found.unindexed:,} pages. Later searches index only what is new.")
-        update_index(db, name, lambda done, total: progress.say(f"{done:,} of {total:,} pages indexed"))
-        found = search(db, name, query, limit=limit)
+    operations, name, query, progress = common.operations(), common.crawl_name(), " ".join(words), _NowAndThen()
+    found = operations.call(search, name, query, limit=limit)
+    if total := found.unindexed:
+        say(f"Indexing {total:,} pages. Later searches index only what is new.")
+    while left := found.unindexed:
+        progress.say(f"{total - left:,} of {total:,} pages indexed")
+        # Each search indexes some more, but a running crawl may add pages faster.
+        if (found := operations.call(search, name, query, limit=limit)).unindexed >= left:
+            say(f"The newest {found.unindexed:,} pages were not searched.")
+            break
     if as_json:
         common.show_json(found)
     else:

@@ -5,8 +5,10 @@ An operation is a function that takes `db`, `settings` or both, and then values 
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, overload
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO, Concatenate, ParamSpec, Self, TypeVar, overload
+
+from msgspec import Struct, structs
 
 from crawler.settings import Settings
 from crawler.store import open_store
@@ -16,6 +18,17 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 Operation = Callable[..., Any]
+
+
+class Export(Struct, frozen=True):
+    """The arguments of `reading.export` that say what is written."""
+
+    name: str
+    table: str
+    format: str
+    host: str | None = None
+    limit: int | None = None
+    extra_columns: Sequence[str] = ()
 
 
 def given_signature(operation: Operation) -> inspect.Signature:
@@ -41,6 +54,10 @@ class Operations(ABC):
     def apply(self, operation: Operation, arguments: dict[str, Any]) -> Any: ...
 
     @abstractmethod
+    def export(self, wanted: Export, out: BinaryIO, *, processes: int = 1) -> int | None:
+        """Write a table, and return the number of its rows if that is known. With threads, leave `processes` at 1."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def __enter__(self) -> Self:
@@ -64,6 +81,11 @@ class LocalOperations(Operations):
         if "db" in wanted:
             place["db"] = self._db = self._db or open_store(self._settings, create=self._create)
         return operation(**place, **arguments)
+
+    def export(self, wanted: Export, out: BinaryIO, *, processes: int = 1) -> int:
+        from crawler.operations.reading import export
+
+        return self.call(export, out=out, processes=processes, **structs.asdict(wanted))
 
     def close(self) -> None:
         if self._db:

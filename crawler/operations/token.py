@@ -21,6 +21,13 @@ def token_from_environment() -> str | None:
     return _checked(token, TOKEN_VARIABLE) if token else None
 
 
+def client_token() -> str:
+    """Never the data folder's, which belongs to another admin than the one that a mistyped URL may name."""
+    if (token := token_from_environment()) is None:
+        raise UsageError(f"set {TOKEN_VARIABLE} to the admin's token: it is in admin-token in the admin's data folder")
+    return token
+
+
 def admin_token(settings: Settings) -> str:
     """Made on first use. Processes that start together all get the same one."""
     if token := token_from_environment():

@@ -16,6 +16,8 @@ _ADVICE = {
     "media file": "add --media to fetch it",
     "excluded": "it matches an --exclude",
     "not included": "it matches no --include",
+    "disallowed by robots.txt": "on a site of your own, --ignore-robots fetches it",
+    "too large": "see --max-size",
     "cancelled": "`crawler resume` takes the crawl up again",
 }
 
@@ -34,15 +36,16 @@ class Explanation(Struct):
     """From a seed to the URL."""
 
 
-def why(db: Database, name: str, written: str) -> Explanation:
-    seed = parse_seed(written)
+def why(db: Database, name: str, url: str) -> Explanation:
+    seed = parse_seed(url)
     if seed.url is None:
         raise UsageError(f"{seed.text!r} is not a URL: {seed.problem}")
     with db.snapshot():
         crawl = get_crawl(db, name)
         entry = read_entry(db, crawl.id, seed.url)
-        if entry is None and seed.bare:
-            entry = read_entry(db, crawl.id, parse_seed(f"http://{written.strip()}").url or "")
+        if seed.bare and (entry is None or entry.state == "skipped"):
+            # With no scheme, the question is about whichever of the two was fetched.
+            entry = read_entry(db, crawl.id, parse_seed(f"http://{seed.text}").url or "") or entry
         if entry is None:
             return _never_queued(db, crawl, seed.url)
         state = "out of scope" if entry.state == "outside" else entry.state

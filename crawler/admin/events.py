@@ -1,0 +1,70 @@
+"""The overview, pushed as server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+
+import msgspec
+from msgspec import Struct
+from starlette.concurrency import run_in_threadpool
+
+from crawler.admin.runner import Runner
+from crawler.errors import CrawlerError
+from crawler.operations.activity import LatestPage, latest_pages
+from crawler.operations.overview import crawls
+from crawler.operations.status import Status, current_live, status
+from crawler.settings import Settings
+from crawler.store import open_store
+from crawler.web.secrets import masked
+
+_EVERY_S = 1.0
+_HOSTS = 8
+
+
+class Overview(Struct):
+    at: float
+    crawls: list[Status] = []
+    """Here a crawl that waits for its turn at the store has the state `queued`."""
+    chosen: Status | None = None
+    """The crawl that was asked for, else the newest, with its busiest hosts."""
+    latest: list[LatestPage] = []
+    service: bool = False
+    """Whether the service's scheduler is running."""
+    problem: str | None = None
+    """Why the store cannot be read."""
+
+
+def overview(settings: Settings, runner: Runner, name: str | None) -> Overview:
+    now = Overview(time.time())
+    try:
+        with open_store(settings, create=True) as db:
+            now.crawls, live = crawls(db), current_live(db)
+            now.service = live.running and not live.embedded
+            if names := [each.name for each in now.crawls]:
+                now.chosen = status(db, name if name and name in names else names[0], hosts=_HOSTS)
+                now.latest = latest_pages(db, now.chosen.name)
+    except CrawlerError as error:
+        return Overview(now.at, problem=masked(str(error)))
+    for each in (*now.crawls, now.chosen) if now.chosen else ():
+        _add_turn(each, runner, now.service)
+    return now
+
+
+def _add_turn(crawl: Status, runner: Runner, service: bool) -> None:
+    """The store says only that some scheduler runs. Which crawl ours works on is known here."""
+    running, waiting = runner.turns()
+    if crawl.state in ("running", "stopped") and not service:
+        if crawl.name == running:
+            crawl.state = "running"
+        elif crawl.name in waiting:
+            crawl.state = "queued"
+        elif running:
+            crawl.state = "stopped"
+    if crawl.state == "stopped" and (problem := runner.problems.get(crawl.name)):
+        crawl.warnings = [*crawl.warnings, masked(problem)]
+
+
+async def events(read: Callable[[], Overview], is_stopping: Callable[[], bool]) -> AsyncIterator[bytes]:
+    while not is_stopping():
+        yield b"data: " + msgspec.json.encode(await run_in_threadpool(read)) + b"\n\n"
+        await asyncio.sleep(_EVERY_S)

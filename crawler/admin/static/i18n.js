@@ -1,0 +1,40 @@
+// The page's words and numbers in the reader's language. English text is its own key.
+
+import { PHRASES, WORDS } from "./chinese.js";
+
+export const language = () => localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh-CN" : "en");
+
+export function t(text, values = {}) {
+  const template = language() !== "en" && Object.hasOwn(WORDS, text) ? WORDS[text] : text;
+  return template.replace(/\{(\w+)\}/g, (hole, name) => values[name] ?? hole);
+}
+
+/** A state, reason or warning from the server, which speaks English. One that is not known stays as it is. */
+export function phrase(text) {
+  if (!text || language() === "en") return text;
+  if (Object.hasOwn(WORDS, text)) return WORDS[text];
+  const match = PHRASES.find(([pattern]) => pattern.test(text));
+  if (!match) return text;
+  const parts = text.match(match[0]);
+  // `$1` is kept as it is, and `%1` is a phrase itself.
+  return match[1].replace(/([$%])(\d)/g, (_, kind, at) => (kind === "%" ? phrase(parts[at]) : parts[at]) ?? "");
+}
+
+export const number = (value) => value.toLocaleString(language());
+
+export const rate = (value) => value.toLocaleString(language(), { maximumFractionDigits: value < 20 ? 1 : 0 });
+
+export const percent = (share) => share.toLocaleString(language(), { style: "percent", maximumFractionDigits: 1 });
+
+export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString(language(), { hourCycle: "h23" });
+
+export const date = (seconds) =>
+  new Date(seconds * 1000).toLocaleString(language(), { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+
+export function duration(seconds) {
+  const s = Math.max(0, Math.round(seconds));
+  const [m, hours, d] = [60, 3600, 86400].map((unit) => Math.floor(s / unit));
+  if (!m) return t("{s} s", { s });
+  if (!hours) return t("{m} min {s} s", { m, s: s % 60 });
+  return d < 2 ? t("{h} h {m} min", { h: hours, m: m % 60 }) : t("{d} d {h} h", { d, h: hours % 24 });
+}

@@ -1,0 +1,42 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { t } from "../i18n.js";
+import { badge, empty, heading, panel, urlLink } from "../parts.js";
+import { offset, PAGE_ROWS, pager } from "../table.js";
+import { crawlActions, downloadMenu } from "./actions.js";
+
+async function load({ name }) {
+  const found = await get("changes", { name, limit: PAGE_ROWS + 1, offset: offset() });
+  return { rows: found.slice(0, PAGE_ROWS), more: found.length > PAGE_ROWS };
+}
+
+function difference(diff) {
+  const look = (line) => ({ "+": "ins", "-": "del", "@": "span.muted" })[line[0]] ?? "span";
+  const lines = diff.split("\n");
+  // What comes before the first hunk only names the two sides.
+  const shown = lines.slice(Math.max(0, lines.findIndex((line) => line.startsWith("@@")))).filter(Boolean);
+  return h("pre.diff", shown.map((line) => h(look(line), line)));
+}
+
+function entry(change) {
+  const came = [...change.emails_added, ...change.keywords_added].map((each) => h("ins", `+ ${each}`));
+  const went = [...change.emails_removed, ...change.keywords_removed].map((each) => h("del", `− ${each}`));
+  return h(
+    "li",
+    { "data-key": change.url },
+    h("div.subject", badge(change.change), urlLink(change.change === "gone" ? "why" : "page", change.url)),
+    came.length + went.length > 0 && h("div.chips", came, went),
+    change.diff && h("details", { open: change.change === "changed" }, h("summary", t("Text")), difference(change.diff)),
+  );
+}
+
+function render(listing, crawl) {
+  const none = empty(t("No changes"), t("When the crawl has finished, recrawl it to see which pages are new, changed or gone."));
+  const actions = [crawl.state === "finished" && crawlActions(crawl)[0], downloadMenu(crawl.name, { changes: t("Changes") })];
+  return [
+    heading(t("Changes"), t("What the last recrawl found."), actions),
+    panel(null, null, listing.rows.length || offset() ? [h("ul.list.roomy", listing.rows.map(entry)), pager(listing)] : none),
+  ];
+}
+
+export const changes = { needsCrawl: true, load, render };

@@ -1,0 +1,131 @@
+// The views that are one of a crawl's tables.
+
+import { h } from "../dom.js";
+import { bars } from "../figures.js";
+import { date, number, phrase, t } from "../i18n.js";
+import { badge, empty, heading, link, marked, panel, readable, select, urlLink } from "../parts.js";
+import { go, here, route, to } from "../route.js";
+import { loadRows, pagedTable, searchBox } from "../table.js";
+import { downloadMenu } from "./actions.js";
+
+const CHARTED_WORDS = 25;
+
+const context = (text, word) => h("span.context", marked(text, [word]));
+const wordAddress = (word) => to("search", { q: word });
+
+/** `describe(crawl)` gives the view's words and columns, anew each time since the language can change. */
+function tableView(table, describe) {
+  function render(listing, crawl) {
+    const { title, note, filter, columns, none, downloads, reasonsOf, beside } = describe(crawl);
+    const rows = panel(
+      null,
+      [searchBox(filter), reasonsOf && reasonChooser(crawl, reasonsOf)],
+      pagedTable(columns, listing, empty(...none)),
+    );
+    return [
+      heading(title, note, downloadMenu(crawl.name, { [table]: title, ...downloads })),
+      beside && listing.rows.length ? h("div.columns.two.top", beside(listing.rows), rows) : rows,
+    ];
+  }
+  return { needsCrawl: true, load: ({ name }) => loadRows(name, table), render };
+}
+
+function reasonChooser(crawl, states) {
+  const reasons = crawl.reasons.filter(({ state }) => states.includes(state)).map(({ reason }) => reason);
+  const choices = [["", t("Any reason")], ...[...new Set(reasons)].sort().map((reason) => [reason, phrase(reason)])];
+  const chosen = route().values.reason ?? "";
+  const onchange = (event) => go(here({ reason: event.target.value, offset: null }));
+  return select("reason", choices, chosen, { "aria-label": t("Reason"), "data-key": [chosen, choices.length], onchange });
+}
+
+export const pages = tableView("pages", () => ({
+  title: t("Pages"),
+  note: t("Every page that was fetched and read."),
+  filter: t("Filter by title or address"),
+  downloads: { links: t("Links") },
+  none: [t("No pages yet"), t("Pages appear here as they are fetched. If none come, see the overview.")],
+  columns: [
+    { label: t("Title"), look: "half", sort: "title", cell: (row) => urlLink("page", row.url, row.title) },
+    { label: t("Address"), look: "half muted minor", sort: "url", cell: (row) => h("span.clip", { title: row.url }, readable(row.url)) },
+    { label: t("Depth"), look: "num minor", sort: "depth", cell: (row) => row.depth },
+    { label: t("Fetched"), look: "num muted", sort: "fetched_at", cell: (row) => date(row.fetched_at) },
+  ],
+}));
+
+export const contacts = tableView("emails", () => ({
+  title: t("Contacts"),
+  note: t("Each email address, with the page on which it was first found."),
+  filter: t("Filter addresses"),
+  downloads: { sites: t("By site") },
+  none: [t("No addresses yet"), t("To find them sooner, start a crawl that fetches contact pages first.")],
+  columns: [
+    { label: t("Email"), look: "name", sort: "email", cell: (row) => h("span", { title: row.email }, row.email) },
+    { label: t("Context"), look: "half muted minor", cell: (row) => context(row.context, row.email) },
+    { label: t("Found on"), look: "third", cell: (row) => urlLink("page", row.url) },
+    { label: t("Pages"), look: "num minor", sort: "page_count", cell: (row) => number(row.page_count) },
+  ],
+}));
+
+export const keywords = tableView("keywords", (crawl) => ({
+  title: t("Keywords"),
+  note: t("Each page that has one of the crawl's keywords."),
+  filter: t("Filter by keyword or context"),
+  none: [
+    t("No keyword hits"),
+    t("Keywords that you add are also counted on the pages already fetched."),
+    h("a.button", { href: to("start", { extend: crawl.name }) }, t("Add keywords")),
+  ],
+  columns: [
+    { label: t("Keyword"), look: "name", sort: "keyword", cell: (row) => row.keyword },
+    { label: t("Context"), look: "half muted minor", cell: (row) => context(row.context, row.keyword) },
+    { label: t("Page"), look: "third", cell: (row) => urlLink("page", row.url) },
+    { label: t("Count"), look: "num", sort: "count", cell: (row) => number(row.count) },
+  ],
+}));
+
+export const words = tableView("words", () => ({
+  title: t("Top words"),
+  note: t("Choose a word to see its pages. Common words such as “the” are left out."),
+  filter: t("Filter words"),
+  none: [t("No words yet"), t("Words are counted a few seconds after their pages arrive.")],
+  columns: [
+    { label: t("Word"), look: "wide", sort: "word", cell: (row) => link(wordAddress(row.word), row.word) },
+    { label: t("Count"), look: "num", sort: "count", cell: (row) => number(row.count) },
+    { label: t("Pages"), look: "num", sort: "page_count", cell: (row) => number(row.page_count) },
+  ],
+  beside: (rows) => {
+    const byPages = route().values.sort === "page_count";
+    const item = (row) => ({ label: row.word, count: byPages ? row.page_count : row.count, address: wordAddress(row.word) });
+    return panel(byPages ? t("Pages") : t("Count"), null, bars(rows.slice(0, CHARTED_WORDS).map(item)));
+  },
+}));
+
+const reasonCell = (row) => h("span", { title: row.detail }, phrase(row.reason));
+
+export const broken = tableView("broken", () => ({
+  title: t("Broken links"),
+  note: t("Each URL that failed, with one page that links to it. The download has all such pages."),
+  filter: t("Filter by address"),
+  reasonsOf: ["failed"],
+  none: [t("No broken links"), t("Every URL that was tried could be fetched.")],
+  columns: [
+    { label: t("Link"), look: "half", cell: (row) => urlLink("why", row.url) },
+    { label: t("Reason"), sort: "reason", cell: reasonCell },
+    { label: t("Found on"), look: "half minor", cell: (row) => (row.found_on ? urlLink("page", row.found_on) : t("a seed")) },
+  ],
+}));
+
+export const urls = tableView("urls", () => ({
+  title: t("URLs"),
+  note: t("Every URL in scope, and what became of it."),
+  filter: t("Filter by address"),
+  reasonsOf: ["failed", "skipped"],
+  none: [t("No URLs yet"), t("Add seeds to the crawl from its overview.")],
+  columns: [
+    { label: t("Address"), look: "wide", sort: "url", cell: (row) => urlLink("why", row.url) },
+    { label: t("State"), cell: (row) => badge(row.state) },
+    { label: t("Reason"), look: "muted minor", cell: reasonCell },
+    { label: t("Status"), look: "num minor", cell: (row) => row.status },
+    { label: t("Depth"), look: "num minor", cell: (row) => row.depth },
+  ],
+}));

@@ -1,0 +1,77 @@
+"""Seeds and options that come through the admin, and so may name no file."""
+
+import io
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from crawler.commands import Seeds
+from crawler.errors import UsageError
+from crawler.inputs.options import parse_options
+from crawler.inputs.seeds import read_seeds
+from crawler.messages import Seed
+from crawler.operations.control import submit
+from crawler.operations.seeding import seed_commands
+from crawler.settings import Settings
+from crawler.store.crawls import find_crawl
+from crawler.store.database import Database
+
+_NAMED_BAD_SEEDS = 20
+
+
+class BadSeed(Struct):
+    source: str
+    line: int
+    text: str
+    problem: str
+
+
+class Started(Struct):
+    seed_count: int = 0
+    bad_count: int = 0
+    bad: list[BadSeed] = []
+    """The first of them."""
+
+
+def start(
+    db: Database,
+    settings: Settings,
+    name: str,
+    *,
+    seeds: str = "",
+    file: bytes = b"",
+    seed_column: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> Started:
+    """Start a crawl, or extend one. `seeds` has a URL a line; `file` is the content of a text, CSV or xlsx file.
+
+    `options` are those of `crawler crawl` that name no file, such as `{"max_pages": 100, "keyword": ["tea"]}`.
+    """
+    changes, started = settings.crawl | parse_options(options or {}, folder=None), Started()
+    found: list[Seed] = []
+    for source, data, column in (("the list", seeds.strip() and seeds.encode(), None), ("the file", file, seed_column)):
+        for line, seed in read_seeds(io.BytesIO(data), source, column) if data else ():
+            found.append(seed)
+            if seed.url is None and len(started.bad) < _NAMED_BAD_SEEDS:
+                started.bad.append(BadSeed(source, line, seed.text[:200], seed.problem))
+    started.seed_count = sum(seed.url is not None for seed in found)
+    started.bad_count = len(found) - started.seed_count
+    if started.bad and not started.seed_count:
+        raise UsageError(f"{started.bad[0].text!r} is not a seed: {started.bad[0].problem}")
+    if not started.seed_count and find_crawl(db, name) is None:
+        raise UsageError("a new crawl needs a seed: give a URL, or a file of them")
+    submit(db, settings, seed_commands(name, found, changes))
+    return started
+
+
+def hand_in(db: Database, settings: Settings, name: str, seeds: Seeds) -> None:
+    """Take seeds and options that `crawler seed --server` has read on its own machine."""
+    from crawler.bus.codec import BadMessage, seal
+    from crawler.schedule.seed_messages import open_seeds
+
+    try:
+        checked = open_seeds(seal(msgspec.structs.replace(seeds, crawl=name, receipt=None)))
+    except (BadMessage, msgspec.ValidationError) as error:
+        raise UsageError(f"the seeds are refused: {error}") from None
+    submit(db, settings, [checked])
