@@ -45,7 +45,7 @@ def update_index(db: Database, name: str, progress: Callable[[int, int], None] |
 
 
 def search(db: Database, name: str, query: str, *, limit: int = 20, offset: int = 0) -> SearchResults:
-    """Pages that hold every word and every quoted phrase. Up to a second goes to indexing new pages first."""
+    """Pages that hold every word and every quoted phrase. New pages are indexed first, for a second or so."""
     check_query(query)
     if limit < 0 or offset < 0:
         raise UsageError("a search's limit and offset cannot be negative")
@@ -80,9 +80,12 @@ def _terms(phrases: list[str]) -> list[tuple[str, ...]]:
 
 def _catch_up(index: Index) -> int:
     """Return the number of pages that are left."""
-    give_up_at = time.monotonic() + _CATCH_UP_S
+    started_at = give_up_at = time.monotonic()
     for done, total in index.update(terms_of):
-        if done and time.monotonic() > give_up_at:
+        if not done:
+            # Finding what is new takes longer in a larger crawl, and must stay a small part of the work.
+            give_up_at += _CATCH_UP_S * max(1, 5 * (time.monotonic() - started_at))
+        elif time.monotonic() > give_up_at:
             return total - done
         time.sleep(_PAUSE_S)
     return 0

@@ -24,7 +24,7 @@ _BATCH_CHARS = 2**20
 _BATCH_PAGES = 200
 _READ_TEXTS = 20
 _SCAN_PAGES = 10_000
-_PARTS = ("terms", "entries", "pages")
+_TITLE_WEIGHT = 8
 
 Phrases = Sequence[Sequence[str]]
 
@@ -40,7 +40,9 @@ class Index(ABC):
     def __init__(self, db: Database, crawl_id: int) -> None:
         self._db = db
         self._crawl_id = crawl_id
-        self._terms, self._entries, self._pages = (f"search_{crawl_id}_{part}" for part in _PARTS)
+        self._terms, self._entries, self._pages = (
+            f"search_{crawl_id}_{part}" for part in ("terms", "entries", "pages")
+        )
 
     @abstractmethod
     def count(self, phrases: Phrases) -> int:
@@ -49,10 +51,6 @@ class Index(ABC):
     @abstractmethod
     def best(self, phrases: Phrases, limit: int, offset: int) -> list[tuple[int, float]]:
         """Entries and their scores, the highest first."""
-
-    @abstractmethod
-    def _lock(self) -> None:
-        """Keep other indexers out until the transaction ends."""
 
     @abstractmethod
     def _create_terms(self) -> None: ...
@@ -106,10 +104,11 @@ class Index(ABC):
             db.run("UPDATE search_indexes SET state = ? WHERE crawl_id = ?", state, self._crawl_id)
 
     def drop(self) -> None:
-        with self._writing():
+        with self._db.transaction():
             self.drop_in_transaction()
 
     def drop_in_transaction(self) -> None:
+        self._db.guard("search")
         if self._db.has_table("search_indexes"):
             for table in (self._terms, self._entries, self._pages):
                 self._db.run(f"DROP TABLE IF EXISTS {table}")
@@ -118,7 +117,7 @@ class Index(ABC):
     @contextmanager
     def _writing(self) -> Iterator[None]:
         with self._db.transaction():
-            self._lock()
+            self._db.guard("search")
             yield
 
     def _state_of_pages(self) -> str:
@@ -186,14 +185,12 @@ class Index(ABC):
 class _SqliteIndex(Index):
     """FTS5, ranked by BM25. It keeps no text, and must be given an entry's terms to delete it: we keep them packed."""
 
-    _SCORE = "-bm25({}, 8.0, 1.0)"
-
     def count(self, phrases: Phrases) -> int:
         return int(self._db.value(f"SELECT count(*) FROM {self._terms}(?)", self._query(phrases)))
 
     def best(self, phrases: Phrases, limit: int, offset: int) -> list[tuple[int, float]]:
-        query, score = self._query(phrases), self._SCORE.format(self._terms)
-        matches = f"SELECT rowid, {score} FROM {self._terms}(?)"
+        query = self._query(phrases)
+        matches = f"SELECT rowid, -bm25({self._terms}, {_TITLE_WEIGHT}, 1) FROM {self._terms}(?)"
         edge = self._db.value(f"SELECT rowid FROM {self._terms}(?) LIMIT 1 OFFSET {MAX_RANKED}", query)
         values: list[object] = [query]
         if edge is not None:
@@ -204,9 +201,6 @@ class _SqliteIndex(Index):
 
     def _query(self, phrases: Phrases) -> str:
         return " ".join('"' + " ".join(phrase).replace('"', '""') + '"' for phrase in phrases)
-
-    def _lock(self) -> None:
-        """SQLite has one writer at a time."""
 
     def _create_terms(self) -> None:
         self._db.run(f"CREATE TABLE {self._entries} (id INTEGER PRIMARY KEY, key BLOB UNIQUE, packed BLOB)")
@@ -263,9 +257,6 @@ class _PostgresIndex(Index):
         """The terms, and each pair of single characters, without which a Chinese word would narrow little."""
         pairs = [f"{first} {second}" for first, second in pairwise(terms) if len(first) == len(second) == 1]
         return [term[: self._MAX_LEXEME_CHARS] for term in terms] + pairs
-
-    def _lock(self) -> None:
-        self._db.rows("SELECT pg_advisory_xact_lock(hashtext(current_schema() || ' search index'))")
 
     def _create_terms(self) -> None:
         columns = "key BYTEA UNIQUE, title tsvector, vector tsvector, terms TEXT"

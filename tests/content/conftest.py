@@ -23,5 +23,8 @@ def new_rig(tmp_path_factory):
 
 
 @pytest.fixture
-def rig(new_rig):
-    return new_rig()
+def rig(store_url, tmp_path):
+    """On each engine in turn."""
+    made = Rig(Settings(data=str(tmp_path / "data"), store=store_url))
+    yield made
+    made.db.close()

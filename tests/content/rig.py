@@ -2,7 +2,7 @@
 
 from crawler.commands import Seeds
 from crawler.inputs.seeds import parse_seed
-from crawler.messages import Fault, Outcome, Page, Report, Result, Results
+from crawler.messages import Fault, Outcome, Page, Recipe, RecipeWanted, Report, Result, Results
 from crawler.operations import reading, search
 from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
@@ -36,7 +36,7 @@ class Rig:
     def work(self, name="default", messages=(), steps=10**9, most_reparsed=None):
         """Until the crawl is finished, or for some steps, after which what is in flight is lost."""
         assert self.db.try_lock()
-        scheduler = Scheduler(self.db, self.settings, self._now, only={name})
+        scheduler, recipe = Scheduler(self.db, self.settings, self._now, only={name}), Recipe()
         for _ in range(steps):
             self._now += 1
             out = scheduler.step(messages, self._now, Tick(True, 1, 1))
@@ -45,7 +45,11 @@ class Rig:
             pages, messages = out.pages[:most_reparsed], []
             for lease in out.leases:
                 messages.append(Report(lease.id, [self._fetch(lease, task.url, pages) for task in lease.tasks], [], 0))
-            recipe = scheduler.frontier(name).recipe
+            if any(page.crawl.recipe > recipe.version for page, _ in pages):
+                later = scheduler.step([RecipeWanted(pages[0][0].crawl.key)], self._now)
+                (recipe,) = (each for each in later.broadcasts if isinstance(each, Recipe))
+                pages += later.pages
+                messages += later.leases
             extractor = Extractor(recipe)
             results = [Result(page, read_page(page, body, extractor), recipe.version, body) for page, body in pages]
             messages.append(Results(results))

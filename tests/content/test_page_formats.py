@@ -70,7 +70,8 @@ def article(number):
     ("format", "start", "within"),
     [("text", "Day *1*\nhttp://a.example/\n\n", "Then it flew."), ("markdown", "# Day \\*1\\*\n\n<http", "**Then**")],
 )
-def test_main_text_as_one_document(rig, format, start, within):
+def test_main_text_as_one_document(new_rig, format, start, within):
+    rig = new_rig()
     rig.web = {"http://a.example/": article(1)}
     reading.export(rig.crawl(*rig.web).db, "default", "pages", format, out := io.BytesIO())
     written = out.getvalue().decode()

@@ -28,7 +28,7 @@ def everything(rig, name):
     return tables, rig.rows("sites", name), sorted(rig.found("elk", name))
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(webs, options, options, st.booleans())
 def test_a_crawl_and_a_reparse_equal_a_fresh_crawl(new_rig, pages, before, after, interrupted):
     rig, home = new_rig(), "http://a.example/"

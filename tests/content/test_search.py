@@ -9,7 +9,6 @@ from crawler.operations import search, stored
 from crawler.operations.terms import respell, snippet
 from crawler.store import search as index
 from crawler.store.crawls import get_crawl
-from crawler.store.pages import PageWriter
 from tests.support.command import FLAT_OUT
 
 A = "http://a.example/"
@@ -157,7 +156,7 @@ def test_the_index_follows_the_pages(rig):
         # A low id that is committed late, a title that a new fetch changed, and an original that is gone.
         db.run(f"INSERT INTO pages VALUES ({', '.join('?' * len(late))})", *late)
         db.run("UPDATE pages SET title = 'Yak', fetched_at = fetched_at + 9 WHERE url_id = ?", ids[f"{A}2"])
-        PageWriter(db, get_crawl(db, "default").id).remove_findings(ids[f"{A}0"])
+        db.run("DELETE FROM pages WHERE url_id = ?", ids[f"{A}0"])
     assert (sorted(rig.found("elk")), rig.found("yak")) == ([f"{A}1", f"{A}2", f"{A}3"], [f"{A}2"])
     stored.start_reparse(db, rig.settings, "default", {})
     rig.work()

@@ -147,13 +147,15 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_seed_gets_its_own_addresses_only(rig, case):
+def test_a_seed_gets_its_own_addresses_only(new_rig, case):
+    rig = new_rig()
     seeds, rig.web, expected = CASES[case]
     assert owners(rig.crawl(*seeds)) == expected
 
 
 @pytest.mark.parametrize(("scope", "expected"), [("host", "ana"), ("domain", "ana shop"), ("any", "ana")])
-def test_subdomains_count_when_the_scope_is_the_domain(rig, scope, expected):
+def test_subdomains_count_when_the_scope_is_the_domain(new_rig, scope, expected):
+    rig = new_rig()
     rig.web = {
         "http://example.org/": page("ana", "http://shop.example.org/", "http://example.net/"),
         "http://shop.example.org/": page("shop"),

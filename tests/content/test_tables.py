@@ -143,6 +143,7 @@ def test_a_forgotten_address_leaves_every_table_but_pages_for_good(rig):
 
 
 @pytest.mark.parametrize("written", ["ana", "@example.org", "a@example.org b@example.org", "\udcff"])
-def test_only_an_address_can_be_forgotten(rig, written):
+def test_only_an_address_can_be_forgotten(new_rig, written):
+    rig = new_rig()
     with pytest.raises(UsageError, match="not one email address"):
         stored.forget(rig.db, rig.settings, [written])
