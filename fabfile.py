@@ -70,7 +70,7 @@ def status(context: Context) -> None:
         upkeep.status(fleet)
 
 
-@task(auto_shortflags=False, help={"role": "scheduler, downloader, parser or admin", "lines": "for each program"})
+@task(auto_shortflags=False, help={"role": "only this one, such as parser", "lines": "for each program"})
 def logs(context: Context, role: str | None = None, lines: str = "20") -> None:
     """Show the end of each program's log."""
     with _fleet(context) as fleet:

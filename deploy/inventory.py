@@ -78,7 +78,8 @@ def read_inventory(project: Path, chosen: str | None) -> Inventory:
         hosts = _distinct(list({host.address: host for host in (_find(word, listed, file) for word in words)}.values()))
     if not hosts:
         raise UsageError(f"no hosts: list them in {HOSTS_FILE}, or name them as in `fab -H a,b deploy`")
-    return Inventory(listed, hosts, defaults, file.extras, file.watch_s, file.timeout_s)
+    extras = file.extras + ["render"] * any("renderer" in (host.counts or {}) for host in listed)
+    return Inventory(listed, hosts, defaults, extras, file.watch_s, file.timeout_s)
 
 
 def checked_counts(counts: dict[str, int]) -> dict[str, int]:
@@ -111,7 +112,7 @@ def _default_counts(path: Path) -> dict[str, int]:
     config = configparser.RawConfigParser(inline_comment_prefixes=(";", "#"))
     try:
         config.read(path, "utf-8-sig")
-        return {role: config.getint(f"program:{role}", "numprocs", fallback=1) for role in ROLES}
+        return {role: config.getint(f"program:{role}", "numprocs", fallback=0) for role in ROLES}
     except (configparser.Error, ValueError) as error:
         raise UsageError(f"{WORKERS_FILE}: {error}") from None
 

@@ -35,10 +35,10 @@ def _name(host: Host, state: State) -> str:
 def check_one_store(counts: Mapping[str, Mapping[str, int]], other_schedulers: Collection[str] = ()) -> None:
     """Refuse roles that would make a second SQLite store. `other_schedulers` are hosts that run one now."""
     owners = {name for name in counts if counts[name].get("scheduler")}
-    if owners and (owners := owners | set(other_schedulers)) and len(owners) > 1:
+    if owners and len(all_owners := owners | set(other_schedulers)) > 1:
         raise UsageError(
-            f"{' and '.join(sorted(owners))} would each run a scheduler on a SQLite store of its own: "
-            f"keep one in {HOSTS_FILE}, or set `store` to PostgreSQL"
+            f"{' and '.join(sorted(all_owners))} would each have a SQLite store of its own: "
+            f"keep the scheduler on one host in {HOSTS_FILE}, or set `store` to PostgreSQL"
         )
     for name, roles in counts.items():
         if roles.get("scheduler", 0) > 1:

@@ -54,9 +54,10 @@ class Agent:
         """Run what is wanted or, if that does not work, what ran before."""
         with self._home.locked():
             before, after = self._home.state(), State(**wanted)
-            programs = self._supervisor.programs()
-            if after.release and not self.has(after.release):
-                raise HostError(f"release {after.release} is no longer on this host")
+            pids = self._worker_pids()
+            if after.release and after.release != before.release:
+                # The hosts before this one took time, and the broker may have gone since the first look.
+                Release(self._home, after.release).live_workers()
             try:
                 self._become(after, migrate=migrate)
             except (HostError, OSError) as error:
@@ -64,10 +65,7 @@ class Agent:
                     raise HostError(str(error)) from None
                 kind = BadRelease if isinstance(error, BadRelease) else HostError
                 raise kind(f"{error}\n{self._go_back(before, verify=kind is BadRelease)}") from None
-            pids = [
-                [each.pid for each in health.workers_among(all_)] for all_ in (programs, self._supervisor.programs())
-            ]
-            return {"changed": after != before or pids[0] != pids[1], "warning": self._admin_trouble()}
+            return {"changed": after != before or self._worker_pids() != pids, "warning": self._admin_trouble()}
 
     def restart(self) -> None:
         with self._home.locked():
@@ -128,10 +126,14 @@ class Agent:
             return f"Went back to release {state.release}, but: {error}"
         return f"Went back to release {state.release}."
 
+    def _worker_pids(self) -> list[int]:
+        return [program.pid for program in health.workers_among(self._supervisor.programs())]
+
     def _admin_trouble(self) -> str | None:
         for program in self._supervisor.programs():
             if program.role == "admin" and program.state != "RUNNING":
-                return f"the admin page is not running: {self._supervisor.log_tail(program.name, 1)}"
+                why = self._supervisor.log_tail(program.name, 1) or "see `fab logs --role admin`"
+                return f"the admin page is not running: {why}"
         return None
 
 

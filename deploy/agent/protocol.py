@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-ROLES = ("scheduler", "downloader", "parser", "admin")
+ROLES = ("scheduler", "downloader", "renderer", "parser", "admin")
 REQUEST_FILE = "request.json"
 RELEASE_FOLDER = "release"
 ANSWER_MARK = "deploy-answer:"

@@ -16,7 +16,7 @@ from deploy.agent.protocol import ROLES, HostError
 from deploy.agent.release import Release
 
 # Supervisor stops one role after another, and gives each 30 s.
-_STOP_TIMEOUT_S = 150
+_STOP_TIMEOUT_S = 30 * (len(ROLES) + 1)
 _LONGEST_LINE_BYTES = 2000
 
 
@@ -46,6 +46,7 @@ class Supervisor:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._config = home.root / "supervisord.conf"
+        self._old_log_bytes: dict[str, int] = {}
 
     def programs(self) -> list[Program]:
         return [
@@ -58,6 +59,7 @@ class Supervisor:
     def apply(self, release: Release, counts: dict[str, int]) -> None:
         """Start supervisord, or have it restart the roles whose counts have changed."""
         write(self._config, _host_config((release.folder / "supervisord.conf").read_text("utf-8"), counts))
+        self._old_log_bytes = {log.stem: log.stat().st_size for log in self._home.run.glob("*.log")}
         python = (release.bare_python, "-I", "-m")
         if self._call("getPID"):
             update = ("supervisor.supervisorctl", "-c", self._config, "update")
@@ -87,8 +89,10 @@ class Supervisor:
         return None
 
     def log_tail(self, program: str, lines: int) -> str:
+        """After `apply`, only what was logged since."""
         with suppress(FileNotFoundError), (self._home.run / f"{program}.log").open("rb") as log:
-            log.seek(max(0, log.seek(0, io.SEEK_END) - lines * _LONGEST_LINE_BYTES))
+            size, old = log.seek(0, io.SEEK_END), self._old_log_bytes.get(program, 0)
+            log.seek(max(old if old <= size else 0, size - lines * _LONGEST_LINE_BYTES))
             return last_lines(log.read().decode(errors="replace"), lines)
         return ""
 

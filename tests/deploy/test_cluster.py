@@ -16,7 +16,7 @@ from tests.support.parts import free_port, wait_for
 PAGES = 150
 PASSWORD = "s3cret/@%'$(touch pwned)"
 TOKEN = NASTY.replace("é", "e")
-CRASHES_AFTER_REPORTING = """
+CRASHES_AFTER_STARTING = """
 import os, sys, threading
 if sys.argv[1:] == ["scheduler"]:
     threading.Timer(2, lambda: (print("out of cheese", flush=True), os._exit(1))).start()
@@ -60,6 +60,9 @@ class Cluster:
         operator.write("conf/crawler.toml", f'broker = "{broker.cluster_url}"\n')
         operator.env["CRAWLER_ADMIN_TOKEN"] = TOKEN
         self.configure()
+        # Only to save time at each of the many starts.
+        shipped = (operator.project / "supervisord.conf").read_text()
+        operator.write("supervisord.conf", shipped.replace("startsecs = 3", "startsecs = 1"))
 
     def configure(self, watch_s=0, timeout_s=90):
         self.operator.write(
@@ -83,14 +86,18 @@ class Cluster:
     def workers(self):
         return [worker for worker in json.loads(self.one.crawler("workers", "--json")) if worker["alive"]]
 
-    def pids(self):
-        return {worker["pid"] for worker in self.workers()}
+    def pids(self, host=None):
+        return {worker["pid"] for worker in self.workers() if host in (None, worker["host"])}
 
     def assert_runs(self, release, parsers=1):
         assert (self.one.release, self.two.release) == (release, release)
         roles = [("one", "downloader"), ("one", "scheduler"), ("two", "downloader"), *[("two", "parser")] * parsers]
         expected = [(*role, release) for role in roles]
-        wait_for(lambda: sorted((each["host"], each["role"], each["release"]) for each in self.workers()) == expected)
+
+        def running():
+            return sorted((each["host"], each["role"], each["release"]) for each in self.workers())
+
+        wait_for(lambda: running() == expected, 90)
 
 
 @pytest.mark.timeout(900)
@@ -170,39 +177,47 @@ def deploy_past_a_dark_host(cluster, first):
 
 
 def a_release_that_crashes_is_taken_back_everywhere(cluster, sound):
-    cluster.edit_code(CRASHES_AFTER_REPORTING)
+    cluster.edit_code(CRASHES_AFTER_STARTING)
     cluster.configure(watch_s=5)
     output = cluster.fab("deploy", expect=1)
     assert "[one] scheduler-0 of release" in output
     assert "[one] out of cheese" in output
+    assert "INFO stopped" not in output
     assert f"[one] Went back to release {sound}." in output
     assert f"[two] went back to release {sound}" in output
     cluster.assert_runs(sound)
 
 
 def a_release_that_never_reports_goes_no_further(cluster, sound):
-    untouched = {worker["pid"] for worker in cluster.workers() if worker["host"] == "one"}
+    untouched = cluster.pids("one")
     cluster.edit_code(NEVER_REPORTS)
     cluster.configure(timeout_s=3)
     output = cluster.fab("deploy", expect=1)
-    assert "did not report in" in output
+    assert "did not report in within 3 s" in output
     assert f"[two] Went back to release {sound}" in output
     cluster.assert_runs(sound)
-    assert untouched < cluster.pids()
-    cluster.configure()
+    assert cluster.pids("one") == untouched
 
 
 def a_dead_broker_stops_a_deploy(cluster, sound):
-    pids = cluster.pids()
+    untouched = cluster.pids("one")
     cluster.edit_code("# third\n")
-    cluster.broker.kill()
-    output = cluster.fab("deploy", expect=1)
-    assert output.count("cannot ask the broker") == output.count("left as it was") == 2
-    assert "broken" not in output
-    assert "s3cret" not in output
+    cluster.configure(timeout_s=3)
+    with ThreadPoolExecutor() as pool:
+        deploying = pool.submit(cluster.fab, "deploy", expect=1)
+        wait_for(lambda: cluster.two.release != sound or deploying.done(), 180)
+        cluster.broker.kill()
+    during, before = deploying.result(), cluster.fab("deploy", expect=1)
+    assert f"[two] Went back to release {sound}." in during
+    assert before.count("left as it was") == 2
+    for output in (during, before):
+        assert output.count("cannot ask the broker") == 2
+        assert "broken" not in output
+        assert "s3cret" not in output
     cluster.broker.start()
     cluster.assert_runs(sound)
-    assert cluster.pids() == pids
+    assert cluster.pids("one") == untouched
+    cluster.configure()
 
 
 def roll_back(cluster, first):

@@ -12,7 +12,7 @@ from crawler.errors import UsageError
 from crawler.inputs.config import load_settings
 from crawler.settings import Settings
 from deploy.agent.health import silent
-from deploy.agent.protocol import ROLES, State
+from deploy.agent.protocol import State
 from deploy.agent.supervisor import Program
 from deploy.build import Build, pinned
 from deploy.inventory import Host, Inventory, read_inventory
@@ -103,7 +103,7 @@ def test_a_sqlite_store_stays_on_one_host(counts, others):
 
 @pytest.mark.parametrize("other", [{"host": "b"}, {"release": "old"}, {"pid": 8}, {"role": "downloader"}])
 def test_only_a_worker_itself_can_report_in(other):
-    programs = [Program(f"{role}-0", role, "RUNNING", 7, 9, 0) for role in ROLES[2:]]
+    programs = [Program(f"{role}-0", role, "RUNNING", 7, 9, 0) for role in ("parser", "admin")]
     report = {"host": "a", "release": "new", "role": "parser", "pid": 7}
     assert silent(programs, [report], State("new", name="a")) == []
     assert silent(programs, [report | other], State("new", name="a")) == programs[:1]

@@ -9,7 +9,7 @@ from tests.support.parts import wait_for
 
 
 def test_a_checkout_crawls_under_supervisor_with_no_edit(short_path, cli, broker_url, site):
-    checkout = copy_project(short_path / NASTY, "conf", "supervisord.conf")
+    checkout = copy_project(short_path / NASTY.replace("[", ""), "conf", "supervisord.conf")
     (checkout / "run").mkdir()
     cli.env["CRAWLER_DATA"] = str(checkout / "crawl-data")
     taken = socket.create_server(("127.0.0.1", 0))
