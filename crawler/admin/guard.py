@@ -101,9 +101,7 @@ class Guard:
     def _refuse(self, request: Request) -> Response | None:
         host, path = request.headers.get("host", ""), request.scope["path"]
         if not self._is_ours(_host_in(host)):
-            return refusal(
-                403, "this host name is not the admin's: use its address, or start it with --allow-host"
-            )
+            return refusal(403, "this host name is not the admin's: use its address, or start it with --allow-host")
         if _is_public(path):
             return None
         origin = request.headers.get("origin", f"//{host}").partition("//")[2]
@@ -121,9 +119,7 @@ class Guard:
         if scheme.lower() == "bearer" and (guess := given.strip().encode()):
             # The right token waits too, or the answer would tell a guesser which one it is.
             if self._guesses.too_many(address):
-                return refusal(
-                    429, "too many wrong tokens: wait a minute", {"Retry-After": str(WRONG_TOKEN_MEMORY_S)}
-                )
+                return refusal(429, "too many wrong tokens: wait a minute", {"Retry-After": str(WRONG_TOKEN_MEMORY_S)})
             if hmac.compare_digest(guess, self._token):
                 return None
             self._guesses.note(address, guess)

@@ -27,29 +27,30 @@ def recrawl(failed: bool, every: str | None) -> int:
     from crawler.operations.running import check_site_rules
     from crawler.store.crawls import get_crawl, load_live
 
-    settings, name = common.settings(), common.crawl_name()
+    settings, name = common.settings(server_too=True), common.crawl_name()
     every_s = parse_period(every) if every else None
     if failed and every:
         raise UsageError("--every repeats a whole recrawl, and cannot go with --failed")
     check_site_rules(settings)
-    db, started_at = common.store(), time.monotonic()
+    call, started_at = common.operations().call, time.monotonic()
     if every and every_s is None:
-        control.stop_repeating(db, settings, name)
+        call(control.stop_repeating, name)
         say("The crawl is no longer repeated.")
         return 0
-    if get_crawl(db, name).recrawl:
+    db = None if common.server() else common.store()
+    if db and get_crawl(db, name).recrawl:
         say("Resuming the recrawl that was under way.")
-    control.recrawl(db, settings, name, failed_only=failed, every_s=every_s)
-    if not db.try_lock():
-        if load_live(db).embedded:
+    call(control.recrawl, name, failed_only=failed, every_s=every_s)
+    if db is None or not db.try_lock():
+        if db and load_live(db).embedded:
             say(f"Another command is crawling into this store. When it has ended, run: {next_command('crawl')}")
             return 0
-        code = follow(db, name, started_at)
+        code = follow(name, started_at)
         _say_changes(name, f"The service repeats it every {every}." if every else "")
         return code
     while True:
         run_here(db, settings, name)
-        code = summarise(db, name, time.monotonic() - started_at)
+        code = summarise(name, time.monotonic() - started_at)
         _say_changes(name, f"It is repeated every {every} while this command runs." if every else "")
         db.unlock()
         if not every or not control.start_next_round(db, settings, name):
@@ -60,7 +61,8 @@ def recrawl(failed: bool, every: str | None) -> int:
 def _say_changes(name: str, more: str) -> None:
     from crawler.operations.changes import change_counts
 
-    counts = ", ".join(f"{count:,} {change}" for change, count in change_counts(common.store(), name).items())
+    found = common.operations().call(change_counts, name)
+    counts = ", ".join(f"{count:,} {change}" for change, count in found.items())
     say(f"Pages: {counts}. To see how: {next_command('export', 'changes')}\n{more}".strip())
 
 
@@ -71,10 +73,10 @@ def delete(yes: bool) -> None:
     """Remove a crawl with all that it stored, and give the disk space back."""
     from crawler.cli.progress import counts_in_words
     from crawler.operations import control
-    from crawler.operations.status import status
+    from crawler.operations.overview import standing
 
-    db, name = common.store(), common.crawl_name()
-    question = f"Delete the crawl {name!r} ({counts_in_words(status(db, name, hosts=0))})?"
+    call, name = common.operations().call, common.crawl_name()
+    question = f"Delete the crawl {name!r} ({counts_in_words(call(standing, name, hosts=0))})?"
     if not yes:
         print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
         if not (answer := sys.stdin.readline()):
@@ -82,7 +84,7 @@ def delete(yes: bool) -> None:
         if answer.strip().lower() not in ("y", "yes"):
             say("Nothing was deleted.")
             sys.exit(common.EXIT_FAILED)
-    control.delete(db, common.settings(), name)
+    call(control.delete, name)
     say(f"Deleted {name!r}.")
 
 

@@ -7,14 +7,33 @@ from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
 import msgspec
 from msgspec import Meta, Struct
 
-from crawler.operations import activity, browse, cluster, control, detail, overview, search, starting, status, why
+from crawler.operations import (
+    activity,
+    browse,
+    changes,
+    cluster,
+    control,
+    detail,
+    overview,
+    search,
+    starting,
+    status,
+    why,
+)
 from crawler.operations.calls import Operation, given_signature
 from crawler.settings import DEFAULT_CRAWL
 
 EXPORT_PATH = "/api/export"
 
-_AS_JSON: dict[object, object] = {int: Annotated[int, Meta(ge=0, le=10**9)], Iterable[str]: list[str]}
-_AS_JSON[int | None] = _AS_JSON[int] | None  # type: ignore[operator]
+_Count = Annotated[int, Meta(ge=0, le=10**9)]
+_Seconds = Annotated[float, Meta(ge=1, le=10**9)]
+_AS_JSON: dict[object, object] = {
+    int: _Count,
+    int | None: _Count | None,
+    float | None: _Seconds | None,
+    Iterable[str]: list[str],
+}
+"""What stands in a request for the type of an operation's parameter."""
 
 
 class Endpoint(NamedTuple):
@@ -36,6 +55,11 @@ ENDPOINTS = (
     Endpoint("POST", "/api/crawls/resume", control.resume, "Resume a crawl", leaves_work=True),
     Endpoint("POST", "/api/crawls/cancel", control.cancel, "Cancel a crawl"),
     Endpoint("POST", "/api/crawls/exclude", control.exclude, "Skip the URLs that match"),
+    Endpoint("POST", "/api/crawls/recrawl", control.recrawl, "Visit a crawl's URLs again", leaves_work=True),
+    Endpoint("POST", "/api/crawls/stop-repeating", control.stop_repeating, "Repeat a recrawl no more"),
+    Endpoint("POST", "/api/crawls/delete", control.delete, "Delete a crawl"),
+    Endpoint("GET", "/api/changes", changes.changes, "What the last recrawl found"),
+    Endpoint("GET", "/api/changes/counts", changes.change_counts, "Count the new, changed and gone pages"),
     Endpoint("GET", "/api/pace", activity.pace, "Pages a second over time"),
     Endpoint("GET", "/api/rows", browse.browse, "Read part of a table"),
     Endpoint("GET", "/api/search", search.search, "Search the pages' text"),

@@ -66,6 +66,7 @@ export const WORDS = {
   "Busiest hosts": "最繁忙的主机", "Latest pages": "最新页面", "The chart starts with the first page.": "抓到第一个页面后开始绘图。",
   "Nothing is running this crawl. Resume it to go on from here.": "当前没有进程在运行此任务，点击“继续”即可接着抓取。",
   "Another crawl is using the store. This one starts when that one ends or is paused.": "另一个任务正在使用数据库，待其结束或暂停后本任务即开始。",
+  "Pages that are empty until a browser runs their scripts: {n}. The option --render auto reads them.": "有 {n} 个页面需浏览器运行脚本后才有内容，可用 --render auto 选项读取。",
   "No page could be fetched. The reasons are below.": "未能抓到任何页面，原因见下方。",
 
   // Hosts, proxies and workers
@@ -117,7 +118,8 @@ export const WORDS = {
   "What became of a URL, and how the crawl reached it.": "查看某个网址的处理结果，以及它是如何被发现的。",
   "Ask about a URL": "查询网址", "Paste any address above, even one that the crawl did not fetch.": "在上方粘贴任意网址，未被抓取的也可以。",
   "The path from a seed": "从起始网址到此的路径", "Read the page": "查看页面", "Follow the redirect": "查看跳转目标",
-  "What the last recrawl found.": "上一次重新抓取发现的变化。", "No changes": "没有变更",
+  "The last recrawl found {new} new, {changed} changed and {gone} gone.": "上次重新抓取：新增 {new}，变更 {changed}，消失 {gone}。",
+  "No changes": "没有变更",
   "When the crawl has finished, recrawl it to see which pages are new, changed or gone.": "任务完成后重新抓取，即可看到哪些页面是新增、变更或已消失的。",
 
   // What the server says

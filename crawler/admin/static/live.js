@@ -7,7 +7,7 @@ const SILENCE_MS = 15000;
 const SMOOTHING_S = 3.5;
 
 /** `rate` is null until a second overview has come. */
-export const live = { now: null, connected: false, rate: 0 };
+export const live = { now: null, lost: false, rate: 0 };
 
 let following = null;
 let samples = [];
@@ -33,7 +33,7 @@ async function listen(name, stopped, onNews) {
       for await (const now of events({ name }, AbortSignal.any([stopped, silent.signal]))) {
         clearTimeout(watch);
         watch = setTimeout(() => silent.abort(), SILENCE_MS);
-        Object.assign(live, { now, connected: true, rate: rateAt(now) });
+        Object.assign(live, { now, lost: false, rate: rateAt(now) });
         onNews();
       }
     } catch {
@@ -41,7 +41,7 @@ async function listen(name, stopped, onNews) {
     }
     clearTimeout(watch);
     if (stopped.aborted) return;
-    live.connected = false;
+    live.lost = true;
     onNews();
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }

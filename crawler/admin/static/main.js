@@ -44,10 +44,12 @@ function chosenCrawl() {
   return isStale ? null : now?.chosen;
 }
 
+const placeOf = (crawl) => `${route().view} ${view().needsCrawl && crawl?.name}`;
+
 async function load(again) {
   const [{ load, everyS, needsCrawl }, crawl] = [view(), chosenCrawl()];
   if (!load || (needsCrawl && !crawl)) return void (loaded = {});
-  const place = `${route().view} ${needsCrawl && crawl.name}`;
+  const place = placeOf(crawl);
   const asked = `${location.hash} ${needsCrawl && [crawl.name, crawl.state, crawl.finished_at, crawl.pages > 0]}`;
   const freshForS = loaded.error ? RETRY_S : (loaded.data && place === loaded.place && everyS?.(loaded.data)) || Infinity;
   const isDue = !loaded.waiting && Date.now() - loaded.at > freshForS * 1000;
@@ -65,14 +67,15 @@ async function load(again) {
 function content() {
   const [{ load, render, needsCrawl }, crawl] = [view(), chosenCrawl()];
   const loading = h("p.loading", { role: "status" }, t("Loading…"));
+  const { data, error } = loaded.place === placeOf(crawl) ? loaded : {};
   if (!live.now) return loading;
   if (live.now.problem && view() !== workers) return empty(t("The store cannot be read"), live.now.problem);
   if (needsCrawl && !live.now.crawls.length) {
     const advice = t("Give it the address of a site, and watch its pages, contacts and words come in.");
     return empty(t("No crawls yet"), advice, newCrawlButton());
   }
-  if (loaded.error) return empty(t("This could not be loaded"), phrase(loaded.error), button(t("Try again"), () => {}));
-  return (needsCrawl && !crawl) || (load && !loaded.data) ? loading : render(loaded.data, crawl);
+  if (error) return empty(t("This could not be loaded"), phrase(error), button(t("Try again"), () => {}));
+  return (needsCrawl && !crawl) || (load && !data) ? loading : render(data, crawl);
 }
 
 function draw() {

@@ -85,7 +85,7 @@ export function shell(content) {
     h(
       "main",
       { tabindex: -1 },
-      h("div.connection", live.now && !live.connected && notice("bad", lost)),
+      h("div.connection", live.lost && notice("bad", lost)),
       h("div.view", { "data-key": route().view }, content),
     ),
   );

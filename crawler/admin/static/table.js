@@ -6,7 +6,7 @@ import { number, t } from "./i18n.js";
 import { empty, form, input, link } from "./parts.js";
 import { go, here, route } from "./route.js";
 
-export const PAGE_ROWS = 50;
+const PAGE_ROWS = 50;
 
 export const offset = () => Number(route().values.offset) || 0;
 

@@ -2,12 +2,16 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../i18n.js";
 import { badge, empty, heading, panel, urlLink } from "../parts.js";
-import { offset, PAGE_ROWS, pager } from "../table.js";
+import { offset, pager } from "../table.js";
 import { crawlActions, downloadMenu } from "./actions.js";
 
+const PAGE_CHANGES = 20;
+
 async function load({ name }) {
-  const found = await get("changes", { name, limit: PAGE_ROWS + 1, offset: offset() });
-  return { rows: found.slice(0, PAGE_ROWS), more: found.length > PAGE_ROWS };
+  const asked = { name, limit: PAGE_CHANGES, offset: offset() };
+  const [rows, counts] = await Promise.all([get("changes", asked), get("changes/counts", { name })]);
+  const total = counts.new + counts.changed + counts.gone;
+  return { rows, counts, total, more: offset() + rows.length < total };
 }
 
 function difference(diff) {
@@ -34,8 +38,8 @@ function render(listing, crawl) {
   const none = empty(t("No changes"), t("When the crawl has finished, recrawl it to see which pages are new, changed or gone."));
   const actions = [crawl.state === "finished" && crawlActions(crawl)[0], downloadMenu(crawl.name, { changes: t("Changes") })];
   return [
-    heading(t("Changes"), t("What the last recrawl found."), actions),
-    panel(null, null, listing.rows.length || offset() ? [h("ul.list.roomy", listing.rows.map(entry)), pager(listing)] : none),
+    heading(t("Changes"), listing.total > 0 && t("The last recrawl found {new} new, {changed} changed and {gone} gone.", listing.counts), actions),
+    panel(null, null, listing.rows.length || offset() ? [h("ul.list.roomy", listing.rows.map(entry)), pager(listing, PAGE_CHANGES)] : none),
   ];
 }
 

@@ -37,7 +37,10 @@ function warnings(crawl) {
     queued: t("Another crawl is using the store. This one starts when that one ends or is paused."),
   }[crawl.state];
   const nothing = crawl.state === "finished" && !crawl.pages && t("No page could be fetched. The reasons are below.");
-  const said = [...crawl.warnings.map(phrase), advice, nothing].filter(Boolean);
+  const shells =
+    crawl.script_shells > 0 &&
+    t("Pages that are empty until a browser runs their scripts: {n}. The option --render auto reads them.", { n: number(crawl.script_shells) });
+  const said = [...crawl.warnings.map(phrase), advice, nothing, shells].filter(Boolean);
   return h("div.notices", said.map((text) => notice("warn", text)));
 }
 
