@@ -18,9 +18,9 @@ FLAT_OUT = ("--rate", "unlimited", "--per-host", str(PER_HOST))
 RIVAL_PROCESSES = 2
 
 
-def embedded(server: Server, pace: Command = FLAT_OUT) -> Run:
+def embedded(server: Server, pace: Command = FLAT_OUT, store: str = "") -> Run:
     with TemporaryDirectory(prefix="bench-") as data:
-        return _ours(["crawl", *pace], server, {"CRAWLER_DATA": data})
+        return _ours(["crawl", *pace], server, {"CRAWLER_DATA": data, "CRAWLER_STORE": store})
 
 
 def over_rabbitmq(server: Server) -> Run:

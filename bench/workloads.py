@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from functools import partial
 from statistics import median
 
-from bench import contenders, sites
+from bench import contenders, scheduling, sites
 from bench.contenders import Contender, embedded, seeded
 from bench.processes import BenchError, Cost, measured, run_together
 from bench.server import Hit, Server, serving
@@ -99,6 +99,35 @@ def idle(_: Options) -> None:
     print(f"  {cost.cpu_s / cost.wall_s:.1%} of a core, {cost.peak_mb:.0f} MB")
 
 
+def scheduler(options: Options) -> None:
+    """The scheduler alone, on SQLite, fed ready results of the manual on 16 hosts"""
+    web = scheduling.ReadyWeb(sites.manual(), 16)
+    cpu_s = median(scheduling.cpu_per_page_s(web) for _ in range(options.rounds))
+    print(f"  {cpu_s * 1e6:.0f} µs of CPU a page: {1 / cpu_s:,.0f} pages a second on one core")
+
+
+def shards(options: Options) -> None:
+    """One to four schedulers on PostgreSQL, fed the same way: their CPU time for a page"""
+    web = scheduling.ReadyWeb(sites.manual(), 16)
+    with scheduling.private_postgres() as postgres:
+        cpu_s = {
+            count: median(scheduling.cpu_per_page_s(web, postgres.new_database(), count) for _ in range(options.rounds))
+            for count in (1, 2, 4)
+        }
+    for count, each_s in cpu_s.items():
+        print(f"  {count} scheduler{'s' if count > 1 else ' '}{each_s * 1e6:6.0f} µs{each_s / cpu_s[1]:6.2f} of one's")
+
+
+def on_postgres(options: Options) -> None:
+    """The manual on 8 hosts, embedded, on PostgreSQL beside SQLite; the server shares the cores"""
+    with serving(sites.manual(), 8) as server, scheduling.private_postgres() as postgres:
+        _compare(
+            server,
+            {"crawler": embedded, "on PostgreSQL": lambda server: embedded(server, store=postgres.new_database())},
+            options,
+        )
+
+
 def wget_check(_: Options) -> None:
     """The manual gives the same pages embedded, under supervisor and with `wget -r`"""
     with serving(sites.manual(), 1) as server:
@@ -116,6 +145,10 @@ def _race(server: Server, ours: Contender, options: Options, words: str = "regex
     }
     if options.all_rivals:
         field |= {"Crawlee": partial(contenders.rival, module="with_crawlee", words=words), "wget2": contenders.wget2}
+    _compare(server, field, options)
+
+
+def _compare(server: Server, field: dict[str, Contender], options: Options) -> None:
     costs = defaultdict(list)
     for number in range(options.rounds):
         for name in reversed(field) if number % 2 else field:
@@ -155,5 +188,8 @@ WORKLOADS = {
     "polite": polite,
     "startup": startup,
     "idle": idle,
+    "scheduler": scheduler,
+    "shards": shards,
+    "postgres": on_postgres,
     "wget-check": wget_check,
 }

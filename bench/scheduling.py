@@ -1,0 +1,113 @@
+"""Schedulers with no workers: each lease is answered at once with results that were parsed beforehand."""
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec.structs import replace
+
+from bench.processes import BenchError
+from bench.sites import Pages
+from crawler.bus.base import Envelope
+from crawler.bus.codec import Opener, seal
+from crawler.commands import Seeds
+from crawler.messages import Content, Lease, Outcome, Page, Recipe, Report, Result, Results, Seed
+from crawler.parse.document import read_document
+from crawler.parse.extract import Extractor
+from crawler.runtime.roles import calm_the_collector
+from crawler.schedule.core import Scheduler
+from crawler.settings import Settings
+from crawler.store import open_store
+from crawler.store.crawls import get_crawl
+from crawler.store.shards import fair_share
+from crawler.web.compression import for_travel
+from crawler.web.urls import path_of
+
+_RESULTS_PER_STEP = 256
+_MODEL = "http://model.test"
+_HEAD = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
+
+_open = Opener[Report | Results](Report | Results)
+
+
+class ReadyWeb:
+    """The same site on many hosts. Each page also links to its twin on the next host."""
+
+    def __init__(self, pages: Pages, hosts: int) -> None:
+        extractor = Extractor(Recipe())
+        self.hosts = [f"site{number}.test" for number in range(hosts)]
+        self._next_host = dict(zip(self.hosts, [*self.hosts[1:], self.hosts[0]], strict=True))
+        self._pages: dict[str, tuple[Content, bytes]] = {}
+        for name, html in pages.items():
+            content = extractor.extract(read_document(f"{_MODEL}/{name}", html, "text/html", True))
+            self._pages[f"/{name}"] = content, for_travel(html, "", len(html))[0]
+        self.size = len(pages) * hosts
+
+    def answer(self, lease: Lease) -> tuple[Report, list[Result]]:
+        outcomes, results = [], []
+        for task in lease.tasks:
+            found = self._pages.get(path := path_of(task.url))
+            outcomes.append(Outcome(task.url, 200 if found else 404, parsing=bool(found)))
+            if found:
+                content, body = found
+                twin = f"http://{self._next_host[lease.host]}{path}"
+                links = f"{content.links.replace(_MODEL, f'http://{lease.host}')}\n{twin}"
+                content = replace(content, links=links, digest=hashlib.sha256(task.url.encode()).digest())
+                page = Page(lease.crawl, task.url, "html", 200, "text/html", "zstd", _HEAD, task.max_bytes, time.time())
+                results.append(Result(page, content, 0, body))
+        return Report(lease.id, outcomes, [], 0.0), results
+
+
+def cpu_per_page_s(web: ReadyWeb, store: str | None = None, count: int = 1) -> float:
+    """All the schedulers' CPU time, the decoding of their messages included, over the pages."""
+    with TemporaryDirectory(prefix="bench-") as data, ExitStack() as stack:
+        settings = Settings(data=data, store=store)
+        dbs = [stack.enter_context(open_store(settings, create=True)) for _ in range(count)]
+        schedulers = []
+        for rank, db in enumerate(dbs):
+            db.try_lock(shards := fair_share(rank, count))
+            schedulers.append(Scheduler(db, settings, time.time(), shards=shards))
+        seeds = [Seed(host, f"http://{host}/index.html") for host in web.hosts]
+        first = schedulers[0].step([Seeds("default", seeds, {"rate": None, "per_host": 8})], time.time()).leases
+        desks = [_Desk(scheduler, web, first if rank == 0 else []) for rank, scheduler in enumerate(schedulers)]
+        calm_the_collector()
+        while (crawl := get_crawl(dbs[0], "default")).finished_at is None:
+            for desk in desks:
+                desk.step()
+        if (pages := dbs[0].value("SELECT count(*) FROM pages WHERE crawl_id = ?", crawl.id)) != web.size:
+            raise BenchError(f"{pages} pages were stored, not {web.size}")
+        return sum(desk.cpu_s for desk in desks) / web.size
+
+
+class _Desk:
+    def __init__(self, scheduler: Scheduler, web: ReadyWeb, leases: Sequence[Lease]) -> None:
+        self._scheduler = scheduler
+        self._web = web
+        self._leases = leases
+        self._results: deque[Result] = deque()
+        self.cpu_s = 0.0
+
+    def step(self) -> None:
+        envelopes: list[Envelope] = []
+        for lease in self._leases:
+            report, results = self._web.answer(lease)
+            envelopes.append(seal(report))
+            self._results += results
+        batch = [self._results.popleft() for _ in range(min(_RESULTS_PER_STEP, len(self._results)))]
+        envelopes.append(seal(Results(batch)))
+        started_s = time.process_time()
+        self._leases = self._scheduler.step([_open(envelope) for envelope in envelopes], time.time()).leases
+        self.cpu_s += time.process_time() - started_s
+
+
+@contextmanager
+def private_postgres() -> Iterator[Any]:
+    from tests.support import postgres
+
+    server: Any = postgres.Postgres
+    with server() as running:
+        yield running
