@@ -33,7 +33,7 @@ def demo(**given: Any) -> int:
     """Crawl 30 pages of a site, and show what was found.
 
     The crawl is named after the site. With no URL, it crawls a sample site in English and Chinese that it serves
-    itself, into a temporary folder. The options are those of `crawl`.
+    itself, into a temporary folder.
     """
     from tempfile import mkdtemp
 
@@ -45,6 +45,7 @@ def demo(**given: Any) -> int:
         if not (given["urls"] or given["seeds"]):
             given["urls"], defaults = (stack.enter_context(_sample_site()),), _SAMPLE_OPTIONS
             common.default_place("data", lambda: mkdtemp(prefix="crawler-demo-"))
+            common.default_place("name", lambda: "sample")
             say(f"Crawling a sample site, served at {given['urls'][0]}")
         else:
             url = parse_seed(given["urls"][0]).url if given["urls"] else None

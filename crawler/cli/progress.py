@@ -1,7 +1,7 @@
 """How a crawl is going, and how it went."""
 
 import logging
-import shutil
+import os
 import sys
 import time
 from collections import deque
@@ -23,7 +23,7 @@ class ProgressLine:
     """One line that rewrites itself on a terminal, and a plain line now and then elsewhere."""
 
     def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
+        self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._shown_at = time.monotonic()
         self._history: deque[tuple[float, int]] = deque()
 
@@ -53,7 +53,8 @@ class ProgressLine:
         done = counts["fetched"] + counts["failed"]
         filled = _BAR_WIDTH * done // max(1, done + counts["pending"])
         line = f"[{'#' * filled:.<{_BAR_WIDTH}}] {line}"
-        print(f"\r{line[: max(20, shutil.get_terminal_size().columns - 1)]}\x1b[K", end="", file=sys.stderr, flush=True)
+        columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        print(f"\r{line[: columns - 1]}\x1b[K", end="", file=sys.stderr, flush=True)
 
     def say(self, text: str) -> None:
         self._clear()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,8 @@ def _read_file(path: Path) -> dict[str, Any]:
     try:
         return _settings_in(tomllib.loads(text), path.absolute().parent)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+        hint = ". Retype its no-break spaces and curly quotes as plain ones" if re.search("[\xa0“”]", text) else ""
+        raise UsageError(f"{path} is not valid TOML: {error}{hint}") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 
@@ -73,13 +75,15 @@ def _settings_in(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(values.get("plugins"), str):
         values["plugins"] = [values["plugins"]]
     for key in ("data", "code_folder"):
+        if values.get(key) == "":
+            raise UsageError(f"`{key}` is empty: name a folder, or leave the line out")
         if isinstance(values.get(key), str):
             values[key] = str(folder / os.path.expanduser(values[key]))
     values.setdefault("code_folder", str(folder))
     rules = values.get("site", [])
     values["site"] = [_site_rule(rule, folder) for rule in (rules if isinstance(rules, list) else [rules])]
-    patterns = [rule["hosts"] for rule in values["site"]]
-    if repeated := [pattern for pattern in patterns if patterns.count(pattern) > 1]:
+    patterns = Counter(rule["hosts"] for rule in values["site"])
+    if repeated := [pattern for pattern, count in patterns.items() if count > 1]:
         raise UsageError(f"two [[site]] rules are for {repeated[0]}: join them")
     return values
 

@@ -16,11 +16,11 @@ def parse_pattern(text: str) -> str:
     text = text.strip()
     if text == "*":
         return text
-    prefix, name = ("*.", text[2:]) if text.startswith("*.") else ("", text)
+    prefix, name = ("*.", text.partition(".")[2]) if text.startswith(("*.", ".")) else ("", text)
     if "://" not in name:
         name = f"http://[{name}]" if name.count(":") > 1 and "[" not in name else f"http://{name}"
     url = normalize(name)
-    if url is None or "*" in host_of(url):
+    if url is None or any(char in host_of(url) for char in "*,;"):
         raise UsageError(f"{text!r} is not a host name or a pattern such as *.example.org")
     return prefix + host_of(url)
 

@@ -9,13 +9,15 @@ from crawler.errors import UsageError
 from crawler.web.urls import origin_of, path_of
 
 _REGEX_PREFIX = "re:"
+_FILE_NAME = re.compile(r".*\.\d*[a-zA-Z][^.]+")
+"""Not a version, such as 3.11 or 2.x."""
 _HOME_NAME = re.compile(r"(?i)(index|default|home|homepage|main|start|welcome)(\.\w+)?|[a-z]{2}([-_][a-z]{2,4})?")
 
 
 def folder_of(url: str) -> str:
-    """The path below which a URL's own pages lie. A last segment with no dot is taken as a folder."""
+    """The path below which a URL's own pages lie. A last segment with no file ending is taken as a folder."""
     parent, _, name = path_of(url).rpartition("/")
-    return f"{parent}/{name}/" if name and "." not in name else f"{parent}/"
+    return f"{parent}/{name}/" if name and not _FILE_NAME.fullmatch(name) else f"{parent}/"
 
 
 def folder_moved_to(url: str, seed: str) -> str:

@@ -4,7 +4,11 @@ import gzip
 from contextlib import contextmanager
 
 import pika
+import pytest
 
+from crawler.errors import CrawlerError
+from crawler.operations import seeding
+from crawler.settings import Settings
 from crawler.web.compression import unpack
 from tests.e2e.rig import fates, status, wait_for_status
 from tests.support.broker import Broker
@@ -83,7 +87,9 @@ def test_workers_wait_for_the_broker(cli, site, tmp_path):
     assert "guest:guest" not in cli.log
 
 
-def test_seed_with_no_broker_says_what_to_do(cli, site):
-    done = cli.run("seed", site.url, "--broker", f"amqp://me:hunter2@127.0.0.1:{free_port()}/", expect=1)
-    assert "crawler crawl" in done.stderr
-    assert "hunter2" not in done.stderr
+def test_seed_with_no_broker_says_what_to_do(monkeypatch):
+    monkeypatch.setattr(seeding, "_BROKER_WAIT_S", 0.3)
+    settings = Settings(broker=(f"amqp://me:hunter2@127.0.0.1:{free_port()}/",))
+    with pytest.raises(CrawlerError, match="crawler crawl") as raised:
+        seeding.publish(settings, seeding.seed_commands("default", [], {}))
+    assert "hunter2" not in str(raised.value)

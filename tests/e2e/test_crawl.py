@@ -83,7 +83,14 @@ def test_a_bare_host_falls_back_to_http(either_fetcher, cli, site):
 
 def test_a_seed_file_with_bad_lines(cli, new_site):
     first, second = new_site().grow(1), new_site().grow(1)
-    lines = ["供应商名单;", "名称;网址", f"茶庄;{first.url}", "书店;没有", f"重复;{first.url}/#top", f"花店;{second.url}"]
+    lines = [
+        "供应商名单;",
+        "名称;网址",
+        f"茶庄;{first.url}",
+        "书店;没有",
+        f"重复;{first.url}/#top",
+        f"花店;{second.url}",
+    ]
     (cli.folder / "seeds.csv").write_bytes("\r\n".join(lines).encode("utf-16"))
     assert "--seeds" in cli.run("crawl", "seeds.csv", expect=2).stderr
     assert "seeds.csv, line 4: '没有' is left out" in cli.run("crawl", "--seeds", "seeds.csv", *LOOPBACK).stderr

@@ -49,7 +49,9 @@ def test_each_url_has_its_fate_and_why_tells_it(every_way, cli, site, new_site):
     site["/blob"] = Answer(b"%PDF-1.7\0\0", headers={"Content-Type": "application/pdf"})
     trap = "/x/y" * 8
     spellings = ["/a", "/a#top", "/b/../a", "/a?utm_source=x", "/a;jsessionid=0F"]
-    others = "/moved /raw /gate /ping /to-private /to-elsewhere /to-file /hop0 /refresh /shy /gbk /blob /gone /private/a"
+    others = (
+        "/moved /raw /gate /ping /to-private /to-elsewhere /to-file /hop0 /refresh /shy /gbk /blob /gone /private/a"
+    )
     site["/"] = linking(*spellings, *others.split(), "/photo.jpg", "/logout", trap, elsewhere.url + "/linked")
 
     every_way.crawl(site.url, *FLAT_OUT, "--exclude", "/logout", "--depth", 2)

@@ -62,6 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def log_message(self, *_):
+        """Such as a TLS greeting on the plain port."""
+
 
 class Site(ThreadingHTTPServer):
     """A host with a loopback address of its own. `site[path]` is HTML, an `Answer`, or a function of a `Visit`."""
