@@ -24,14 +24,14 @@ def main() -> None:
         parser.error("--faults must be 1 or more")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     folder = Path(mkdtemp(prefix="faults-"))
-    folder.chmod(0o755)  # PostgreSQL runs as another user than root.
     try:
         tally = run(TOPOLOGIES[given.topology], folder, given.faults, given.seed, only=given.only, say=_say)
     except BenchError as error:
         sys.exit(f"{error}\nThe logs are in {folder}")
     shutil.rmtree(folder)
     print(f"{tally.faults.total()} faults in {tally.rounds} crawls of {tally.urls_a_round} URLs: no result changed")
-    print(f"{tally.requests} requests; at most {tally.busiest_second} to a site within a second, at --rate {RATE}")
+    print(f"{tally.requests} requests at --rate {RATE}")
+    print(f"at most {tally.busiest_second} to a site within a second, after {tally.busiest_after}")
     for kind, times in sorted(tally.faults.items()):
         print(f"{times:5} {kind}")
 

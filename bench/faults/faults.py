@@ -15,7 +15,7 @@ import psutil
 from bench.faults.machine import Worker
 from bench.faults.rig import Rig, Topology
 from bench.processes import BenchError, wait_until
-from crawler.bus.base import Delivery, Queue
+from crawler.bus.base import DESK_QUEUES, Address, Delivery, Queue
 from crawler.bus.rabbit import RabbitBus
 from crawler.schedule.leases import SILENT_TICKS
 from tests.support.broker import QUEUE_SAVED_AFTER_S
@@ -57,6 +57,11 @@ def faults_of(topology: Topology) -> dict[str, Fault]:
 
 def _one(rig: Rig, chance: Random, role: str) -> Worker:
     return chance.choice([worker for worker in rig.workers if worker.role == role])
+
+
+def _work_addresses(rig: Rig) -> list[Address]:
+    desks = range(rig.topology.schedulers)
+    return [Address(queue, desk) for desk in desks for queue in (DESK_QUEUES if desk else _WORK_QUEUES)]
 
 
 def kill(role: str, rig: Rig, chance: Random) -> None:
@@ -154,19 +159,19 @@ def wipe_broker(rig: Rig, chance: Random) -> None:
     for node in rig.nodes:
         node.wipe()
     # Workers that met the first node alone would declare queues that live on it alone.
-    others = [psutil.Process(worker.process.pid) for worker in rig.workers if worker.process.poll() is None]
-    for process in others if len(rig.nodes) > 1 else ():
+    workers = [psutil.Process(worker.process.pid) for worker in rig.workers if worker.process.poll() is None]
+    for process in workers if len(rig.nodes) > 1 else ():
         process.suspend()
     for node in rig.nodes:
         node.start()
-    for process in others:
+    for process in workers:
         process.resume()
     rig.queues_are_new = True
 
 
 def _let_queues_be_saved(rig: Rig) -> None:
     if rig.nodes and rig.queues_are_new:
-        asyncio.run(_jumble(rig, Random(), ()))
+        asyncio.run(_jumble(rig, Random(), []))
         rig.pause(QUEUE_SAVED_AFTER_S)
         rig.queues_are_new = False
 
@@ -204,27 +209,27 @@ def purge_queues(rig: Rig, chance: Random) -> None:
 
 def delete_queue(rig: Rig, chance: Random) -> None:
     with pika.Connection(pika.URLParameters(rig.nodes[0].url)) as connection:
-        connection.channel().queue_delete(chance.choice(_WORK_QUEUES).full_name)
+        connection.channel().queue_delete(chance.choice(_work_addresses(rig)).full_name)
     rig.queues_are_new = True
 
 
 def jumble_messages(rig: Rig, chance: Random) -> None:
-    asyncio.run(_jumble(rig, chance, _WORK_QUEUES))
+    asyncio.run(_jumble(rig, chance, _work_addresses(rig)))
 
 
-async def _jumble(rig: Rig, chance: Random, queues: tuple[Queue, ...]) -> None:
+async def _jumble(rig: Rig, chance: Random, addresses: list[Address]) -> None:
     """Declare the queues. Take a share of the messages of some for a while, then send each twice, in any order."""
     bus = RabbitBus([node.url for node in rig.nodes])
-    held: list[tuple[Queue, Delivery]] = []
+    held: list[tuple[Address, Delivery]] = []
     try:
         async with asyncio.timeout(120):
-            for queue in queues:
-                bus.consume(queue, lambda delivery, queue=queue: held.append((queue, delivery)), prefetch=20)
+            for at in addresses:
+                bus.consume(at.queue, lambda delivery, at=at: held.append((at, delivery)), prefetch=20, desk=at.desk)
             await bus.flush()
-            await asyncio.sleep(2 if queues else 0)
+            await asyncio.sleep(2 if addresses else 0)
             bus.stop_consuming()
-            for queue, delivery in chance.sample(held * 2, 2 * len(held)):
-                bus.send(queue, delivery.envelope)
+            for at, delivery in chance.sample(held * 2, 2 * len(held)):
+                bus.send(at.queue, delivery.envelope, desk=at.desk)
             await bus.flush()
             for _, delivery in held:
                 delivery.ack()

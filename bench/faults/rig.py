@@ -157,12 +157,9 @@ class Rig:
     def _start_postgres(self) -> Any:
         from tests.support.postgres import Postgres
 
-        server = Postgres(self.folder / "postgres")
-        if self.far:
-            server.listen_on(self.far.addresses_here[0])
-        self._stack.callback(server.kill)
-        server.start()
-        return server
+        server = Postgres(self.folder)
+        server.listen_on += self.far.addresses_here[:1] if self.far else []
+        return self._stack.enter_context(server)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Crawl the same sites round after round, under faults, and compare each round with an undisturbed crawl."""
 
 import itertools
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ class Tally:
     requests: int = 0
     busiest_second: int = 0
     """The most requests that a site had within a second. An even pace gives `RATE`, or one more."""
+    busiest_after: str = ""
 
 
 def run(
@@ -32,7 +34,7 @@ def run(
     seed: int,
     *,
     only: Collection[str] = (),
-    pages_per_site: int = 150,
+    pages_per_site: int = 400,
     say: Callable[[str], object] = print,
 ) -> Tally:
     """Inject `count` faults, each kind once before any comes again. Raise `BenchError` if a result differs."""
@@ -45,20 +47,23 @@ def run(
         expected = _undisturbed(folder / "undisturbed", words, len(sites) * pages_per_site)
         for site in sites:
             site.visits.clear()
+        history = [(0.0, "the start")]
         while tally.faults.total() < count:
             tally.rounds += 1
             rig.begin(f"round-{tally.rounds}", [*words, "--rate", str(RATE)])
             while tally.faults.total() < count and _is_under_way(rig, chance):
                 kind = next(kinds)
                 tally.faults[kind] += 1
-                say(f"fault {tally.faults.total()}: {kind}")
+                history.append((time.monotonic(), f"fault {tally.faults.total()}: {kind}"))
+                say(history[-1][1])
                 # A generator of its own, so that timing does not change which faults follow.
                 faults[kind](rig, Random(f"{seed} {tally.faults.total()}"))
             rig.wait(lambda: rig.finished, "the crawl to finish")
             _compare(rig, expected)
             say(f"round {tally.rounds}: every table is right")
         tally.urls_a_round, tally.requests = len(expected["urls"]), sum(len(site.visits) for site in sites)
-        tally.busiest_second = busiest_second(sites)
+        tally.busiest_second, began_at = busiest_second(sites)
+        tally.busiest_after = max(each for each in history if each[0] <= began_at)[1]
     return tally
 
 

@@ -46,7 +46,7 @@ def tangle(addresses: Sequence[str | None], pages_per_site: int, seed: int) -> I
         yield sites
 
 
-def busiest_second(sites: Sequence[Site]) -> int:
-    """The most requests that one site had within a second."""
+def busiest_second(sites: Sequence[Site]) -> tuple[int, float]:
+    """The most requests that one site had within a second, and when that began."""
     moments = [sorted(visit.at for visit in site.visits) for site in sites]
-    return max(bisect_left(each, at + 1) - index for each in moments for index, at in enumerate(each))
+    return max((bisect_left(each, at + 1) - index, at) for each in moments for index, at in enumerate(each))

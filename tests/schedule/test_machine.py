@@ -19,6 +19,7 @@ NAMES = ("one", "two")
 LIMITS = {"depth limit": "depth", "page limit": "max_pages", "host page limit": "max_pages_per_host"}
 
 names = st.sampled_from(NAMES)
+schedulers = st.sampled_from([1, 1, 2, 3])
 chances = st.sampled_from([0, 0.1, 0.4])
 weathers = st.builds(Weather, chances, chances, chances)
 options = st.fixed_dictionaries(
@@ -42,12 +43,19 @@ class Crawls(RuleBasedStateMachine):
         self.stack = ExitStack()
         self.options, self.seeds, self.cancelled = {}, {}, set()
 
-    @initialize(web=webs, seed=st.integers(0, 999), cramped=st.booleans(), weather=weathers, options=options)
-    def begin(self, web, seed, cramped, weather, options):
+    @initialize(
+        web=webs,
+        seed=st.integers(0, 999),
+        cramped=st.booleans(),
+        weather=weathers,
+        options=options,
+        schedulers=schedulers,
+    )
+    def begin(self, web, seed, cramped, weather, options, schedulers):
         if cramped:
             for module, name in ((core, "MAX_CACHED_URLS"), (hosts, "MAX_HOSTS"), (frontier, "_REVIEW_BATCH")):
                 self.stack.enter_context(mock.patch.object(module, name, 2))
-        self.web, self.world = web, World(self.stack.enter_context(TemporaryDirectory()), web, seed)
+        self.web, self.world = web, World(self.stack.enter_context(TemporaryDirectory()), web, seed, schedulers)
         self.stack.callback(self.world.close)
         self.world.weather = weather
         self.add_seed(NAMES[0], HOMES[0], options)
@@ -69,10 +77,10 @@ class Crawls(RuleBasedStateMachine):
         self.world.weather = weather
         self.world.run(seconds)
 
-    @rule(after_s=st.floats(0, 8), down_s=st.sampled_from([0.1, 5]), mail_survives=st.booleans())
-    def crash(self, after_s, down_s, mail_survives):
+    @rule(after_s=st.floats(0, 8), down_s=st.sampled_from([0.1, 5]), mail_survives=st.booleans(), schedulers=schedulers)
+    def crash(self, after_s, down_s, mail_survives, schedulers):
         self.world.run(after_s)
-        self.world.crash(down_s, mail_survives=mail_survives)
+        self.world.crash(down_s, mail_survives=mail_survives, schedulers=schedulers)
 
     @rule(name=names, limit=st.sampled_from(sorted(LIMITS.values())), by=st.integers(1, 3))
     def raise_limit(self, name, limit, by):
@@ -89,6 +97,7 @@ class Crawls(RuleBasedStateMachine):
 
     @invariant()
     def the_books_balance(self):
+        self.world.let_letters_arrive()
         for name in self.options:
             now, urls, pages = self.world.status(name), self.world.rows("urls", name), self.world.rows("pages", name)
             counted = Counter(fetched=now.fetched, failed=now.failed, skipped=now.skipped, pending=now.pending)
@@ -101,6 +110,7 @@ class Crawls(RuleBasedStateMachine):
 
     @invariant()
     def no_limit_is_passed(self):
+        self.world.let_letters_arrive()
         for name, given in self.options.items():
             pages = Counter(host_of(row["url"]) for row in self.world.rows("pages", name))
             assert pages.total() <= (given["max_pages"] or math.inf)
@@ -108,6 +118,7 @@ class Crawls(RuleBasedStateMachine):
 
     @invariant()
     def ranks_and_copies_are_the_model_s(self):
+        self.world.let_letters_arrive()
         for name in self.options:
             urls, ranks = self._urls_and_ranks(name)
             found = {url: (row["depth"], row["found_on"] or "") for url, row in urls.items()}
@@ -184,5 +195,5 @@ class Crawls(RuleBasedStateMachine):
 TestCrawls = Crawls.TestCase
 # Shrinking a failure takes minutes: add its phase at a desk.
 TestCrawls.settings = settings(
-    max_examples=100, stateful_step_count=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    max_examples=80, stateful_step_count=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
 )

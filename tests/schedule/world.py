@@ -4,7 +4,7 @@ import hashlib
 import heapq
 import itertools
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import msgspec
@@ -16,7 +16,8 @@ from crawler.operations.reading import table
 from crawler.operations.status import status
 from crawler.schedule.core import Scheduler, Tick
 from crawler.settings import Settings
-from crawler.store import open_store
+from crawler.store import inbox, open_store
+from crawler.store.shards import fair_share
 
 START = 1_700_000_000.0
 
@@ -41,7 +42,7 @@ class Request:
 
 
 class World:
-    def __init__(self, folder, web, seed=0):
+    def __init__(self, folder, web, seed=0, schedulers=1):
         self.web = web
         self.now = START
         self.weather = Weather()
@@ -50,10 +51,10 @@ class World:
         self._random = random.Random(seed)
         self._asked = Counter()
         self._mail = []
-        """A heap of (arrives at, order, sent at, message)."""
+        """A heap of (arrives at, order, sent at, message, desk)."""
         self._order = itertools.count()
-        self._parsers_busy = False
-        self._start()
+        self._heard_parsers = set()
+        self._start(schedulers)
 
     def close(self):
         self.db.close()
@@ -62,7 +63,7 @@ class World:
         self.command(Seeds(crawl, [Seed(url, url) for url in urls], changes))
 
     def command(self, command):
-        self._step([command])
+        self._step(0, [command])
 
     def status(self, crawl="default"):
         return status(self.db, crawl, hosts=100)
@@ -70,7 +71,7 @@ class World:
     def rows(self, name, crawl="default"):
         return list(table(self.db, crawl, name).dicts())
 
-    def crash(self, down_s=0.3, *, mail_survives=True):
+    def crash(self, down_s=0.3, *, mail_survives=True, schedulers=1):
         """Every worker dies. What they had sent may still be on the broker."""
         self.requests = [each for each in self.requests if each.at <= self.now]
         for each in self.requests:
@@ -78,7 +79,7 @@ class World:
         self._mail = sorted(each for each in self._mail if mail_survives and each[2] <= self.now)
         self.close()
         self.now += down_s
-        self._start()
+        self._start(schedulers)
 
     def lose_mail(self, kind):
         self._mail = sorted(each for each in self._mail if not isinstance(each[3], kind))
@@ -86,14 +87,23 @@ class World:
     def run(self, seconds):
         ends_at = self.now + seconds
         while (at := self._next_event_at()) <= ends_at:
-            self.now, messages, tick = at, [], None
+            self.now, messages, ticks = at, defaultdict(list), at >= self._tick_at
             while self._mail and self._mail[0][0] <= at:
-                messages.append(heapq.heappop(self._mail)[3])
-            self._parsers_busy |= any(isinstance(each, Results) for each in messages)
-            if at >= self._tick_at:
-                tick, self._tick_at, self._parsers_busy = Tick(not self._parsers_busy, 1, 1), at + 1, False
-            self._step(messages, tick)
+                *_, message, desk = heapq.heappop(self._mail)
+                messages[desk].append(message)
+                if isinstance(message, Results):
+                    self._heard_parsers.add(desk)
+            for desk, scheduler in enumerate(self._schedulers):
+                if ticks or messages[desk] or scheduler.next_step_at <= at:
+                    self._step(desk, messages[desk], Tick(desk not in self._heard_parsers, 1, 1) if ticks else None)
+            if ticks:
+                self._tick_at, self._heard_parsers = at + 1, set()
         self.now = ends_at
+
+    def let_letters_arrive(self):
+        """Until they have, one scheduler may know more than another."""
+        while desks := [desk for desk, shards in enumerate(self._shares) if inbox.has_mail(self.db, shards)]:
+            self._step(desks[0], [])
 
     def run_until(self, condition, within_s=900, step_s=2):
         give_up_at = self.now + within_s
@@ -104,34 +114,40 @@ class World:
     def finish(self, crawl="default", within_s=900):
         self.run_until(lambda: self.status(crawl).finished, within_s)
 
-    def _start(self):
+    def _start(self, schedulers):
+        """Several take turns on the one connection, as if their transactions never overlapped."""
         self.db = open_store(self._settings, create=True)
         assert self.db.try_lock()
-        self._scheduler = Scheduler(self.db, self._settings, self.now)
+        if schedulers > 1:
+            self.db.max_url_chars = 2400  # As on PostgreSQL, the store that several schedulers are written for.
+        self._shares = [fair_share(desk, schedulers) for desk in range(schedulers)]
+        self._schedulers = [Scheduler(self.db, self._settings, self.now, shards=shards) for shards in self._shares]
         self._tick_at = self.now + 1
 
     def _next_event_at(self):
-        soonest = min(self._scheduler.next_step_at, self._tick_at, *(each[0] for each in self._mail[:1]))
+        soonest = min(
+            *(each.next_step_at for each in self._schedulers), self._tick_at, *(each[0] for each in self._mail[:1])
+        )
         return max(self.now + 0.002, soonest)
 
-    def _step(self, messages, tick=None):
-        for lease in self._scheduler.step(messages, self.now, tick).leases:
+    def _step(self, desk, messages, tick=None):
+        for lease in self._schedulers[desk].step(messages, self.now, tick).leases:
             if self._happens(self.weather.lost):
                 continue
             waited_s = self._random.uniform(0, 2 * LEASE_TTL_S) if self._happens(self.weather.late) else 0.001
             # The bus brings back a lease that nobody took in time, and one whose holder lost its connection.
             if waited_s > LEASE_TTL_S or self._happens(self.weather.twice):
-                self._send(lease, self.now + min(waited_s, LEASE_TTL_S))
+                self._send(lease, lease, self.now + min(waited_s, LEASE_TTL_S))
             if waited_s <= LEASE_TTL_S:
                 self._download(lease, self.now + waited_s)
 
     def _happens(self, chance):
         return self._random.random() < chance
 
-    def _send(self, message, at):
+    def _send(self, lease, message, at):
         for _ in range(0 if self._happens(self.weather.lost) else 1 + self._happens(self.weather.twice)):
             delay_s = self._random.choice([0.3, 2, 20]) if self._happens(self.weather.late) else 0.001
-            heapq.heappush(self._mail, (at + delay_s, next(self._order), at, message))
+            heapq.heappush(self._mail, (at + delay_s, next(self._order), at, message, lease.crawl.desk))
 
     def _download(self, lease, now):
         next_at = now + lease.wait_s
@@ -151,7 +167,9 @@ class World:
         first_at, told_until = min(max(end for end, _ in done), closes_at + 0.5), 0
         for at in sorted({first_at, *(end for end, _ in done if end > first_at)}):
             news = [outcome for end, outcome in done if told_until < end <= at]
-            self._send(Report(lease.id, news, [outcome.url for end, outcome in done if end > at], at - last_at), at)
+            self._send(
+                lease, Report(lease.id, news, [outcome.url for end, outcome in done if end > at], at - last_at), at
+            )
             told_until = at
 
     def _robots(self, url):
@@ -172,7 +190,7 @@ class World:
             words = msgspec.msgpack.encode(Counter(text.split()))
             content = Content("", text, hashlib.sha256(text.encode()).digest(), links, words=words)
             self._send(
-                Results([Result(page, content, lease.crawl.recipe, text.encode())]), at + resource.takes_s + 0.02
+                lease, Results([Result(page, content, lease.crawl.recipe, text.encode())]), at + resource.takes_s + 0.02
             )
         location = resource.location and resource.location.encode()
         return Outcome(url, resource.status, resource.is_page, resource.fault, location=location), resource.takes_s
