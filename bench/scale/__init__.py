@@ -1,0 +1,1 @@
+"""Benchmarks of how memory, speed and queues grow with the job."""
