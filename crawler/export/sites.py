@@ -28,7 +28,7 @@ _INDEX_FILE = re.compile(r"/(?:index|default)\.\w+$", re.IGNORECASE)
 _SCHEMA = """
 CREATE TABLE lines (id INTEGER PRIMARY KEY, seed, cells, final_url, reason);
 CREATE TABLE claims (line, site, folder, page, home, may_have_site);
-CREATE TABLE places (line, place, PRIMARY KEY (line, place)) WITHOUT ROWID;
+CREATE TABLE places (line INTEGER, place, PRIMARY KEY (line, place)) WITHOUT ROWID;
 CREATE INDEX places_by_name ON places (place);
 CREATE TABLE pages (place, url_id, PRIMARY KEY (place, url_id)) WITHOUT ROWID;
 CREATE TABLE emails (url_id, email, PRIMARY KEY (url_id, email)) WITHOUT ROWID;
@@ -141,7 +141,7 @@ def _folders_above(url: str) -> Iterator[str]:
 def _findings(work: Connection, places: list[str]) -> tuple[int, list[str]]:
     pages = f"SELECT url_id FROM pages WHERE place IN ({','.join('?' * len(places))})"
     (page_count,) = work.execute(f"SELECT count(DISTINCT url_id) FROM ({pages})", places).fetchone()
-    emails = work.execute(f"SELECT email FROM ({pages}) JOIN emails USING (url_id)", places) if page_count else ()
+    emails = work.execute(f"SELECT email FROM emails WHERE url_id IN ({pages})", places) if page_count else ()
     return page_count, sorted({email for (email,) in emails})
 
 
