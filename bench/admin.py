@@ -1,0 +1,221 @@
+"""Time the admin: `views` on a store of a million URLs, and `watching` for what an open dashboard costs a crawl.
+
+`watching` needs a quiet machine and what `python -m bench` needs.
+"""
+
+import argparse
+import itertools
+import json
+import random
+import socket
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import msgspec
+import psutil
+import requests
+
+from bench import sites
+from bench.contenders import FLAT_OUT
+from bench.processes import BenchError, measured, run_together, started, wait_until
+from bench.server import Server, serving
+from crawler.messages import Content, CrawlRef, Page, Result
+from crawler.operations.search import update_index
+from crawler.settings import CrawlOptions, Settings
+from crawler.store import open_store, words
+from crawler.store.books import FIRST, Books, Entry
+from crawler.store.crawls import create_crawl
+from crawler.store.database import Database
+from crawler.store.pages import PageWriter
+
+URLS = 1_000_000
+HOSTS = 2000
+VOCABULARY = 200_000
+PAGE_WORDS = 60
+BUDGET_MS = 200
+
+_TOKEN = "bench"
+_BATCH = 20_000
+_FATES = [("fetched", None)] * 10 + [("failed", "http 404"), ("failed", "timeout")]
+_FATES += [("skipped", "depth limit")] * 38 + [("pending", None)] * 50
+
+
+def _url(number: int) -> str:
+    return f"https://www.site{number % (HOSTS - 1)}.example/section/{number % 97}/article-{number}.html"
+
+
+_VIEWS = [
+    "crawls",
+    "status",
+    "events",
+    "pace",
+    "pace?last_s=300",
+    *(f"rows?table={table}" for table in ("hosts", "pages", "emails", "keywords", "broken", "urls", "words")),
+    *(f"rows?table=pages&sort={column}&descending=true" for column in ("title", "url", "depth", "fetched_at")),
+    "rows?table=pages&offset=90000",
+    "rows?table=emails&sort=page_count&descending=true",
+    "rows?table=keywords&sort=keyword",
+    "rows?table=words&sort=page_count&descending=true",
+    "rows?table=urls&reason=depth limit",
+    # A filter that matches nothing reads every row.
+    *(f"rows?table={table}&containing=nowhere" for table in ("pages", "emails", "keywords", "broken", "urls", "words")),
+    "search?query=word1",
+    "search?query=word1234 word2",
+    f"page?url={_url(500_000)}",
+    f"why?url={_url(999_999)}",
+    "why?url=https://never.example/",
+    "changes",
+    "proxies",
+]
+
+
+def build_store(db: Database) -> None:
+    """Through the scheduler's own write path. One URL in ten is a page, with Zipf's words, an address and a keyword."""
+    dice, now = random.Random(0), time.time()
+    vocabulary = [f"word{rank}" for rank in range(1, VOCABULARY + 1)]
+    weights = list(itertools.accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
+    with db.transaction():
+        crawl = create_crawl(db, "default", CrawlOptions(keywords=("heron",)), now - URLS / 1000)
+    books, pages, ref = Books(db, crawl.id), PageWriter(db, crawl.id), CrawlRef(crawl.name, crawl.key, 0, 0)
+    for start in range(0, URLS, _BATCH):
+        with db.transaction():
+            for number in range(start, start + _BATCH):
+                url, (state, reason) = _url(number), _FATES[number % len(_FATES)]
+                host, source = url.split("/")[2], _url(number // 1000 * 100) if number else ""
+                entry = Entry(db.new_id(), crawl.id, url, host, len(str(number)), 0, source, "page", FIRST)
+                books.add(entry, state, reason)
+                if state == "fetched":
+                    entry.status, entry.is_page = 200, 1
+                    books.count_page(host)
+                    content = _content(number, dice.choices(vocabulary, cum_weights=weights, k=PAGE_WORDS))
+                    page = Page(ref, url, "html", 200, "text/html", "", "", 2**20, crawl.started_at + number / 1000)
+                    pages.add(entry, Result(page, content, 0, content.text.encode()), content)
+            books.forget_cached()
+            pages.write()
+    merged = False
+    while not merged:
+        with db.transaction():
+            merged = words.merge(db)
+    update_index(db, crawl.name)
+
+
+def _content(number: int, text: list[str]) -> Content:
+    context = " ".join(text[:14])
+    return Content(
+        title=" ".join(text[:6]),
+        text=" ".join(text),
+        digest=number.to_bytes(16),
+        links="\n".join(_url((number * 10 + step) % URLS) for step in range(10)),
+        emails=[(f"desk{number % 30_011}@example.org", context)],
+        keywords=[("heron", 1 + number % 7, context)],
+        words=msgspec.msgpack.encode(dict(Counter(text))),
+    )
+
+
+@contextmanager
+def _admin(data: str) -> Iterator[tuple[requests.Session, str, int]]:
+    """A session, the API's URL, and the admin's process id."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = {"CRAWLER_DATA": data, "CRAWLER_ADMIN_TOKEN": _TOKEN}
+    with started(["crawler", "admin", "--port", str(port)], settings) as process, requests.Session() as session:
+        session.trust_env, api = False, f"http://127.0.0.1:{port}/api/"
+        session.headers["Authorization"] = f"Bearer {_TOKEN}"
+
+        def answers() -> bool:
+            with suppress(requests.ConnectionError):
+                return session.get(api + "status").ok
+            return False
+
+        wait_until(answers, "the admin")
+        yield session, api, process.pid
+
+
+def views(data: str, rounds: int) -> None:
+    with open_store(Settings(data=data), create=True) as db:
+        if not db.row("SELECT 1 FROM crawls"):
+            build_store(db)
+    late = []
+    with _admin(data) as (session, api, pid):
+        admin = psutil.Process(pid)
+        print(f"  {'':72}{'wall':>8}{'CPU':>8}")
+        for view in _VIEWS:
+            took_ms, cpu_before_s = [], sum(admin.cpu_times()[:2])
+            for _ in range(rounds):
+                started_at = time.perf_counter()
+                with session.get(api + view, stream=True) as response:
+                    first = next(response.iter_lines(None))
+                took_ms.append((time.perf_counter() - started_at) * 1000)
+                if not response.ok:
+                    raise BenchError(f"{view} answered {first.decode()}")
+            cpu_ms = (sum(admin.cpu_times()[:2]) - cpu_before_s) / rounds * 1000
+            print(f"  {view[:70]:72}{median(took_ms):5.0f} ms{cpu_ms:5.0f} ms", flush=True)
+            if median(took_ms) > BUDGET_MS:
+                late.append(view)
+    if late:
+        raise BenchError(f"over {BUDGET_MS} ms: {', '.join(late)}")
+
+
+def watching(rounds: int) -> None:
+    with serving(sites.manual(), 16) as server:
+        pairs = [[_crawl_s(server, watched) for watched in (False, True)] for _ in range(rounds)]
+    alone_s, watched_s = map(median, zip(*pairs, strict=True))
+    print(f"  alone {alone_s:.2f} s, with a dashboard {watched_s:.2f} s: {watched_s / alone_s - 1:+.1%}")
+
+
+def _crawl_s(server: Server, watched: bool) -> float:
+    """The admin runs in both cases, and is idle unless `watched`. It is asked what the overview asks."""
+    with TemporaryDirectory(prefix="bench-") as data, _admin(data) as (session, api, _):
+        done = threading.Event()
+
+        def watch() -> None:
+            state = None
+            with session.get(api + "events", stream=True) as response:
+                for line in filter(None, response.iter_lines(None)):
+                    if done.is_set():
+                        return
+                    chosen = json.loads(line.removeprefix(b"data: "))["chosen"]
+                    if chosen and chosen["state"] != state:
+                        state = chosen["state"]
+                        session.get(api + "pace?last_s=300").raise_for_status()
+
+        watcher = threading.Thread(target=watch if watched else done.wait)
+        watcher.start()
+        try:
+            with measured() as cost:
+                run_together(["crawler", "crawl", *FLAT_OUT, *server.seeds], settings={"CRAWLER_DATA": data})
+        finally:
+            done.set()
+            watcher.join()
+        if (pages := session.get(api + "status").json()["pages"]) != len(server.urls):
+            raise BenchError(f"the crawl got {pages} pages of {len(server.urls)}")
+    return cost.wall_s
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench.admin", description=__doc__)
+    parser.add_argument("name", choices=["views", "watching"])
+    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="figures are their medians (default: 5)")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="keep the large store here, to use it again")
+    arguments = parser.parse_args()
+    try:
+        if arguments.name == "watching":
+            watching(arguments.rounds)
+        else:
+            with TemporaryDirectory(prefix="bench-") as scratch:
+                views(str(arguments.data.absolute()) if arguments.data else scratch, arguments.rounds)
+    except BenchError as error:
+        print(f"failed: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
