@@ -11,7 +11,16 @@ from pika import BasicProperties, DeliveryMode, spec
 from pika.channel import Channel
 
 from crawler.bus import topology
-from crawler.bus.base import CONTROL_EXCHANGE, PAGES_EXCHANGE, URLS_EXCHANGE, Address, Confirmed, Envelope, Queue
+from crawler.bus.base import (
+    CONTROL_EXCHANGE,
+    LEASE_QUEUES,
+    PAGES_EXCHANGE,
+    URLS_EXCHANGE,
+    Address,
+    Confirmed,
+    Envelope,
+    Queue,
+)
 from crawler.bus.rules import Ledger, is_for_parsers
 from crawler.bus.session import Session
 
@@ -214,7 +223,9 @@ class Publisher:
 
     def _take_back_flying(self) -> None:
         for message in reversed(self._land(self._last_tag, and_earlier=True)):
-            if message.lane is self._broadcasts:
+            # A lease sent twice would have two runs at one host. One that was lost is taken back in time.
+            address = message.lane.address
+            if message.lane is self._broadcasts or (address and address.queue in LEASE_QUEUES):
                 self.ledger.confirm(message.ticket)
             else:
                 message.lane.waiting.appendleft(message)

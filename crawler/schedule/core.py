@@ -27,8 +27,6 @@ from crawler.web.urls import host_of
 
 MAX_CACHED_URLS = 200_000
 
-_COMMANDS_BUDGET_S = 0.05
-
 Incoming = Command | Report | Lease | Results | RecipeWanted
 """A `Lease` comes in when the bus brings it back unused."""
 
@@ -128,9 +126,8 @@ class Scheduler:
             return
         self.post.collect()
         self._read_letters(out, now)
-        budget_ends_at = time.monotonic() + _COMMANDS_BUDGET_S
-        while self._steward and time.monotonic() < budget_ends_at and (command := inbox.take(self._db)):
-            self._steward.obey(command, now)
+        if self._steward:
+            self._steward.obey_inbox(now)
             self._read_letters(out, now)
 
     def _take_messages(self, messages: Sequence[Incoming], out: Outgoing, now: float) -> None:
@@ -152,7 +149,9 @@ class Scheduler:
                     out.broadcasts.append(recipe)
             elif self._steward:
                 self._steward.obey(message, now)
-                self._read_letters(out, now)
+        if self._steward:
+            self._steward.send_seeds()
+            self._read_letters(out, now)
         for frontier, batch in results.items():
             if frontier.crawl.options.max_pages is not None and not self.post.alone:
                 # A page limit stays exact because the schedulers count towards it in turn.

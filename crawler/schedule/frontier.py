@@ -84,6 +84,8 @@ class Frontier:
             else:
                 self._retry_seed(entry)
         self._let_in(grown)
+        if len(roles) >= _REVIEW_BATCH:
+            books.forget_cached()  # Most of a long list will not be fetched for a while.
 
     def start_review(self) -> None:
         """Have every URL judged again, a batch at a time."""
@@ -277,7 +279,7 @@ class Frontier:
         self.books.move(entry, *verdict)
 
     def _let_in(self, grown_sites: Iterable[str]) -> None:
-        for site in grown_sites:
+        for site in grown_sites if self.books.counts["outside"] else ():
             for entry in self.books.outside_below(site):
                 self._judge_again(entry)
 

@@ -1,5 +1,6 @@
 """The leading scheduler's own jobs: users' commands, word totals, and the start and end of each crawl."""
 
+import time
 from collections.abc import Callable
 
 from msgspec import UNSET
@@ -33,6 +34,9 @@ from crawler.store.shards import shard_of
 from crawler.web.urls import host_of
 
 _MERGE_EVERY_S = 3.0
+_MERGE_SHARE_OF_TIME = 0.02
+_STEP_SEEDS = 50_000
+_STEP_COMMANDS = 1000
 
 
 def recipe_of(options: CrawlOptions, crawl_key: int = 0, version: int = 0) -> Recipe:
@@ -54,11 +58,31 @@ class Steward:
         self._db = db
         self._settings = settings
         self._post = post
-        self._merged_at = now
+        self._merge_at = now + _MERGE_EVERY_S
+        self._seeds: dict[int, dict[str, Role]] = {}
         self.purging = True
         """Whether a deleted crawl may have rows left."""
 
+    def obey_inbox(self, now: float) -> None:
+        for _ in range(_STEP_COMMANDS):
+            if sum(map(len, self._seeds.values())) >= _STEP_SEEDS or (command := inbox.take(self._db)) is None:
+                break
+            self.obey(command, now)
+        self.send_seeds()
+
+    def send_seeds(self) -> None:
+        """Many at once and in order, since a commit costs as much as the index pages that it touches."""
+        for crawl_key, roles in self._seeds.items():
+            by_shard: dict[int, dict[str, Role]] = {}
+            for url in sorted(roles):
+                shard = self._post.desk if self._post.alone else shard_of(host_of(url))
+                by_shard.setdefault(shard, {})[url] = roles[url]
+            for shard, share in by_shard.items():
+                self._post.send(shard, NewSeeds(crawl_key, share))
+        self._seeds.clear()
+
     def obey(self, command: Command, now: float) -> None:
+        """Call `send_seeds` after the last."""
         if isinstance(command, Seeds):
             self._seed(command, now)
         elif isinstance(command, Forget):
@@ -76,10 +100,12 @@ class Steward:
         """Call it when all is written. A crawl is finished when it has no work left and its words are merged."""
         db = self._db
         ending = crawls.crawls_out_of_work(db)
-        if ending or now - self._merged_at >= _MERGE_EVERY_S or words.unmerged(db) >= words.MERGE_TEXTS:
-            self._merged_at = now
+        if ending or now >= self._merge_at or words.unmerged(db) >= words.MERGE_TEXTS:
+            started_s = time.perf_counter()
             while not words.merge(db) and (ending or not self._post.alone):
                 pass
+            # A merge writes each word that it met, so a rich vocabulary is merged less often.
+            self._merge_at = now + max(_MERGE_EVERY_S, (time.perf_counter() - started_s) / _MERGE_SHARE_OF_TIME)
         for crawl in ending:
             crawl.finished_at, crawl.recrawl = now, None
             self._save(crawl)
@@ -108,13 +134,10 @@ class Steward:
             crawl.finished_at = None
             self._save(crawl)
         sites.add_seeds(db, crawl.id, command.seeds)
-        by_shard: dict[int, dict[str, Role]] = {}
+        roles = self._seeds.setdefault(crawl.key, {})
         for seed in command.seeds:
             if seed.url:
-                shard = self._post.desk if self._post.alone else shard_of(host_of(seed.url))
-                by_shard.setdefault(shard, {})[stored_form(db, seed.url)] = "bare seed" if seed.bare else "page"
-        for shard, roles in by_shard.items():
-            self._post.send(shard, NewSeeds(crawl.key, roles))
+                roles[stored_form(db, seed.url)] = "bare seed" if seed.bare else "page"
         if command.receipt:
             inbox.leave_receipt(db, command.receipt)
 

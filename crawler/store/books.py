@@ -158,8 +158,6 @@ class Books:
 
     def outside_below(self, host: str) -> list[Entry]:
         """The URLs outside the scope on a host and on the names below it."""
-        if not self.counts["outside"]:
-            return []
         self.flush()
         key = sort_key(host)
         sql = f"{_SELECT} AND outside_key >= ? AND outside_key < ?"
