@@ -179,9 +179,10 @@ def follow(name: str, started_at: float) -> int:
     warnings: list[str] = []
     with ProgressLine() as progress:
         while not (now := call(standing, name, hosts=0)).finished:
-            for warning in set(now.warnings) - set(warnings):
+            obstacles = ["no scheduler is running"] if now.state == "stopped" else now.warnings
+            for warning in set(obstacles) - set(warnings):
                 progress.say(f"{warning}; the crawl waits")
-            warnings = now.warnings
+            warnings = obstacles
             progress({"fetched": now.fetched, "pending": now.pending, "failed": now.failed, "skipped": now.skipped})
             time.sleep(_REMOTE_POLL_S if common.server() else _POLL_S)
     return summarise(name, time.monotonic() - started_at)

@@ -13,8 +13,8 @@ _HEAD = """\
 
 <!-- Generated: python -m crawler.cli.reference > docs/commands.md -->
 
-Data goes to standard output; progress and messages go to standard error. The exit status is 0 when the job is done, even
-if some URLs failed; 1 when it could not be done; 2 for wrong usage; and 130 when interrupted.
+Data goes to standard output; progress and messages go to standard error. The exit status is 0 when the job is done,
+even if some URLs failed; 1 when it could not be done; 2 for wrong usage; and 130 when interrupted.
 
 These options may stand before a command's name or after it:"""
 
