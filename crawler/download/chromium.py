@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 PAGES_PER_BROWSER = 200
 
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# The headless shell comes first: it opens no window for a page, and so takes a third of the time.
+_PROGRAMS = ("chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _START_TIMEOUT_S = 60.0
 _OPEN_TIMEOUT_S = 20.0
 _CLOSE_TIMEOUT_S = 5.0
@@ -90,10 +91,13 @@ class _Instance:
             self._process_group = group
 
     async def end(self) -> None:
-        """A browser holds nothing worth a clean exit, and a hung one would make none. The driver deletes its files."""
-        if self._process_group and self.browser.is_connected():
-            with suppress(ProcessLookupError):
-                os.killpg(self._process_group, signal.SIGKILL)
+        """A browser that is killed leaves a temporary folder behind, so a sound one is asked first."""
+        if self._process_group:
+            with suppress(Exception):
+                await asyncio.wait_for(self.browser.close(), _CLOSE_TIMEOUT_S if self.is_sound else 0)
+            if self.browser.is_connected():
+                with suppress(ProcessLookupError):
+                    os.killpg(self._process_group, signal.SIGKILL)
         if self._driver:
             with suppress(Exception):
                 await asyncio.wait_for(self._driver.stop(), _CLOSE_TIMEOUT_S)

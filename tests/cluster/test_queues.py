@@ -2,9 +2,11 @@ import json
 
 import pika
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crawler.bus.base import DEATH_QUEUE_HEADER, URLS_EXCHANGE, Envelope, Queue
-from crawler.bus.codec import seal
+from crawler.bus.codec import CONTENT_TYPE, seal
 from crawler.bus.visit import Sender, visit
 from crawler.cluster.queues import describe
 from crawler.messages import CrawlRef, FetchRules, Lease, Task
@@ -80,3 +82,10 @@ def test_replayed_letters_return_whole_to_their_queues(settings):
 )
 def test_no_seed_shows_its_password(body):
     assert "hush" not in describe(Envelope(body, {DEATH_QUEUE_HEADER: "crawler.seed"})).summary
+
+
+@given(st.binary(), st.sampled_from([None, CONTENT_TYPE]), st.sampled_from(Queue))
+def test_any_letter_can_be_described_in_a_short_line(body, content_type, queue):
+    letter = describe(Envelope(body, {DEATH_QUEUE_HEADER: queue.full_name}, content_type))
+    assert (letter.queue, letter.size_bytes) == (queue.full_name, len(body))
+    assert 0 < len(letter.summary) <= 200

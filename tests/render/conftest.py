@@ -1,21 +1,25 @@
 import asyncio
-from importlib.util import find_spec
+import os
 
 import pytest
 
-from crawler.download.chromium import Chromium
+from crawler.download.chromium import Chromium, find_chromium
 from crawler.download.fetcher import Request
 from crawler.download.sites import Sites
+from crawler.errors import UsageError
 from crawler.messages import FetchRules
 from crawler.settings import Settings
-from crawler.web.urls import host_of, port_of
-from tests.support.parts import need, need_program
+from crawler.web.urls import port_of
+from tests.support.parts import need
 
 
 @pytest.fixture(scope="session")
 def program():
-    need(find_spec("playwright"), "playwright")
-    return need_program("chromium")
+    """CRAWLER_BROWSER chooses another than the product would."""
+    try:
+        return find_chromium(Settings(browser=os.environ.get("CRAWLER_BROWSER")))
+    except UsageError:
+        return need(None, "Playwright or Chromium")
 
 
 class Browsing:
@@ -25,11 +29,13 @@ class Browsing:
         self.chromium = Chromium(program)
         self.run = runner.run
         self._escaped = []
+        self._fetchers = {}
         runner.get_loop().set_exception_handler(lambda _, context: self._escaped.append(context))
 
     def get(self, site, path="/", **options):
         answer = self.run(self.load(site, path, **options))
-        assert not self._escaped
+        # Playwright leaves a future of its own unread when its driver dies.
+        assert not [each for each in self._escaped if "reading from the driver" not in str(each.get("exception"))]
         return answer
 
     def markup(self, site, path="/", **options):
@@ -40,16 +46,21 @@ class Browsing:
     async def load(self, site, path="/", allow=(), rules=(), headers=(), proxy=None, max_bytes=2**20, timeout_s=60):
         from crawler.download.browser_fetcher import BrowserFetcher
 
-        sites = Sites(Settings(site=rules))
-        endpoints = tuple((host_of(each.url + "/"), port_of(each.url + "/")) for each in (site, *allow))
+        if (key := repr(rules)) not in self._fetchers:
+            sites = Sites(Settings(site=rules))
+            self._fetchers[key] = sites, BrowserFetcher(self.chromium, sites)
+        sites, fetcher = self._fetchers[key]
+        endpoints = tuple((each.host, port_of(each.url + "/")) for each in (site, *allow))
         allowed = FetchRules(timeout_s, allowed_endpoints=endpoints)
         request = Request(site.url + path, sites.manner(site.host).headers + headers, max_bytes, allowed, proxy)
         answer = asyncio.get_running_loop().create_future()
-        try:
-            BrowserFetcher(self.chromium, sites).start(request, lambda: None, answer.set_result)
-            return await answer
-        finally:
+        fetcher.start(request, lambda: None, answer.set_result)
+        return await answer
+
+    async def close(self):
+        for sites, _ in self._fetchers.values():
             sites.close()
+        await self.chromium.close()
 
 
 @pytest.fixture(scope="module")
@@ -57,4 +68,4 @@ def browser(program):
     with asyncio.Runner() as runner:
         browsing = Browsing(program, runner)
         yield browsing
-        runner.run(browsing.chromium.close())
+        runner.run(browsing.close())

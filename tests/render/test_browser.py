@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import gzip
+import os
 import select
 import socket
 
@@ -12,6 +13,7 @@ from crawler.messages import Fault
 from crawler.parse.document import read_document
 from crawler.settings import SiteRule
 from tests.support.parts import wait_for
+from tests.support.proxies import tinyproxy
 from tests.support.site import Answer, redirect, text
 
 OPEN_TO_ALL = {"Access-Control-Allow-Origin": "*", "Content-Type": "text/plain"}
@@ -35,9 +37,16 @@ def browser_processes():
     found = []
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
-            if "--remote-debugging-pipe" in (words := " ".join(process.cmdline())) and "--type=" not in words:
+            words = " ".join(process.cmdline())
+            if "--remote-debugging-pipe" in words and "--type=" not in words and not words.startswith("/bin/sh"):
                 found.append(process)
     return found
+
+
+def only_process(browser):
+    """Earlier browsers end while the loop runs."""
+    wait_for(lambda: browser.run(asyncio.sleep(0.02)) or len(browser_processes()) == 1)
+    return browser_processes()[0]
 
 
 def test_the_document_is_read_once_its_scripts_have_done(browser, site):
@@ -125,6 +134,22 @@ def test_the_guard_covers_every_way_out(browser, site):
         assert select.select([tcp, udp], [], [], 0)[0] == []
 
 
+def test_every_request_goes_through_the_proxy(browser, site, tmp_path):
+    site["/"], site["/data"] = app("say(await get('/data'))"), text("heron")
+    with tinyproxy(tmp_path) as proxy:
+        assert read(browser, site, proxy=proxy.url).text == "heron"
+    assert ["via" in visit.headers for visit in site.visits] == [True, True]
+
+
+def test_a_script_is_fetched_once_if_its_site_allows(browser, site):
+    site["/"] = site["/b"] = "<script src=/kept.js></script><script src=/fresh.js></script>"
+    site["/kept.js"] = script("document.write('heron')", **{"Cache-Control": "public, max-age=600"})
+    site["/fresh.js"] = script("")
+
+    assert [read(browser, site, path).text for path in ("/", "/b")] == ["heron", "heron"]
+    assert site.paths == ["/", "/b", "/fresh.js", "/fresh.js", "/kept.js"]
+
+
 def test_logins_and_cookies_stay_with_their_site(browser, site, new_site):
     other = new_site()
     rules = (SiteRule(site.host, headers={"X-Key": "ours"}), SiteRule(other.host, headers={"X-Key": "theirs"}))
@@ -171,10 +196,11 @@ def test_an_endless_script_times_out_and_the_next_page_is_read(browser, site):
 def test_a_dead_or_hung_browser_is_replaced(browser, site, monkeypatch, harm):
     monkeypatch.setattr(chromium, "_CLOSE_TIMEOUT_S", 1)
     browser.run(browser.chromium.start())
-    [process] = browser_processes()
+    process = only_process(browser)
+    driver = next(parent for parent in process.parents() if parent.ppid() == os.getpid())
 
     def strike(_):
-        process.parent().kill() if harm == "kill the driver" else getattr(process, harm)()
+        driver.kill() if harm == "kill the driver" else getattr(process, harm)()
         return text("")
 
     site["/"], site["/strike"], site["/next"] = app("await get('/strike')"), strike, app("say('heron')")
@@ -185,6 +211,8 @@ def test_a_dead_or_hung_browser_is_replaced(browser, site, monkeypatch, harm):
 
 def test_a_worn_browser_is_replaced_while_its_pages_finish(browser, site, monkeypatch):
     browser.run(browser.chromium.close())
+    browser.run(browser.chromium.start())
+    worn = only_process(browser)
     monkeypatch.setattr(chromium, "PAGES_PER_BROWSER", 2)
     site["/"] = app("say('heron')")
 
@@ -192,4 +220,4 @@ def test_a_worn_browser_is_replaced_while_its_pages_finish(browser, site, monkey
         return await asyncio.gather(*(browser.load(site) for _ in range(3)))
 
     assert all(b"<p>heron</p>" in answer.body.take() for answer in browser.run(load_three()))
-    wait_for(lambda: browser.run(asyncio.sleep(0.02)) or len(browser_processes()) == 1)
+    assert only_process(browser) != worn
