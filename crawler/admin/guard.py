@@ -80,13 +80,13 @@ class Guesses:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, tickets: Tickets, host_names: Iterable[str]) -> None:
+    def __init__(self, app: ASGIApp, token: str, tickets: Tickets, own_host: str, allowed_hosts: Iterable[str]) -> None:
         self._app = app
         self._token = token.encode()
         self._tickets = tickets
         self._guesses = Guesses()
-        self._named_hosts = {_host_in(name) for name in host_names} - {""}
-        self._own_hosts = {"localhost", socket.gethostname().lower()}
+        self._allowed_hosts = {_host_in(name) for name in allowed_hosts} - {""}
+        self._own_hosts = {"localhost", socket.gethostname().lower(), own_host.lower()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -106,7 +106,7 @@ class Guard:
             return None
         origin = request.headers.get("origin", f"//{host}").partition("//")[2]
         # A reverse proxy may rewrite Host, and then only the origin bears the name that was allowed.
-        is_own_origin = origin.lower() == host.lower() or _host_in(origin) in self._named_hosts
+        is_own_origin = origin.lower() == host.lower() or _host_in(origin) in self._allowed_hosts
         if not is_own_origin or request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return refusal(403, "requests from other sites are refused")
         if self._tickets.redeem(path, request.query_params.get("ticket", "")):
@@ -130,7 +130,7 @@ class Guard:
         try:
             ipaddress.ip_address(host)
         except ValueError:
-            return host in self._own_hosts or host in self._named_hosts
+            return host in self._own_hosts or host in self._allowed_hosts
         return True
 
 

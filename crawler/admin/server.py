@@ -28,7 +28,7 @@ def serve(
     app = make_app(settings, token, tickets, lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(
-            Guard(app, token, tickets, [host, *host_names]),
+            Guard(app, token, tickets, host, host_names),
             log_config=None,
             access_log=False,
             server_header=False,

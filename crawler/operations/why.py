@@ -81,7 +81,9 @@ def _path(db: Database, entry: Entry) -> list[str]:
 
 
 def _never_queued(db: Database, crawl: Crawl, url: str) -> Explanation:
-    sql = "SELECT url, targets FROM links JOIN urls ON urls.id = url_id WHERE kind = 'nofollow' AND crawl_id = ?"
+    # Written so that SQLite starts from the links, and does not walk every URL.
+    sql = "SELECT url, targets FROM links CROSS JOIN urls WHERE urls.id = url_id AND kind = 'nofollow'"
+    sql += " AND crawl_id + 0 = ?"
     for source, targets in db.rows(f"{sql} AND replace(targets, ?, '') != targets ORDER BY depth, url", crawl.id, url):
         if url in targets.split("\n") and (entry := read_entry(db, crawl.id, source)):
             summary = f"not fetched: only pages that say nofollow link to it, such as {source}"

@@ -100,8 +100,9 @@ async function arrive() {
     history.replaceState(null, "", "#/");
     await signIn({ ticket }).catch(() => session.token || toast(t("This link has been used, or is too old."), true));
   }
-  scrollTo(0, 0);
   update();
+  document.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  scrollTo(0, 0);
 }
 
 applyTheme();

@@ -11,8 +11,8 @@ const PAGE_ROWS = 50;
 export const offset = () => Number(route().values.offset) || 0;
 
 /**
- * A column has a `label` and a `cell(row)`. `look` is its class: `num`, `wide`, or `minor` to hide it on a phone.
- * `sort` is the API's name for its order.
+ * A column has a `label` and a `cell(row)`. `look` is its class: `num` or `wide`, and for a phone `minor` to hide it
+ * or `below` to give it a line of its own. `sort` is the API's name for its order.
  */
 export function table(columns, rows, key = () => null) {
   const cells = (row) => columns.map((column) => h("td", { class: column.look }, column.cell(row) ?? ""));

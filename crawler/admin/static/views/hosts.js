@@ -9,7 +9,7 @@ export const hostColumns = () => [
   { label: t("Backlog"), look: "num", sort: "backlog", cell: (row) => number(row.backlog) },
   { label: t("Pages"), look: "num minor", sort: "pages", cell: (row) => number(row.pages) },
   { label: t("Rate"), look: "num", cell: (row) => rate(row.rate) },
-  { label: t("Limited by"), look: "wide muted minor", cell: (row) => h("span.clip", { title: phrase(row.limit) }, phrase(row.limit)) },
+  { label: t("Limited by"), look: "wide muted below", cell: (row) => h("span.clip", { title: phrase(row.limit) }, phrase(row.limit)) },
 ];
 
 const rateInWords = (value) => (value === null ? t("unlimited") : String(value));

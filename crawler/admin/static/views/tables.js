@@ -60,9 +60,9 @@ export const contacts = tableView("emails", () => ({
   none: [t("No addresses yet"), t("To find them sooner, start a crawl that fetches contact pages first.")],
   columns: [
     { label: t("Email"), look: "name", sort: "email", cell: (row) => h("span", { title: row.email }, row.email) },
-    { label: t("Context"), look: "half muted minor", cell: (row) => context(row.context, row.email) },
-    { label: t("Found on"), look: "third", cell: (row) => urlLink("page", row.url) },
-    { label: t("Pages"), look: "num minor", sort: "page_count", cell: (row) => number(row.page_count) },
+    { label: t("Context"), look: "half muted below", cell: (row) => context(row.context, row.email) },
+    { label: t("Found on"), look: "third below", cell: (row) => urlLink("page", row.url) },
+    { label: t("Pages"), look: "num", sort: "page_count", cell: (row) => number(row.page_count) },
   ],
 }));
 
@@ -77,8 +77,8 @@ export const keywords = tableView("keywords", (crawl) => ({
   ],
   columns: [
     { label: t("Keyword"), look: "name", sort: "keyword", cell: (row) => row.keyword },
-    { label: t("Context"), look: "half muted minor", cell: (row) => context(row.context, row.keyword) },
-    { label: t("Page"), look: "third", cell: (row) => urlLink("page", row.url) },
+    { label: t("Context"), look: "half muted below", cell: (row) => context(row.context, row.keyword) },
+    { label: t("Page"), look: "third below", cell: (row) => urlLink("page", row.url) },
     { label: t("Count"), look: "num", sort: "count", cell: (row) => number(row.count) },
   ],
 }));
