@@ -70,7 +70,7 @@ export const WORDS = {
   "No page could be fetched. The reasons are below.": "未能抓到任何页面，原因见下方。",
 
   // Hosts, proxies and workers
-  "Host": "主机", "Backlog": "积压", "Rate": "速率", "Limited by": "受限于", "Set rate": "设置速率", "Set": "设置", "per second": "次/秒",
+  "Host": "主机", "Backlog": "积压", "Rate": "速率", "Limited by": "受限于", "Set rate": "设置速率", "Set": "设置", "req/s": "次/秒",
   "Rate for {host}": "{host} 的速率", "unlimited": "不限", "5, or unlimited": "如 5，或“不限”", "Filter hosts": "筛选主机",
   "Rates are requests a second. A rule holds for every crawl, and at once.": "速率指每秒请求数。规则对所有任务立即生效。",
   "Rate rules": "速率规则", "Add rule": "添加规则", "Host or pattern": "主机或通配规则",

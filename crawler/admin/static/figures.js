@@ -21,7 +21,8 @@ export function timeChart(points, label) {
   const place = ([at, value]) => `${((at - start) / (end - start || 1)) * 100},${100 - (value / step / GRID_LINES) * 100}`;
   const line = `M${points.map(place).join("L")}`;
   const levels = Array.from({ length: GRID_LINES + 1 }, (_, at) => at);
-  const times = Array.from({ length: TIME_MARKS }, (_, at) => start + ((end - start) * at) / (TIME_MARKS - 1));
+  const marks = end - start < TIME_MARKS ? 2 : TIME_MARKS;
+  const times = Array.from({ length: marks }, (_, at) => start + ((end - start) * at) / (marks - 1));
   return h(
     "div.chart",
     { role: "img", "aria-label": label },

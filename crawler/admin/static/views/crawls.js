@@ -1,10 +1,10 @@
+import { h } from "../dom.js";
 import { balanceBar } from "../figures.js";
 import { date, number, t } from "../i18n.js";
 import { live } from "../live.js";
 import { badge, heading, link, newCrawlButton, panel } from "../parts.js";
 import { to } from "../route.js";
 import { table } from "../table.js";
-import { h } from "../dom.js";
 import { crawlActions } from "./actions.js";
 
 function render() {

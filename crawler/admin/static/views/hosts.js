@@ -25,7 +25,7 @@ async function setRate(hosts, written, element) {
 /** An emptied box removes the host's rule. */
 function rateEditor(host, rules) {
   const value = Object.hasOwn(rules, host) ? rateInWords(rules[host]) : "";
-  const box = input("rate", { value, required: !value, placeholder: t("per second"), "aria-label": t("Rate for {host}", { host }) });
+  const box = input("rate", { value, required: !value, placeholder: t("req/s"), "aria-label": t("Rate for {host}", { host }) });
   return form(".inline", (values, element) => setRate(host, values.rate, element), box, h("button", t("Set")));
 }
 
