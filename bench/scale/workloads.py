@@ -1,5 +1,6 @@
 """The four benchmarks. Each takes a folder and its size in tenths, and yields lines of figures."""
 
+import json
 import subprocess
 import time
 from collections import defaultdict
@@ -17,6 +18,7 @@ _URLS_PER_HOST = 100
 _SMALL_FRONTIER_HOSTS = 1000
 _WARM_UP_PAGES, _TIMED_PAGES = 20_000, 50_000
 _STALLED_S = 20
+_QUEUE_SIZES = ("messages", "message_bytes")
 
 
 def frontier(folder: Path, tenths: int) -> Iterator[str]:
@@ -85,12 +87,15 @@ def backlog(folder: Path, tenths: int) -> Iterator[str]:
             with Broker(folder / f"broker-{name}") as broker, ExitStack() as stack:
                 env = job.env | {"CRAWLER_BROKER": broker.url}
                 _, downloader = (stack.enter_context(started([*PROGRAM, r], env)) for r in ("scheduler", "downloader"))
-                for turn in (1, 2, 3):
+                since = time.monotonic()
+                for _ in range(2):
                     time.sleep(_STALLED_S)
-                    rows = broker.ctl("list_queues", "--no-table-headers", "messages", "message_bytes").splitlines()
-                    messages, size = (sum(map(int, column)) for column in zip(*map(str.split, rows), strict=True))
+                    queues = json.loads(broker.ctl("list_queues", "--formatter", "json", "name", *_QUEUE_SIZES))
+                    waited_s = time.monotonic() - since
+                    # A new queue has no figures yet.
+                    messages, size = (sum(int(queue[key] or 0) for queue in queues) for key in _QUEUE_SIZES)
                     yield (
-                        f"{job.status().pending:,} {name} pages, after {turn * _STALLED_S} s: {messages:,} messages, "
+                        f"{job.status().pending:,} {name} pages, after {waited_s:.0f} s: {messages:,} messages, "
                         f"{size / 1e6:.0f} MB queued; the downloader has had {memory_mb(downloader.pid):.0f} MB"
                     )
 

@@ -1,6 +1,7 @@
 """The parser's loop: pages in, batches of results out. A page is acknowledged once the bus has its result."""
 
 import asyncio
+import gc
 import logging
 from collections import deque
 from functools import partial
@@ -127,6 +128,8 @@ class Parser:
             size += len(body)
         for desk, (results, deliveries) in by_desk.items():
             self._send(Results(results), deliveries, desk)
+        # An lxml parser with a target is a cycle that holds its whole page, and the collector counts no bytes.
+        gc.collect(1)
         await asyncio.sleep(0)
         while self._bus.congested and self._bus.connected:
             await asyncio.sleep(_BATCH_S)
