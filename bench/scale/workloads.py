@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench.processes import BenchError, output_of, started
 from bench.scale.setting import TREE_PAGES, Job, cpu_s, hosts, memory_mb, workers_of
+from crawler.bus.base import Queue
 from tests.support.broker import Broker
 from tests.support.command import PROGRAM
 
@@ -18,7 +19,6 @@ _URLS_PER_HOST = 100
 _SMALL_FRONTIER_HOSTS = 1000
 _WARM_UP_PAGES, _TIMED_PAGES = 20_000, 50_000
 _STALLED_S = 20
-_QUEUE_SIZES = ("messages", "message_bytes")
 
 
 def frontier(folder: Path, tenths: int) -> Iterator[str]:
@@ -90,13 +90,14 @@ def backlog(folder: Path, tenths: int) -> Iterator[str]:
                 since = time.monotonic()
                 for _ in range(2):
                     time.sleep(_STALLED_S)
-                    queues = json.loads(broker.ctl("list_queues", "--formatter", "json", "name", *_QUEUE_SIZES))
-                    waited_s = time.monotonic() - since
-                    # A new queue has no figures yet.
-                    messages, size = (sum(int(queue[key] or 0) for queue in queues) for key in _QUEUE_SIZES)
+                    queues = json.loads(broker.ctl("list_queues", "--formatter", "json", "name", "messages"))
+                    messages = {queue["name"]: int(queue["messages"] or 0) for queue in queues}
+                    # RabbitMQ 3.10 does not tell the bytes in a quorum queue.
+                    on_disk = int(output_of(["du", "-sb", broker.folder / "data"]).split()[0])
                     yield (
-                        f"{job.status().pending:,} {name} pages, after {waited_s:.0f} s: {messages:,} messages, "
-                        f"{size / 1e6:.0f} MB queued; the downloader has had {memory_mb(downloader.pid):.0f} MB"
+                        f"{job.status().pending:,} {name} pages, after {time.monotonic() - since:.0f} s: "
+                        f"{sum(messages.values()):,} messages, {messages[Queue.PAGES.full_name]:,} of them pages; "
+                        f"{on_disk / 1e6:.0f} MB on the broker's disk; downloader {memory_mb(downloader.pid):.0f} MB"
                     )
 
 
