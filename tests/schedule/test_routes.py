@@ -1,6 +1,6 @@
 from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute
 from crawler.messages import Fault, Outcome
-from crawler.schedule.routes import Proxies, steer
+from crawler.schedule.routes import Routes, steer
 from crawler.settings import DIRECT, Steering
 
 ONE, TWO = "http://user:secret@one.test:3128", "http://two.test:3128"
@@ -28,26 +28,26 @@ def test_a_new_password_replaces_the_old():
 
 
 def test_a_rule_beats_the_crawl_s_own_pool():
-    proxies = Proxies(steered(*BOTH, AddProxy("mine", TWO), SetRoute("a.test", "pool"), SetRoute("b.test", DIRECT)))
-    assert [proxies.pool_for("mine", host) for host in ("a.test", "b.test", "c.test")] == ["pool", None, "mine"]
-    assert proxies.pool_for("another", "c.test") is None
+    routes = Routes(steered(*BOTH, AddProxy("mine", TWO), SetRoute("a.test", "pool"), SetRoute("b.test", DIRECT)))
+    assert [routes.pool_for("mine", host) for host in ("a.test", "b.test", "c.test")] == ["pool", None, "mine"]
+    assert routes.pool_for("another", "c.test") is None
 
 
 def test_an_emptied_pool_does_not_become_a_direct_route():
-    proxies = Proxies(steered(AddProxy("pool", ONE), RemoveProxy("pool", ONE)))
-    assert (proxies.pool_for("pool", "a.test"), proxies.working("pool", 0)) == ("pool", [])
+    routes = Routes(steered(AddProxy("pool", ONE), RemoveProxy("pool", ONE)))
+    assert (routes.pool_for("pool", "a.test"), routes.working("pool", 0)) == ("pool", [])
 
 
 def test_proxies_take_turns_and_a_failed_one_sits_out_a_while():
-    proxies = Proxies(steered(*BOTH))
-    assert {proxies.next_of("pool", 0) for _ in range(2)} == {ONE, TWO}
-    assert proxies.takes_the_blame("pool", ONE, Outcome(URL, fault=Fault.PROXY, detail=f"{ONE} refused"), 0)
-    assert (proxies.working("pool", 1), proxies.working("pool", 60)) == ([TWO], [ONE, TWO])
-    assert "secret" not in proxies.why_none_works("pool") + repr(proxies.snapshot())
+    routes = Routes(steered(*BOTH))
+    assert {routes.next_of("pool", 0) for _ in range(2)} == {ONE, TWO}
+    assert routes.takes_the_blame("pool", ONE, Outcome(URL, fault=Fault.PROXY, detail=f"{ONE} refused"), 0)
+    assert (routes.working("pool", 1), routes.working("pool", 60)) == ([TWO], [ONE, TWO])
+    assert "secret" not in routes.why_none_works("pool") + repr(routes.snapshot())
 
 
 def test_silence_is_a_proxy_s_fault_only_while_another_answers():
-    proxies, silence = Proxies(steered(*BOTH)), Outcome(URL, fault=Fault.TIMEOUT)
-    assert not proxies.takes_the_blame("pool", ONE, silence, 0)
-    assert not proxies.takes_the_blame("pool", TWO, Outcome(URL, 500), 0)
-    assert proxies.takes_the_blame("pool", ONE, silence, 0)
+    proxies, silence = Routes(steered(*BOTH)), Outcome(URL, fault=Fault.TIMEOUT)
+    assert not routes.takes_the_blame("pool", ONE, silence, 0)
+    assert not routes.takes_the_blame("pool", TWO, Outcome(URL, 500), 0)
+    assert routes.takes_the_blame("pool", ONE, silence, 0)
