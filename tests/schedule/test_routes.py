@@ -47,7 +47,7 @@ def test_proxies_take_turns_and_a_failed_one_sits_out_a_while():
 
 
 def test_silence_is_a_proxy_s_fault_only_while_another_answers():
-    proxies, silence = Routes(steered(*BOTH)), Outcome(URL, fault=Fault.TIMEOUT)
+    routes, silence = Routes(steered(*BOTH)), Outcome(URL, fault=Fault.TIMEOUT)
     assert not routes.takes_the_blame("pool", ONE, silence, 0)
     assert not routes.takes_the_blame("pool", TWO, Outcome(URL, 500), 0)
     assert routes.takes_the_blame("pool", ONE, silence, 0)
