@@ -1,19 +1,22 @@
 """URLs as pages write them, and seed files and patterns as people do."""
 
 import io
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from zipfile import ZipFile
 
 import openpyxl
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
+from crawler.commands import Seeds
 from crawler.errors import UsageError
 from crawler.inputs.seeds import read_seeds
 from crawler.web import hosts, scope, traps, urls
 from crawler.web.robots import Robots
 from tests.fuzz.inputs import bounded, damaged, soup
+from tests.schedule.model import Web
+from tests.schedule.world import World
 
 hrefs = st.builds(
     str.__add__,
@@ -111,7 +114,6 @@ def check_seeds(data):
             assert number >= 1
             assert bool(seed.url) != bool(seed.problem)
             assert seed.url is None or urls.normalize(seed.url) == seed.url
-            assert b"\0" not in seed.text.encode()  # PostgreSQL's text cannot hold it.
 
 
 SEED_LISTS = [
@@ -127,10 +129,15 @@ SEED_LISTS = [
         st.builds(str.encode, st.sampled_from(SEED_LISTS), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
     )
 )
-@example(b"a.test\n" * 2000 + b"b\0.test\n")
-@example("a.test\nb\0.test\n".encode("utf-16"))
 def test_a_damaged_seed_list_is_read_or_refused(data):
     check_seeds(data)
+
+
+def test_a_nul_in_a_seed_is_not_stored_since_postgresql_cannot_hold_it(tmp_path):
+    seeds = [seed for _, seed in read_seeds(io.BytesIO("a.test\nb\0.test\n".encode("utf-16")), "seeds")]
+    with closing(World(tmp_path, Web({}))) as world:
+        world.command(Seeds("default", seeds))
+        assert [row["seed"] for row in world.rows("sites")] == ["a.test", "b.test"]
 
 
 @cache
