@@ -1,5 +1,7 @@
 """One response in, one finding out."""
 
+import re
+
 from crawler.messages import Finding, NoContent, Page
 from crawler.parse.document import is_script_shell, read_document
 from crawler.parse.extract import Extractor
@@ -8,11 +10,13 @@ from crawler.web.compression import Corrupt, TooLarge, peek, unpack
 from crawler.web.kinds import looks_binary
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing, read_listing
 
+_OPENS_AS_HTML = re.compile(rb"\s{0,200}(?:<\?xml[^>]{0,200}>\s{0,200})?<(?:!doctype\s)?html", re.IGNORECASE).match
+
 
 def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
     try:
         data = _unpacked(page, body)
-        if page.kind == "sitemap" or is_listing(data):
+        if page.kind == "sitemap" or (not _OPENS_AS_HTML(data) and is_listing(data)):
             return read_listing(data, page.url)
     except TooLarge as error:
         return NoContent("too large", str(error))

@@ -34,6 +34,10 @@ class ParseBacklog:
     def full(self) -> bool:
         return len(self._fresh) >= PAGES_PER_PARSER * self.parsers
 
+    @property
+    def ample(self) -> bool:
+        return len(self._fresh) >= PAGES_PER_PARSER * self.parsers // 4
+
     def expect(self, frontier: Frontier, entry: Entry) -> None:
         if frontier.is_taken(entry):
             self._fresh[frontier, entry.url] = self._ticks, self._quiet_ticks

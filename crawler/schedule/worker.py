@@ -22,6 +22,7 @@ from crawler.store.shards import ALL_SHARDS
 _POLL_S = 0.1
 _TICK_S = 1.0
 _MAX_GATHER_S = 0.03
+_RELAXED_GATHER_S = 0.1
 _PARTS_TIMEOUT_S = 60.0
 _STALL_S = 6.0
 
@@ -101,7 +102,9 @@ class SchedulerWorker:
             await self._news.wait()
             timer.cancel()
             # A commit has a fixed cost, so the busier we are, the more we gather for the next.
-            await asyncio.sleep(min(_MAX_GATHER_S, took_s) if self._messages else 0)
+            # While the parsers have plenty to do, hurrying would gain nothing.
+            gather_s = _RELAXED_GATHER_S if self.core.backlog.ample else min(_MAX_GATHER_S, took_s)
+            await asyncio.sleep(gather_s if self._messages else 0)
         watching.result()
 
     def _step(self, now: float) -> None:

@@ -1,11 +1,11 @@
 """Content codings. Input is unpacked a slice at a time, so a bomb is stopped a few megabytes past the limit."""
 
 import threading
-import zlib
 from collections.abc import Callable, Generator, Iterator
 
 import brotli  # type: ignore[import-untyped]
 import zstandard
+from zlib_ng import zlib_ng as zlib
 
 MAX_STACKED_CODINGS = 4
 GZIP_MAGIC = b"\x1f\x8b\x08"
