@@ -15,7 +15,7 @@ Verdict = tuple[State, str | None]
 
 WANTED: Verdict = ("pending", None)
 _OUTSIDE: Verdict = ("outside", None)
-_WHOLE_SITE = frozenset({"/"})
+_WHOLE_SITE = {"/"}
 _MAX_CACHED_HOSTS = 50_000
 
 
@@ -29,7 +29,7 @@ class Admission:
         self._books = books
         self._included = url_matcher(options.include) if options.include else None
         self._excluded = url_matcher(options.exclude) if options.exclude else None
-        self._folders: dict[str, frozenset[str]] = {}
+        self._folders: dict[str, set[str]] = {}
 
     def judge(self, entry: Entry) -> Verdict:
         options, url = self._options, entry.url
@@ -66,7 +66,7 @@ class Admission:
         folders = self._folders_of(host)
         return folders is _WHOLE_SITE or (bool(folders) and in_folders(url, folders))
 
-    def _folders_of(self, host: str) -> frozenset[str]:
+    def _folders_of(self, host: str) -> set[str]:
         if self._options.scope == "any":
             return _WHOLE_SITE
         if (folders := self._folders.get(host)) is None:
@@ -83,24 +83,28 @@ class Admission:
             roots.append((without_www(host), "seed", folder_of(url)))
             if self._options.scope == "domain":
                 roots.append((registrable_domain(host), "domain", "/"))
-        return self._add(roots)
-
-    def add_folder(self, host: str, folder: str) -> set[str]:
-        """Widen the scope to where a seed has moved, unless that is on a seed's own site and in scope already."""
-        if self._options.scope != "prefix" and self._folders_of(host) is _WHOLE_SITE:
-            return set()
-        return self._add([(without_www(host), "moved", folder)])
-
-    def _add(self, roots: list[tuple[str, sites.ScopeKind, str]]) -> set[str]:
         sites.add_scopes(self._db, self._crawl.id, roots)
         self._folders.clear()
         return {site for site, _, _ in roots}
 
-    def _load_folders(self, host: str) -> frozenset[str]:
+    def add_folder(self, host: str, folder: str) -> list[str]:
+        """Widen the scope to where a seed has moved, and return the hosts on which it has grown."""
+        folders, site = self._folders_of(host), without_www(host)
+        if folders is _WHOLE_SITE or folder in folders:
+            return []
+        sites.add_scopes(self._db, self._crawl.id, [(site, "moved", folder)])
+        twins = [name for name in (site, f"www.{site}") if without_www(name) == site]
+        for name in twins:
+            # Thousands of seeds may have moved to one site, so its folders are not read again for each.
+            if (cached := self._folders.get(name, _WHOLE_SITE)) is not _WHOLE_SITE:
+                cached.add(folder)
+        return twins
+
+    def _load_folders(self, host: str) -> set[str]:
         db, crawl_id, site, scope = self._db, self._crawl.id, without_www(host), self._options.scope
         if scope == "domain" and sites.scope_folders(db, crawl_id, registrable_domain(host), "domain"):
             return _WHOLE_SITE
         if scope != "prefix" and sites.scope_folders(db, crawl_id, site, "seed", limit=1):
             return _WHOLE_SITE
         seed_folders = sites.scope_folders(db, crawl_id, site, "seed") if scope == "prefix" else []
-        return frozenset(seed_folders + sites.scope_folders(db, crawl_id, site, "moved"))
+        return set(seed_folders + sites.scope_folders(db, crawl_id, site, "moved"))

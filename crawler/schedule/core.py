@@ -27,6 +27,8 @@ from crawler.web.urls import host_of
 
 MAX_CACHED_URLS = 200_000
 
+_KEEP_FINISHED_S = 30.0
+
 Incoming = Command | Report | Lease | Results | RecipeWanted
 """A `Lease` comes in when the bus brings it back unused."""
 
@@ -78,6 +80,7 @@ class Scheduler:
         self.live = LiveWriter(
             db, self.post.desk, self.hosts, self.leases, self._dispatcher, self._routes, self.backlog
         )
+        self.live.now.only = None if only is None else list(only)
         self.hosts.quiet_since = min(now, self.live.earlier_activity_until)
         for crawl in crawls.all_crawls(db):
             if crawl.finished_at is None:
@@ -113,6 +116,8 @@ class Scheduler:
             self._read_letters(out, now)
             self._plan(out, now)
             self._write(out, now)
+            if tick:
+                self._forget_finished(now)
             self.live.save_if_due(now)
         return out
 
@@ -194,8 +199,7 @@ class Scheduler:
         if (crawl.state, crawl.options) != (old.state, old.options):
             self._felt_at_once(out, now)
         if crawl.state == "deleted":
-            del self._frontiers[crawl.key]
-            self.hosts.forget(frontier)
+            self._forget({frontier})
             return
         if (crawl.state, crawl.options, crawl.round) != (old.state, old.options, old.round) and self._works_on(crawl):
             self.hosts.scan(frontier)
@@ -222,6 +226,19 @@ class Scheduler:
             for frontier in self._frontiers.values():
                 if frontier.crawl.options.max_pages is not None and not frontier.done:
                     frontier.books.count_again()
+
+    def _forget_finished(self, now: float) -> None:
+        """Each step looks at every crawl in memory, and a service may have finished thousands."""
+        long_ago = now - _KEEP_FINISHED_S
+        if finished := {each for each in self._frontiers.values() if (each.crawl.finished_at or now) < long_ago}:
+            in_use = self.hosts.under_crawl_delay(now) | {held.frontier for held in self.leases.held.values()}
+            self._forget(finished - in_use)
+
+    def _forget(self, frontiers: set[Frontier]) -> None:
+        for frontier in frontiers:
+            del self._frontiers[frontier.crawl.key]
+        if frontiers:
+            self._dispatcher.forget(frontiers)
 
     def _plan(self, out: Outgoing, now: float) -> None:
         for frontier in self._frontiers.values():

@@ -73,6 +73,11 @@ class Dispatcher:
                 leases.append(lease)
         return leases
 
+    def forget(self, frontiers: set[Frontier]) -> None:
+        self._hosts.forget(frontiers)
+        self._backlog.forget(frontiers)
+        self._parked = {frontier: names for frontier, names in self._parked.items() if frontier not in frontiers}
+
     def _unpark(self, now: float) -> None:
         for frontier, names in self._parked.items():
             room = frontier.room()

@@ -47,6 +47,7 @@ class Frontier:
         self.pardons = 0
         """Grows when the user gives cause to try again the sites that were given up."""
         self.review_from = self.books.review_position()
+        self._review_again = False
         self._sent_ranks: dict[str, tuple[int, int, str]] = {}
         self.crawl = crawl
         self.reload(crawl)
@@ -88,20 +89,21 @@ class Frontier:
             books.forget_cached()  # Most of a long list will not be fetched for a while.
 
     def start_review(self) -> None:
-        """Have every URL judged again, a batch at a time."""
-        self.review_from = ""
+        """Have every URL judged again, a batch at a time. A pass under way ends first, or it might never."""
+        self._review_again = bool(self.review_from)
+        self.review_from = self.review_from or ""
         self.books.set_review_position("")
 
     def review_some(self) -> None:
         assert self.review_from is not None
         entries, self.review_from = self.books.after(self.review_from, _REVIEW_BATCH)
-        self.books.set_review_position(self.review_from)
+        if self._review_again and self.review_from is None:
+            self.review_from, self._review_again = "", False
+        self.books.set_review_position("" if self._review_again else self.review_from)
         if self.crawl.options.scope == "domain":
             self._let_in(self.admission.add_seeds(entry.url for entry in entries if not entry.found_on))
         for entry in entries:
-            if entry.state == "fetched" and self.wants_sitemaps_of(entry):
-                stored = sites.load_robots(self.db, self.crawl.id, origin_of(entry.url))
-                self.offer_sitemaps(entry, Robots(stored[1] if stored else b""))
+            self._offer_sitemaps_late(entry)
             if self._is_due_again(entry) and self.admission.judge(entry) == WANTED:
                 self.try_again(entry)
             else:
@@ -170,7 +172,7 @@ class Frontier:
                 if entry is None:
                     self._add(url, depth, hops, found_on, edges.role, FIRST if url in preferred else edges.priority)
                 elif entry.depth >= depth and (depth, hops, found_on) < (entry.depth, entry.hops, entry.found_on):
-                    if edges.role != "page":
+                    if edges.role != "page" or entry.is_sitemap:
                         entry.role = edges.role
                     work += self._rerank(entry, depth, hops, found_on)
             for url in preferred.intersection(targets) if preferred else ():
@@ -202,7 +204,16 @@ class Frontier:
         seed = entry
         while seed.found_on and (source := self.look_up(seed.found_on)):
             seed = source
-        self._let_in(self.admission.add_folder(entry.host, folder_moved_to(entry.url, seed.url)))
+        folder = folder_moved_to(entry.url, seed.url)
+        for host in self.admission.add_folder(entry.host, folder):
+            for outsider in self.books.outside_near(host, folder):
+                self._judge_again(outsider)
+
+    def _offer_sitemaps_late(self, entry: Entry) -> None:
+        """They are offered as a URL goes out, and this one may not have wanted them then."""
+        if self.wants_sitemaps_of(entry) and (entry.status or self.is_taken(entry)):
+            stored = sites.load_robots(self.db, self.crawl.id, origin_of(entry.url))
+            self.offer_sitemaps(entry, Robots(stored[1] if stored else b""))
 
     def _keep_ours(self, edges: Edges) -> list[str]:
         """Send the targets in other shards to their owners, unless those have had as low a rank from us before."""
@@ -246,6 +257,7 @@ class Frontier:
         if was_last_hop and hops < MAX_HOPS and entry.reason == "too many redirects":
             self.try_again(entry)
         self._judge_again(entry)
+        self._offer_sitemaps_late(entry)
         edges = [self.hop(entry, [entry.redirect])] if entry.redirect else []
         if entry.state == "fetched" or entry.is_page:
             for kind, targets in self.pages.links_of(entry):

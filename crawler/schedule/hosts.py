@@ -120,11 +120,21 @@ class HostQueue:
         if self._scans.setdefault(frontier, ""):
             self._scan_again.add(frontier)
 
-    def forget(self, frontier: Frontier) -> None:
-        self._scans.pop(frontier, None)
+    def forget(self, frontiers: set[Frontier]) -> None:
+        self._scans = {frontier: after for frontier, after in self._scans.items() if frontier not in frontiers}
+        self._scan_again -= frontiers
         for host in self.by_name.values():
-            host.lanes.pop(frontier, None)
-            host.errands = [errand for errand in host.errands if errand.frontier is not frontier]
+            host.lanes = {frontier: lane for frontier, lane in host.lanes.items() if frontier not in frontiers}
+            host.errands = [errand for errand in host.errands if errand.frontier not in frontiers]
+
+    def under_crawl_delay(self, now: float) -> set[Frontier]:
+        """The finished crawls that know of a Crawl-delay which may still bind."""
+        return {
+            frontier
+            for host in self.by_name.values()
+            for frontier, lane in host.lanes.items()
+            if any(now < (frontier.crawl.finished_at or 0) + each.crawl_delay_s for each in lane.origins.values())
+        }
 
     def load_some(self, now: float) -> None:
         for frontier, after in list(self._scans.items()):

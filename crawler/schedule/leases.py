@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from crawler.messages import Outcome, Recall, Report
+from crawler.messages import PASSING_STATUSES, Outcome, Recall, Report
 from crawler.schedule import outcomes
 from crawler.schedule.frontier import Frontier
 from crawler.schedule.hosts import Host, HostQueue
@@ -169,7 +169,10 @@ class Leases:
             frontier.release(host.name, outcome.url)
             return
         self._note_pace(host, outcome, now, first_try=not entry.attempts)
-        if (lane := host.lanes.get(frontier)) and (outcome.passing or any(o.failures for o in lane.origins.values())):
+        # Retries come last and together, so those of broken pages would make a healthy site look dead.
+        still_broken = entry.attempts and outcome.status in PASSING_STATUSES and not outcome.asks_for_rest
+        lane = None if still_broken else host.lanes.get(frontier)
+        if lane and (outcome.passing or any(origin.failures for origin in lane.origins.values())):
             lane.origin(origin_of(entry.url)).note(outcome, frontier, now)
         if entry.state == "pending" and outcome.parsing:
             self._backlog.expect(frontier, entry)
@@ -192,6 +195,8 @@ class Leases:
 
     def _queue_errand(self, errand: Errand, now: float) -> None:
         name, frontier = host_of(errand.url), errand.frontier
+        if frontier.crawl.state == "deleted":
+            return
         if frontier.post.owns(name):
             host = self._hosts.get(name)
             host.errands.append(errand)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from crawler.messages import REDIRECT_STATUSES, Outcome
+from crawler.messages import REDIRECT_STATUSES, Fault, Outcome
 from crawler.schedule.frontier import MAX_HOPS, NO_HTTPS, NO_SITEMAP, Frontier
 from crawler.schedule.letters import Edges, LoopFound
 from crawler.schedule.origins import Refusal, refusal_for
@@ -51,13 +51,18 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
 
 def refuse(frontier: Frontier, entry: Entry, refusal: Refusal) -> None:
     entry.round = frontier.crawl.round
-    if entry.role == "bare seed" and refusal.state == "failed" and refusal.fault and not entry.is_page:
-        entry.redirect = normalize("http" + entry.url.removeprefix("https"))
-        assert entry.redirect is not None
+    if refusal.state == "failed" and refusal.fault not in (None, Fault.DNS) and (twin := _http_twin(entry)):
+        entry.redirect = twin
         frontier.books.move(entry, "skipped", NO_HTTPS, refusal.detail)
-        frontier.offer(frontier.hop(entry, [entry.redirect]))
+        frontier.offer(frontier.hop(entry, [twin]))
     else:
         frontier.books.move(entry, refusal.state, refusal.reason, refusal.detail)
+
+
+def _http_twin(entry: Entry) -> str | None:
+    """What is left to try of a seed whose https was only our guess."""
+    is_guess = entry.role == "bare seed" and not entry.is_page
+    return normalize("http" + entry.url.removeprefix("https")) if is_guess else None
 
 
 def _redirect(frontier: Frontier, entry: Entry, target: str | None, has_cookie: HasCookie) -> None:
@@ -105,7 +110,9 @@ def _loop_from(frontier: Frontier, start: Entry, end: str) -> list[Entry]:
     """The known redirects that lead from `start` through `end`, if they do."""
     chain: list[Entry] = []
     entry: Entry | None = start
-    while entry and entry.redirect and _redirects(entry) and len(chain) <= MAX_HOPS:
+    # One that the recrawl has yet to visit may be gone. If it is not, it closes the loop in its turn.
+    since_round = frontier.crawl.round if frontier.crawl.recrawl in ("all", "due") else 0
+    while entry and entry.redirect and _redirects(entry) and entry.round >= since_round and len(chain) <= MAX_HOPS:
         chain.append(entry)
         if entry.url == end:
             return chain

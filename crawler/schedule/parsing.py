@@ -24,6 +24,8 @@ class ParseBacklog:
         """With the counts of ticks and of quiet ticks at the time each was fetched."""
         self._ticks = self._newest_back = 0
         self._stored: dict[Frontier, set[str]] = {}
+        self._all_out: set[Frontier] = set()
+        """The crawls whose last outdated pages have been sent."""
         self._quiet_ticks = 0
         self._stored_since = 0
 
@@ -49,6 +51,11 @@ class ParseBacklog:
         elif since := self._fresh.pop((frontier, page.url), None):
             self._newest_back = max(self._newest_back, since[0])
 
+    def forget(self, frontiers: set[Frontier]) -> None:
+        self._fresh = {key: since for key, since in self._fresh.items() if key[0] not in frontiers}
+        self._stored = {frontier: urls for frontier, urls in self._stored.items() if frontier not in frontiers}
+        self._all_out -= frontiers
+
     def tick(self, quiet: bool) -> None:
         """Call it each second. In a quiet one the parsers' queue was empty and they said nothing."""
         self._ticks += 1
@@ -64,8 +71,10 @@ class ParseBacklog:
 
     def wants_outdated(self, frontier: Frontier) -> bool:
         """Whether `outdated_pages` is worth calling. The last few pages are left to come back first."""
+        if not frontier.may_be_outdated:
+            return False
         out = len(self._stored.get(frontier, ()))
-        return frontier.may_be_outdated and (out == 0 or _REPARSE_BATCH <= out <= _REPARSE_BATCH * self.parsers)
+        return out == 0 or (_REPARSE_BATCH <= out <= _REPARSE_BATCH * self.parsers and frontier not in self._all_out)
 
     def outdated_pages(self, frontier: Frontier) -> list[tuple[Page, bytes]]:
         """The next stored pages to send to the parsers."""
@@ -79,4 +88,8 @@ class ParseBacklog:
                 pages.append(frontier.pages.stored(url_id, frontier.ref, MAX_PAGE_BYTES))
                 size += len(pages[-1][1])
                 self._stored_since = self._quiet_ticks
+        if pages:
+            self._all_out.discard(frontier)
+        else:
+            self._all_out.add(frontier)
         return pages

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from crawler.messages import Content, Listing, Result
 from crawler.schedule.frontier import Frontier
 from crawler.schedule.letters import CrawlChanged
+from crawler.schedule.tasks import may_be_sitemap
 from crawler.store.books import Entry
 from crawler.store.changes import note_change
 
@@ -12,7 +13,8 @@ AUTO_RENDER = "auto"
 
 
 def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
-    links = [each.finding.links.split() if isinstance(each.finding, Content) else [] for each in results]
+    findings = (result.finding for result in results)
+    links = [each.links.split() if isinstance(each, Content) and each.follow else [] for each in findings]
     frontier.prefetch(set().union([result.page.url for result in results], *links))
     for result, targets in zip(results, links, strict=True):
         page = result.page
@@ -46,7 +48,8 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
         if not entry.is_page and (limit := frontier.admission.limit_reached(entry.host)):
             books.move(entry, "skipped", limit)
             return
-        if finding.script_shell and not page.rendered and AUTO_RENDER in frontier.crawl.options.render:
+        is_shell = finding.script_shell and not page.rendered
+        if is_shell and AUTO_RENDER in frontier.crawl.options.render and not may_be_sitemap(entry):
             entry.role = "script shell"
             books.move(entry, "pending", detail="to be loaded in a browser")
             return

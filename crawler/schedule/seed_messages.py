@@ -1,5 +1,7 @@
 """Seeds from the broker, where any client may publish: checked in full before they touch a crawl."""
 
+import re
+
 from crawler.bus.base import Envelope
 from crawler.bus.codec import BadMessage, Opener, is_ours
 from crawler.commands import Seeds
@@ -19,6 +21,8 @@ def open_seeds(envelope: Envelope) -> Seeds:
     check_options(CrawlOptions().changed(seeds.changes))
     for proxy in seeds.proxies:
         check_proxy(proxy)
+    if seeds.receipt and not re.fullmatch("[!-~]{1,100}", seeds.receipt):
+        raise BadMessage("its receipt is not a short word")
     if any(seed.url is not None and seed.url != normalize(seed.url) for seed in seeds.seeds):
         raise BadMessage("a seed's URL is not in its normal form")
     return seeds

@@ -15,13 +15,13 @@ _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 def needs_browser(frontier: Frontier, entry: Entry) -> bool:
-    if not (patterns := frontier.crawl.options.render) or _may_be_sitemap(entry):
+    if not (patterns := frontier.crawl.options.render) or may_be_sitemap(entry):
         return False
     return entry.role == "script shell" or best_pattern(dict.fromkeys(patterns), entry.host) is not None
 
 
 def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
-    if _may_be_sitemap(entry):
+    if may_be_sitemap(entry):
         task = Task(entry.url, MAX_SITEMAP_BYTES, "sitemap", cookie)
     else:
         task = Task(entry.url, frontier.crawl.options.max_size, "page", cookie)
@@ -35,7 +35,7 @@ def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
     return task
 
 
-def _may_be_sitemap(entry: Entry) -> bool:
+def may_be_sitemap(entry: Entry) -> bool:
     if entry.depth:
         return entry.is_sitemap
     path = path_of(entry.url).lower()

@@ -163,6 +163,16 @@ class Books:
         sql = f"{_SELECT} AND outside_key >= ? AND outside_key < ?"
         return self._cache(self._ours(self._db.rows(sql, self._crawl_id, key, key + "~~")))
 
+    def outside_near(self, host: str, folder: str) -> list[Entry]:
+        """The URLs outside the scope that may lie in a host's folder, under either scheme and at any port."""
+        self.flush()
+        sql = f"{_SELECT} AND url >= ? AND url < ? AND state = 'outside'"
+        name = f"[{host}]" if ":" in host else host
+        rests = (folder.removesuffix("/") or "/", ":")
+        starts = [f"{scheme}://{name}{rest}" for scheme in ("http", "https") for rest in rests]
+        rows = [row for start in starts for row in self._db.rows(sql, self._crawl_id, start, start + "\x7f")]
+        return self._cache(self._ours(rows))
+
     def review_position(self) -> str | None:
         """The URL up to which all have been judged again, while that is under way."""
         sql = f"SELECT after_url FROM reviews WHERE crawl_id = ? AND ({self._shards} >> shard) & 1 = 1"

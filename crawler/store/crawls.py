@@ -132,10 +132,15 @@ class Live(Struct):
     """The last time at which a request may have gone out."""
     running: bool = False
     embedded: bool = False
+    only: list[str] | None = None
+    """The crawls that it works on, unless that is all."""
     warnings: list[str] = []
     hosts: dict[str, HostNow] = {}
     proxies: dict[str, ProxyNow] = {}
     """By masked URL."""
+
+    def works_on(self, crawl: str) -> bool:
+        return self.running and (self.only is None or crawl in self.only)
 
 
 LIVE_EVERY_S = 3.0
@@ -151,7 +156,7 @@ def load_live(db: Database, now: float | None = None) -> Live:
         # One that did not sign off may have sent requests after its last word.
         whole.active_at = max(whole.active_at, part.active_at and part.active_at + part.running * LIVE_EVERY_S)
         if part.running and now - part.at < 3 * LIVE_EVERY_S:
-            whole.running, whole.embedded = True, part.embedded
+            whole.running, whole.embedded, whole.only = True, part.embedded, part.only
             whole.warnings += [warning for warning in part.warnings if warning not in whole.warnings]
             whole.hosts |= part.hosts
             whole.proxies |= part.proxies

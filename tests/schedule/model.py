@@ -24,6 +24,8 @@ class Resource:
     stumbles: tuple[int, ...] = ()
     """The statuses of its first answers."""
     takes_s: float = 0.01
+    is_shell: bool = False
+    follow: bool = True
 
     @property
     def is_page(self):
@@ -35,6 +37,7 @@ class Robots:
     status: int = 404
     crawl_delay_s: float = 0
     moved_to: str | None = None
+    fault: Fault | None = None
 
     @property
     def body(self):

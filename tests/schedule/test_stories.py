@@ -4,9 +4,13 @@ import itertools
 
 import pytest
 
-from crawler.commands import Pause
-from crawler.messages import Results
-from crawler.schedule import hosts
+from crawler.bus.codec import BadMessage, seal
+from crawler.commands import Delete, Pause, Recrawl, Reparse, Seeds
+from crawler.messages import Fault, Results, Seed
+from crawler.schedule import frontier, hosts, parsing
+from crawler.schedule.core import Scheduler, Tick
+from crawler.schedule.seed_messages import open_seeds
+from crawler.settings import Settings
 from tests.schedule.model import Resource, Robots, Web
 from tests.schedule.world import World
 
@@ -113,3 +117,179 @@ def test_hosts_that_rest_for_long_leave_room_for_the_others(world_of, monkeypatc
     world.run(5)
     world.seed(C)
     world.run_until(lambda: world.status().pages == 4, within_s=200)
+
+
+def fates(world):
+    return {row["url"]: (row["state"], row["reason"]) for row in world.rows("urls")}
+
+
+@pytest.mark.parametrize("seed", [A, A + "sitemap"])
+def test_a_site_that_answers_everything_with_a_script_shell_is_crawled_to_the_end(world_of, seed):
+    world = world_of(dict.fromkeys([seed, A + "sitemap.xml"], Resource(is_shell=True)))
+    world.seed(seed, sitemaps=True, render=["auto"])
+    world.finish(within_s=30)
+    assert fates(world)[seed] == ("fetched", None)
+
+
+def test_the_retries_of_many_broken_pages_do_not_give_up_a_healthy_site(world_of):
+    site = star(A, 200)
+    broken = [f"{A}{number}" for number in range(0, 200, 2)]
+    world = world_of(site | dict.fromkeys(broken, Resource(500)))
+    world.seed(A)
+    world.finish()
+    assert [(each.reason, each.count) for each in world.status().reasons] == [("http 500", 100)]
+
+
+def test_a_redirect_that_was_turned_round_is_no_loop(world_of, monkeypatch):
+    monkeypatch.setattr(frontier, "_REVIEW_BATCH", 1)
+    first, last = A + "a", A + "z"
+    between = tuple(f"{A}m{number}.jpg" for number in range(100))
+    world = world_of({first: Resource(links=between), last: Resource(301, location=first)})
+    world.seed(last, rate=None)
+    world.finish()
+    world.web.resources = {last: Resource(), first: Resource(301, location=last)}
+    world.command(Recrawl("default"))
+    world.finish()
+    assert fates(world)[first] == fates(world)[last] == ("fetched", None)
+
+
+def test_pages_that_go_from_full_hosts_do_not_keep_a_recrawl_from_the_later_hosts(world_of, monkeypatch):
+    monkeypatch.setattr(frontier, "_REVIEW_BATCH", 1)
+    homes = [f"http://h{number:02}.test/" for number in range(30)]
+    world = world_of({home: Resource(links=tuple(f"{home}{n}.jpg" for n in range(20))) for home in homes})
+    world.seed(*homes, rate=None, max_pages_per_host=1)
+    world.finish()
+    world.web.resources, started_at = {}, world.now
+    world.command(Recrawl("default"))
+    world.finish()
+    one_pass_s = 30 * 21 * 0.002
+    assert world.status().pages == 0
+    assert max(each.at for each in world.requests) - started_at < 1.5 * one_pass_s
+
+
+def test_the_scope_of_a_moved_seed_does_not_depend_on_a_sitemap_that_leads_there_first(world_of):
+    def crawl(takes_s):
+        target = B + "home"
+        world = world_of(
+            {
+                A: Resource(302, location=target, takes_s=takes_s),
+                C + "sitemap.xml": Resource(302, location=target, takes_s=1.01 - takes_s),
+                C: Resource(),
+                target: Resource(links=(B + "1",), takes_s=1.2),
+            }
+        )
+        world.seed(A, C, rate=None, sitemaps=True)
+        world.finish()
+        return fates(world)
+
+    assert crawl(1) == crawl(0.01)
+
+
+def test_seeds_that_moved_to_one_site_cost_no_more_each_as_they_add_up(world_of, monkeypatch):
+    def rows_read(count):
+        moves = {f"http://s{number}.test/": f"{B}user{number}x/" for number in range(count)}
+        site = {seed: Resource(302, location=target) for seed, target in moves.items()}
+        site |= {to: Resource(links=(to + "1", to[:-1] + "-friend")) for to in moves.values()}
+        world, read = world_of(site), []
+        rows = world.db.rows
+        monkeypatch.setattr(world.db, "rows", lambda *query: read.extend(found := rows(*query)) or found)
+        world.seed(*moves)
+        world.finish()
+        assert (world.status().discovered, world.status().out_of_scope) == (3 * count, count)
+        return len(read)
+
+    assert rows_read(160) < 5 * rows_read(40)
+
+
+def test_urls_met_before_a_seed_moved_join_the_scope(world_of):
+    inside = (B + "jane", B + "jane/1", "https://www.b.test/jane/2", "http://b.test:81/jane/3")
+    moved = Resource(302, location=B + "jane/", takes_s=1)
+    world = world_of({A: Resource(links=(*inside, B + "janet")), C: moved, B + "jane/": Resource()})
+    world.seed(A, C, rate=None)
+    world.finish()
+    assert fates(world).keys() == {A, C, B + "jane/", *inside}
+
+
+def test_a_bare_name_that_does_not_exist_is_not_looked_up_again_for_http(world_of):
+    world = world_of({}, {"a.test": Robots(fault=Fault.DNS)})
+    world.command(Seeds("default", [Seed("a.test", "https://a.test/", bare=True)]))
+    world.finish()
+    assert fates(world) == {"https://a.test/": ("failed", "robots.txt unreachable: host not found")}
+
+
+def test_an_http_seed_that_claims_to_be_bare_fails_like_any_other(world_of):
+    world = world_of({}, {"a.test": Robots(fault=Fault.CONNECT)})
+    world.command(Seeds("default", [Seed("a.test", A, bare=True)]))
+    world.finish()
+    assert world.status().failed == 1
+
+
+def test_a_deleted_crawl_s_pages_at_the_parsers_hold_up_no_other(world_of, monkeypatch):
+    monkeypatch.setattr(parsing, "PAGES_PER_PARSER", 1)
+    world = world_of({A: Resource(), B: Resource()})
+    world.seed(A, crawl="unwanted", rate=None)
+    world.run_until(lambda: world.leader.backlog.full, step_s=0.005)
+    world.command(Delete("unwanted"))
+    world.seed(B, rate=None)
+    world.finish(within_s=2)
+    assert world.status().pages == 1
+
+
+def test_a_finished_crawl_leaves_memory_and_can_be_taken_up_again(world_of):
+    world = world_of(star(A, 3) | {B: Resource()})
+    world.seed(A)
+    world.finish()
+    first = world.leader.frontier("default")
+    world.run(60)
+    assert world.leader.frontier("default") is not first
+    world.run(60)
+    world.seed(B)
+    world.command(Recrawl("default"))
+    world.finish()
+    assert (world.status().pages, len(world.requests)) == (5, 12)
+
+
+def test_a_long_crawl_delay_holds_from_one_round_to_the_next(world_of):
+    world = world_of({A: Resource()}, {"a.test": Robots(200, 100)})
+    world.seed(A)
+    world.finish()
+    world.run(60)
+    world.command(Recrawl("default"))
+    world.finish()
+    assert min(gaps_s(world)) >= 100 - 1e-4
+
+
+def test_the_scheduler_rests_while_the_last_stored_pages_are_with_the_parsers(world_of, monkeypatch):
+    monkeypatch.setattr(parsing, "_REPARSE_BATCH", 4)
+    world = world_of(star(A, 5))
+    world.seed(A, rate=None)
+    world.finish()
+    scheduler, now = world.leader, world.now
+    sent = scheduler.step([Reparse("default")], now, Tick(False, 1, 2)).pages
+    for _ in range(3):
+        sent += scheduler.step([], now).pages
+    assert len(sent) == 6
+    assert scheduler.next_step_at > now
+
+
+def test_links_that_are_not_followed_take_no_memory(world_of):
+    world = world_of({A: Resource(links=(A + "1", A + "2"), follow=False)})
+    world.seed(A)
+    world.finish()
+    assert world.leader.frontier("default").books._absent <= {A}
+
+
+def test_only_the_crawl_that_is_worked_on_is_running(world_of, monkeypatch):
+    world = world_of({})
+    world.seed(A, crawl="chosen")
+    world.seed(B, crawl="other")
+    Scheduler(world.db, Settings(), world.now, only=["chosen"]).step([], world.now)
+    monkeypatch.setattr("time.time", lambda: world.now)
+    assert (world.status("chosen").state, world.status("other").state) == ("running", "stopped")
+    assert world.status("other").hosts[0].limit == "no scheduler is running"
+
+
+@pytest.mark.parametrize("receipt", ["a\0b", "x" * 10_000])
+def test_a_receipt_that_postgresql_could_not_store_is_refused(receipt):
+    with pytest.raises(BadMessage, match="receipt"):
+        open_seeds(seal(Seeds("default", receipt=receipt)))

@@ -65,6 +65,10 @@ class World:
     def command(self, command):
         self._step(0, [command])
 
+    @property
+    def leader(self):
+        return self._schedulers[0]
+
     def status(self, crawl="default"):
         return status(self.db, crawl, hosts=100)
 
@@ -94,8 +98,9 @@ class World:
                 if isinstance(message, Results):
                     self._heard_parsers.add(desk)
             for desk, scheduler in enumerate(self._schedulers):
+                tick = Tick(desk not in self._heard_parsers, 1, 1, 1) if ticks else None
                 if ticks or messages[desk] or scheduler.next_step_at <= at:
-                    self._step(desk, messages[desk], Tick(desk not in self._heard_parsers, 1, 1) if ticks else None)
+                    self._step(desk, messages[desk], tick)
             if ticks:
                 self._tick_at, self._heard_parsers = at + 1, set()
         self.now = ends_at
@@ -177,6 +182,8 @@ class World:
         robots = self.web.robots_of(owner or home)
         if robots.moved_to and not owner:
             return Outcome(url, 301, location=f"http://{robots.moved_to}/robots.txt?for={url}".encode()), 0.01
+        if robots.fault:
+            return Outcome(url, fault=robots.fault), 0.01
         return Outcome(url, robots.status, robots=robots.body if robots.status == 200 else b""), 0.01
 
     def _answer(self, lease, url, at):
@@ -189,6 +196,7 @@ class World:
             text, links = resource.text, "\n".join(resource.links)
             words = msgspec.msgpack.encode(Counter(text.split()))
             content = Content("", text, hashlib.sha256(text.encode()).digest(), links, words=words)
+            content.script_shell, content.follow, page.rendered = resource.is_shell, resource.follow, lease.render
             self._send(
                 lease, Results([Result(page, content, lease.crawl.recipe, text.encode())]), at + resource.takes_s + 0.02
             )

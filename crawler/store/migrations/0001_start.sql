@@ -206,3 +206,8 @@ CREATE TABLE words (
 -- Texts whose words have yet to be added to `words` (sign 1), or taken from it (sign -1, with the words).
 CREATE TABLE word_journal (id {SERIAL}, crawl_id BIGINT NOT NULL, sign INTEGER NOT NULL, text_id BIGINT, words {BYTES});
 CREATE INDEX word_journal_by_text ON word_journal (text_id);
+
+-- The scheduler asks for these in each step, however many crawls the store holds.
+CREATE INDEX crawls_by_key ON crawls (key);
+CREATE INDEX crawls_unfinished ON crawls (id) WHERE finished_at IS NULL;
+CREATE INDEX crawls_deleted ON crawls (id) WHERE state = 'deleted';
