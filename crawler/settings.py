@@ -61,9 +61,7 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         return CrawlOptions(**values)
 
 
-_ACCUMULATED = frozenset(
-    {"include", "exclude", "render", "keywords", "user_words", "allow_network", "typed_endpoints"}
-)
+_ACCUMULATED = frozenset({"include", "exclude", "render", "keywords", "user_words", "allow_network", "typed_endpoints"})
 
 
 class Steering(Struct):
@@ -91,6 +89,8 @@ class SiteRule(Struct, frozen=True, forbid_unknown_fields=True):
     fetcher: FetcherName | None = None
     session: str | None = None
     """`module:function` that makes a `requests.Session`."""
+    allow_http: bool = False
+    """Whether the password, secret headers and session may go unencrypted to a host that is not loopback."""
 
     def __repr__(self) -> str:
         return f"SiteRule(hosts={self.hosts!r})"

@@ -106,3 +106,12 @@ def test_a_bad_rule_is_named_before_anything_is_fetched(cli, site, rule, named):
     assert named in done.stderr
     assert "hunter2" not in done.stderr
     assert not site.visits
+
+
+@pytest.mark.parametrize("allow_http", ["true", "false"])
+def test_a_password_goes_over_http_only_where_the_rule_says_so(cli, site, allow_http):
+    """The site stands in for a proxy, so that the host is not loopback."""
+    cli.configure(f'[[site]]\nhosts = "members.example"\nuser = "me"\npassword = "x"\nallow_http = {allow_http}')
+    done = cli.run("crawl", "http://members.example/", "--proxy", site.url, *FLAT_OUT, expect=1)
+    assert {"authorization" in visit.headers for visit in site.visits} == {allow_http == "true"}
+    assert done.stderr.count("allow_http = true") == (allow_http == "false")
