@@ -2,9 +2,11 @@
 
 import os
 import socket
+import time
 from bisect import bisect_left
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -13,6 +15,7 @@ from crawler.bus.base import Envelope
 from crawler.bus.journal import Journal
 from crawler.bus.session import Session
 from crawler.bus.visit import Sender
+from crawler.errors import CrawlerError
 
 SIGN_EVERY_S = 3.0
 DEAD_AFTER_S = 11
@@ -20,6 +23,10 @@ LISTED_FOR_S = 15 * 60
 LATENCY_BOUNDS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
 
 SIGNS = Journal("crawler.workers", max_bytes=16 * 2**20, max_age_s=LISTED_FOR_S)
+
+_NEW_STREAM_PAUSES_S = (0.2, 1.0, 3.0)
+
+T = TypeVar("T")
 
 
 class Latency(Struct):
@@ -62,6 +69,18 @@ _decode = msgspec.json.Decoder(WorkerInfo).decode
 
 def this_host() -> str:
     return os.environ.get("CRAWLER_HOST") or socket.gethostname()
+
+
+def despite_new_streams(visit: Callable[[], T]) -> T:
+    """While one client's declare is still making a stream, RabbitMQ hangs up on another that reads it."""
+    for pause_s in _NEW_STREAM_PAUSES_S:
+        try:
+            return visit()
+        except CrawlerError as error:
+            if "Stream not found" not in str(error):
+                raise
+        time.sleep(pause_s)
+    return visit()
 
 
 async def sign(sender: Sender, worker: WorkerInfo) -> None:

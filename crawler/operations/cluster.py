@@ -8,7 +8,7 @@ from crawler.bus.session import Session
 from crawler.bus.visit import visit
 from crawler.cluster import presence, tasks
 from crawler.cluster import queues as broker_queues
-from crawler.cluster.presence import WorkerInfo
+from crawler.cluster.presence import WorkerInfo, despite_new_streams
 from crawler.cluster.programs import split_command
 from crawler.cluster.queues import DeadLetter, QueueInfo
 from crawler.cluster.tasks import TaskStatus
@@ -24,7 +24,7 @@ _METRICS_TIMEOUT_S = 5.0
 
 def workers(settings: Settings) -> list[WorkerInfo]:
     """The living, and those that stopped or died in the last quarter of an hour."""
-    return visit(settings.broker, presence.all_workers)
+    return despite_new_streams(lambda: visit(settings.broker, presence.all_workers))
 
 
 def queues(settings: Settings) -> list[QueueInfo]:
@@ -56,11 +56,11 @@ def run_task(settings: Settings, command: str, hosts: Sequence[str] = ()) -> tup
             raise CrawlerError("no worker is running, so there is no host to ask")
         return await tasks.ask(session, words, asked), [host for host in asked if host not in present]
 
-    return visit(settings.broker, ask)
+    return despite_new_streams(lambda: visit(settings.broker, ask))
 
 
 def check_task(settings: Settings, task: str) -> TaskStatus:
-    return visit(settings.broker, lambda session: tasks.check(session, task))
+    return despite_new_streams(lambda: visit(settings.broker, lambda session: tasks.check(session, task)))
 
 
 def metrics_text(db: "Database", settings: Settings) -> bytes:
@@ -74,5 +74,5 @@ def metrics_text(db: "Database", settings: Settings) -> bytes:
 
     seen = None
     with suppress(CrawlerError):
-        seen = visit(settings.broker, look, _METRICS_TIMEOUT_S)
+        seen = despite_new_streams(lambda: visit(settings.broker, look, _METRICS_TIMEOUT_S))
     return exposition([status(db, crawl.name, hosts=0) for crawl in all_crawls(db)], seen)

@@ -17,8 +17,6 @@ from deploy.agent.protocol import ANSWER_MARK, PULSE_S, REQUEST_FILE, BadRelease
 from deploy.agent.release import Release
 from deploy.agent.supervisor import Supervisor
 
-_SECOND_TRY_AFTER_S = 3
-
 
 class Agent:
     def __init__(self, bundle: ZipFile, root: str, watch_s: float, timeout_s: float) -> None:
@@ -47,13 +45,7 @@ class Agent:
         """Check that the release starts and reaches its broker. Return the hosts that run a scheduler."""
         candidate = Release(self._home, release)
         candidate.try_out()
-        try:
-            workers = candidate.live_workers()
-        except HostError:
-            # Hosts that ask a new broker at once can meet a queue that is still being made.
-            time.sleep(_SECOND_TRY_AFTER_S)
-            workers = candidate.live_workers()
-        return [worker["host"] for worker in workers if worker["role"] == "scheduler"]
+        return [worker["host"] for worker in candidate.live_workers() if worker["role"] == "scheduler"]
 
     def check_store(self, release: str) -> None:
         Release(self._home, release).open_store()

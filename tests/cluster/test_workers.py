@@ -98,3 +98,21 @@ def test_a_silent_broker_is_given_up_on(monkeypatch):
 
 def test_the_next_broker_is_tried(broker_url):
     assert cluster.queues(Settings(broker=(f"amqp://127.0.0.1:{free_port()}", broker_url)))
+
+
+def test_only_a_stream_that_is_being_made_is_asked_for_again(monkeypatch):
+    unmade = "RESOURCE_ERROR - Stream not found for queue 'crawler.workers'"
+    failures = [unmade, unmade]
+
+    def visit(urls, job):
+        if failures:
+            raise CrawlerError(failures.pop())
+        return []
+
+    monkeypatch.setattr(cluster, "visit", visit)
+    monkeypatch.setattr(presence, "_NEW_STREAM_PAUSES_S", (0, 0))
+    assert cluster.workers(Settings()) == []
+    for causes in (["connection refused"], [unmade] * 3):
+        failures += causes
+        with pytest.raises(CrawlerError, match=causes[0]):
+            cluster.workers(Settings())
