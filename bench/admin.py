@@ -27,7 +27,7 @@ from bench.contenders import FLAT_OUT
 from bench.processes import BenchError, measured, run_together, started, wait_until
 from bench.server import Server, serving
 from crawler.messages import Content, CrawlRef, Page, Result
-from crawler.operations.search import update_index
+from crawler.operations.search import search
 from crawler.settings import CrawlOptions, Settings
 from crawler.store import open_store, words
 from crawler.store.books import FIRST, Books, Entry
@@ -103,7 +103,8 @@ def build_store(db: Database) -> None:
     while not merged:
         with db.transaction():
             merged = words.merge(db)
-    update_index(db, crawl.name)
+    while search(db, crawl.name, "").unindexed:
+        pass
 
 
 def _content(number: int, text: list[str]) -> Content:

@@ -12,9 +12,10 @@ from crawler.admin.runner import Runner
 from crawler.errors import CrawlerError
 from crawler.operations.activity import LatestPage, latest_pages
 from crawler.operations.overview import crawls
-from crawler.operations.status import Status, current_live, status
+from crawler.operations.status import Status, status
 from crawler.settings import Settings
 from crawler.store import open_store
+from crawler.store.crawls import load_live
 from crawler.web.secrets import masked
 
 _EVERY_S = 1.0
@@ -38,7 +39,7 @@ def overview(settings: Settings, runner: Runner, name: str | None) -> Overview:
     now = Overview(time.time())
     try:
         with open_store(settings, create=True) as db:
-            now.crawls, live = crawls(db), current_live(db)
+            now.crawls, live = crawls(db), load_live(db)
             now.service = live.running and not live.embedded
             if names := [each.name for each in now.crawls]:
                 now.chosen = status(db, name if name and name in names else names[0], hosts=_HOSTS)

@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from crawler.errors import CrawlerError
 from crawler.operations.running import start_in_background
-from crawler.operations.status import current_live, status
+from crawler.operations.status import status
 from crawler.settings import Settings
 from crawler.store import open_store
-from crawler.store.crawls import NoSuchCrawl
+from crawler.store.crawls import NoSuchCrawl, load_live
 from crawler.store.database import Database
 
 _LOOK_EVERY_S = 0.5
@@ -69,7 +69,7 @@ class Runner:
 
     def _look(self, db: Database) -> None:
         with self._lock:
-            live = current_live(db)
+            live = load_live(db)
             states = {} if live.running and not live.embedded else {name: _state(db, name) for name in self._wanted}
             self._wanted = [name for name, state in states.items() if state not in ("finished", "gone")]
             due = [name for name in self._wanted if states[name] != "paused"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from crawler.export.forgotten import Forgotten
 from crawler.export.source import Source, Table
 from crawler.store.changes import Findings, decode_findings, findings_of
 from crawler.store.crawls import Crawl
@@ -31,7 +32,8 @@ def changes(source: Source) -> Table:
     columns: dict[str, type] = {name: list if "_" in name else str for name in Change.__struct_fields__}
     joins = f"JOIN changes ON {_in_last_round(source.crawl)} AND url_id = urls.id WHERE true"
     found = source.by_url("url_id, change, old_findings", joins, 50)
-    return Table(columns, (astuple(_change(source.db, *row)) for row in found))
+    forgotten = Forgotten(source)
+    return Table(columns, (astuple(_change(source.db, forgotten, *row)) for row in found))
 
 
 def changes_of(db: Database, crawl: Crawl, offset: int) -> Iterator[Change]:
@@ -39,8 +41,9 @@ def changes_of(db: Database, crawl: Crawl, offset: int) -> Iterator[Change]:
     where = f"WHERE {_in_last_round(crawl)}"
     after = db.value(f"SELECT url_id - 1 FROM changes {where} ORDER BY url_id LIMIT 1 OFFSET ?", offset)
     sql = f"SELECT url, url_id, change, old_findings FROM changes JOIN urls ON id = url_id {where} AND url_id > ?"
+    forgotten = Forgotten(Source(db, crawl))
     while after is not None and (rows := db.rows(f"{sql} ORDER BY url_id LIMIT 50", after)):
-        yield from (_change(db, *row) for row in rows)
+        yield from (_change(db, forgotten, *row) for row in rows)
         after = rows[-1][1]
 
 
@@ -48,12 +51,11 @@ def _in_last_round(crawl: Crawl) -> str:
     return f"changes.crawl_id = {crawl.id} AND changes.round = {crawl.round}"
 
 
-def _change(db: Database, url: str, url_id: int, change: str, old_findings: str) -> Change:
+def _change(db: Database, forgotten: Forgotten, url: str, url_id: int, change: str, old_findings: str) -> Change:
     old, new = decode_findings(old_findings), findings_of(db, url_id)
-    came, went = set(new.emails) - set(old.emails), set(old.emails) - set(new.emails)
-    went -= {email for (email,) in db.rows_among("SELECT email FROM forgotten WHERE email IN", among=list(went))}
-    diff = text_difference(old.text or "", new.text or "")
-    return Change(url, change, diff, sorted(came), sorted(went), _more_often(new, old), _more_often(old, new))
+    had, has = set(old.emails) - forgotten.emails, set(new.emails)
+    diff = text_difference(*(forgotten.blanked(each.text or "", had) for each in (old, new)))
+    return Change(url, change, diff, sorted(has - had), sorted(had - has), _more_often(new, old), _more_often(old, new))
 
 
 def _more_often(here: Findings, there: Findings) -> list[str]:

@@ -1,11 +1,13 @@
-"""Keeping forgotten addresses out of the context of other rows."""
+"""Keeping forgotten addresses out of the text that other rows quote."""
 
 import re
+from collections.abc import Container
 
 from crawler.export.source import Source
 
 MARK = "[forgotten]"
 
+_ADDRESS_CHARS = 254
 _LOCAL = re.compile(r"[a-z0-9à-ɏ_.+&'-]+")
 _DOMAIN = re.compile(r"@[a-z0-9à-ɏ.-]*[a-z0-9à-ɏ]")
 
@@ -14,28 +16,33 @@ class Forgotten:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._by_middle: dict[str, list[str]] = {}
-        for email in source.db.column("SELECT email FROM forgotten"):
+        self.emails: set[str] = set(source.db.column("SELECT email FROM forgotten"))
+        for email in sorted(self.emails, key=lambda email: (-len(email), email)):
             at = email.find("@")
             self._by_middle.setdefault(email[at - 1 : at + 2], []).append(email)
 
-    def blanked(self, context: str) -> str:
+    def blanked(self, context: str, others: Container[str] = ()) -> str:
+        """`others` are addresses that the text may hold though the crawl no longer does."""
         if not self._by_middle:
             return context
         # Lowering must not move any character.
         lowered, at = context.replace("İ", "i").lower().replace("’", "'"), len(context)
+        pieces, end = [], len(context)
         while (at := lowered.rfind("@", 0, at)) > 0:
             for email in self._by_middle.get(lowered[at - 1 : at + 2], ()):
                 start = at - email.index("@")
                 # A context may start or end in the middle of an address.
                 left, right = max(start, 0), min(start + len(email), len(lowered))
-                if lowered[left:right] == email[left - start : right - start] and not self._is_other(lowered, at):
-                    context = context[:left] + MARK + context[right:]
+                if lowered[left:right] == email[left - start : right - start]:
+                    if not self._is_other(lowered, at, others):
+                        pieces += [context[right:end], MARK]
+                        end = left
                     break
-        return context
+        return context[:end] + "".join(reversed(pieces))
 
-    def _is_other(self, text: str, at: int) -> bool:
+    def _is_other(self, text: str, at: int, others: Container[str]) -> bool:
         """Whether a longer address stands here, as diana@example.org does where ana@example.org matches."""
-        before, after = _LOCAL.match(text[:at][::-1]), _DOMAIN.match(text, at)
+        before, after = _LOCAL.match(text[max(at - _ADDRESS_CHARS, 0) : at][::-1]), _DOMAIN.match(text, at)
         whole = before[0][::-1] + after[0] if before and after else ""
         sql = "SELECT 1 FROM emails WHERE crawl_id = ? AND email = ? LIMIT 1"
-        return self._source.db.row(sql, self._source.crawl.id, whole) is not None
+        return whole in others or self._source.db.row(sql, self._source.crawl.id, whole) is not None

@@ -10,9 +10,9 @@ from crawler.errors import UsageError
 from crawler.export.forgotten import Forgotten
 from crawler.export.source import Source
 from crawler.inputs.options import unknown_key
-from crawler.operations.status import current_live, host_status
+from crawler.operations.status import host_status
 from crawler.store.books import read_tallies
-from crawler.store.crawls import Crawl, get_crawl
+from crawler.store.crawls import Crawl, get_crawl, load_live
 from crawler.store.database import Database
 
 MAX_ROWS = 500
@@ -127,7 +127,7 @@ def _words(query: _Query) -> _Found:
 
 
 def _hosts(query: _Query) -> _Found:
-    source, live = "hosts WHERE crawl_id = ? AND pending + pages > 0", current_live(query.db)
+    source, live = "hosts WHERE crawl_id = ? AND pending + pages > 0", load_live(query.db)
     rows = query.rows("host, pending, pages", source, within=["host"])
     return [asdict(host_status(query.crawl, live, *row.values())) for row in rows], None
 

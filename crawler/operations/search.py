@@ -1,7 +1,6 @@
 """Ranked full-text search of a crawl's pages."""
 
 import time
-from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -11,7 +10,7 @@ from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
 from crawler.store.search import MAX_RANKED, Index, index_of
 
-__all__ = ["MAX_RANKED", "Piece", "SearchResult", "SearchResults", "search", "update_index"]
+__all__ = ["MAX_RANKED", "Piece", "SearchResult", "SearchResults", "search"]
 
 MAX_QUERY_CHARS = 1000
 
@@ -33,15 +32,7 @@ class SearchResults(Struct):
     total: int = 0
     """Pages that match, copies counted once."""
     unindexed: int = 0
-    """Pages that were not searched, since `update_index` has yet to reach them."""
-
-
-def update_index(db: Database, name: str, progress: Callable[[int, int], None] | None = None) -> None:
-    """Index the pages stored so far. `progress` is told how many are done, of how many. It can be stopped at will."""
-    for done, total in index_of(db, get_crawl(db, name).id).update(terms_of):
-        if progress:
-            progress(done, total)
-        time.sleep(_PAUSE_S)
+    """Pages that were not searched, since they are not indexed yet. Each search indexes some more."""
 
 
 def search(db: Database, name: str, query: str, *, limit: int = 20, offset: int = 0) -> SearchResults:

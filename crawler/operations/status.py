@@ -48,12 +48,14 @@ class Status(Struct):
     hosts: list[HostStatus] = []
     """Those with the longest backlogs."""
     started_at: float | None = None
+    round_started_at: float | None = None
+    """When the last recrawl started, or else the crawl."""
     finished_at: float | None = None
 
 
 def status(db: Database, name: str, *, hosts: int = 20) -> Status:
     with db.snapshot():
-        crawl, live = get_crawl(db, name), current_live(db)
+        crawl, live = get_crawl(db, name), load_live(db)
         tallies = read_tallies(db, crawl.id)
         finished = crawl.finished_at is not None and not inbox.holds_command_for(db, name)
         shells = count_shells(db, crawl.id)
@@ -78,13 +80,9 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         warnings=[] if finished else live.warnings,
         hosts=busiest,
         started_at=crawl.started_at,
+        round_started_at=crawl.round_at,
         finished_at=crawl.finished_at if finished else None,
     )
-
-
-def current_live(db: Database) -> Live:
-    """The running scheduler's word, or an empty one if none is running."""
-    return load_live(db)
 
 
 def example_of(db: Database, name: str, reason: str) -> tuple[str, str | None] | None:
@@ -96,7 +94,7 @@ def example_of(db: Database, name: str, reason: str) -> tuple[str, str | None] |
 def _state(crawl: Crawl, finished: bool, live: Live) -> str:
     if crawl.state == "cancelled" or (not finished and crawl.state == "paused"):
         return crawl.state
-    return "finished" if finished else "running" if live.running else "stopped"
+    return "finished" if finished else "running" if live.works_on(crawl.name) else "stopped"
 
 
 def _busiest_hosts(db: Database, crawl: Crawl, live: Live, limit: int) -> list[HostStatus]:
@@ -111,7 +109,7 @@ def host_status(crawl: Crawl, live: Live, host: str, backlog: int, pages: int) -
         limit = "nothing to fetch"
     elif crawl.state != "running":
         limit = crawl.state
-    elif not live.running:
+    elif not live.works_on(crawl.name):
         limit = "no scheduler is running"
     else:
         limit = now.limit if now else "waiting its turn"

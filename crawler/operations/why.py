@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from crawler.errors import UsageError
 from crawler.inputs.seeds import parse_seed
-from crawler.operations.status import current_live, host_status
+from crawler.operations.status import host_status
 from crawler.store.books import Entry, read_entry
-from crawler.store.crawls import Crawl, get_crawl
+from crawler.store.crawls import Crawl, get_crawl, load_live
 from crawler.store.database import Database
 
 _ADVICE = {
@@ -58,7 +58,7 @@ def _summary(db: Database, crawl: Crawl, entry: Entry) -> str:
         return f"not fetched: it is out of scope (--scope {crawl.options.scope})"
     notes = [entry.detail, _ADVICE.get(entry.reason or "")]
     if entry.state == "pending":
-        head = f"pending; its host: {host_status(crawl, current_live(db), entry.host, 1, 0).limit}"
+        head = f"pending; its host: {host_status(crawl, load_live(db), entry.host, 1, 0).limit}"
     elif entry.state != "fetched":
         head = f"{entry.state}: {entry.reason}"
         notes.append(f"tried {entry.attempts + 1} times" if entry.attempts else None)

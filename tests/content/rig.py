@@ -59,7 +59,8 @@ class Rig:
         return list(reading.table(self.db, name, table, **more).dicts())
 
     def found(self, query, name="default", **more):
-        search.update_index(self.db, name)
+        while search.search(self.db, name, "").unindexed:
+            pass
         return [result.url for result in search.search(self.db, name, query, **more).results]
 
     def _fetch(self, lease, url, pages):

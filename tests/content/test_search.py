@@ -179,9 +179,7 @@ def test_indexing_goes_on_where_it_stopped(library, monkeypatch):
     monkeypatch.setattr(index, "_BATCH_PAGES", 3)
     monkeypatch.setattr(search, "_CATCH_UP_S", 0)
     assert search.search(library.db, "default", "elk").unindexed == 5
-    steps = []
-    search.update_index(library.db, "default", lambda *step: steps.append(step))
-    assert steps == [(0, 5), (3, 5)]
+    assert search.search(library.db, "default", "elk").unindexed == 2
     assert search.search(library.db, "default", "elk").unindexed == 0
 
 

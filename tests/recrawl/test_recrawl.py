@@ -1,3 +1,4 @@
+import json
 import random
 import signal
 
@@ -154,3 +155,23 @@ def test_delete_asks_keeps_other_crawls_and_frees_the_disk(cli, site, store_url)
         assert sum(path.stat().st_size for path in cli.data.iterdir()) < 1_000_000
     cli.run("crawl", site.url, "--depth", "0", *FLAT_OUT)
     assert cli.status()["pages"] == 1
+
+
+def test_changes_hold_no_forgotten_address(cli, site):
+    site["/"] = "<p>Ana@example.org or diana@example.org</p>"
+    cli.run("crawl", site.url, *FLAT_OUT)
+    site["/"] = "<p>now ana@example.org alone</p>"
+    cli.run("recrawl")
+    cli.run("forget", "ana@example.org")
+    (row,) = cli.rows("changes")
+    assert row["diff"] == "-[forgotten] or diana@example.org\n+now [forgotten] alone"
+    assert (row["emails_added"], row["emails_removed"]) == ([], ["diana@example.org"])
+
+
+def test_the_status_says_when_the_last_round_started(cli, site):
+    cli.run("crawl", site.grow(1).url, *FLAT_OUT)
+    first = json.loads(cli.run("status", "--json").stdout)
+    cli.run("recrawl")
+    second = json.loads(cli.run("status", "--json").stdout)
+    assert first["round_started_at"] == first["started_at"] == second["started_at"]
+    assert first["finished_at"] < second["round_started_at"] <= second["finished_at"]

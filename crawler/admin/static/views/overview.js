@@ -47,7 +47,7 @@ function warnings(crawl) {
 function figures(crawl) {
   const figure = (key, label, value, note) =>
     h("div", h("dt", label), h("dd", { "data-figure": key }, value), h("dd.muted", note));
-  const tookS = (crawl.finished_at ?? live.now.at) - crawl.started_at;
+  const tookS = (crawl.finished_at ?? live.now.at) - crawl.round_started_at;
   const isRunning = crawl.state === "running";
   const now = live.rate ?? 0;
   const left = isRunning && now > 0 && t("about {time} at this pace", { time: duration(crawl.pending / now) });
@@ -60,7 +60,7 @@ function figures(crawl) {
       : figure("rate", t("Pages a second"), rate(now), t("now")),
     figure("pending", t("Pending"), number(crawl.pending), left),
     figure("failed", t("Failed"), number(crawl.failed), tried > 0 && t("{share} of those tried", { share: percent(crawl.failed / tried) })),
-    figure("time", crawl.finished ? t("Took") : t("Since the start"), duration(tookS), date(crawl.started_at)),
+    figure("time", crawl.finished ? t("Took") : t("Since the start"), duration(tookS), date(crawl.round_started_at)),
   );
 }
 
