@@ -9,13 +9,20 @@ import click
 
 from crawler import __version__
 from crawler.cli import admin, cluster, crawling, demo, exporting, reading, steering, stored, upkeep, workers
-from crawler.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_USAGE, place_options, say
+from crawler.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_USAGE, next_command, place_options, say
 from crawler.errors import CrawlerError, UsageError
+
+_OF_ONE_CRAWL = ("status", "pause", "resume", "cancel", "recrawl", "reparse", "delete")
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if set(cmd_name) & set(".:/") and not cmd_name.startswith("-"):
+            raise UsageError(f"a command comes first, as in: {next_command('crawl', cmd_name)}")
+        return super().get_command(ctx, cmd_name)
 
 
 @click.group(
@@ -54,4 +61,7 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
 
 def _with_hint(error: click.ClickException) -> str:
     context = getattr(error, "ctx", None)
-    return f"crawler: {error.format_message()}" + (f"\nSee: {context.command_path} --help" if context else "")
+    message = error.format_message()
+    if context and "unexpected extra argument" in message and context.command.name in _OF_ONE_CRAWL:
+        message += ". To choose a crawl, give --name NAME"
+    return f"crawler: {message}" + (f"\nSee: {context.command_path} --help" if context else "")

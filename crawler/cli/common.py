@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,6 +24,7 @@ EXIT_INTERRUPTED = 130
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_SAY_EVERY_S = 3.0
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -132,6 +134,18 @@ def plain(text: str) -> str:
 def say(text: str) -> None:
     """Messages go to standard error, and only data to standard output."""
     print(plain(text), file=sys.stderr, flush=True)
+
+
+class NowAndThen:
+    """When to say how long work is going. Short work passes in silence."""
+
+    def __init__(self) -> None:
+        self._said_at = time.monotonic()
+
+    def is_due(self) -> bool:
+        if due := time.monotonic() - self._said_at >= _SAY_EVERY_S:
+            self._said_at = time.monotonic()
+        return due
 
 
 def show(text: str = "") -> None:

@@ -15,6 +15,7 @@ from crawler.inputs.options import OPTIONS, Option, parse_options
 
 if TYPE_CHECKING:
     from crawler.commands import Seeds
+    from crawler.runtime.embedded import Progress
     from crawler.settings import Settings
     from crawler.store.database import Database
 
@@ -63,16 +64,18 @@ def _commands(
     return seeding.commands_for(common.crawl_name(), urls, from_files, changes_from(settings, flags), reset)
 
 
-def run_here(db: "Database", settings: "Settings", name: str, *, fetch: bool = True) -> None:
-    """Run the crawl, with progress, until it ends. Exit if it is interrupted."""
+def run_here(
+    db: "Database", settings: "Settings", name: str, *, fetch: bool = True, progress: "Progress | None" = None
+) -> None:
+    """Run the crawl until it ends, with the usual progress line unless another is given. Exit if it is interrupted."""
     from crawler.cli.progress import ProgressLine, counts_in_words
     from crawler.operations.status import status
     from crawler.runtime.embedded import run_embedded
     from crawler.runtime.logs import start_logging
 
     start_logging()
-    with ProgressLine() as progress:
-        finished = run_embedded(db, settings, name, progress, fetch=fetch)
+    with ProgressLine() as line:
+        finished = run_embedded(db, settings, name, progress or line, fetch=fetch)
     if not finished:
         say(f"Stopped: {counts_in_words(status(db, name, hosts=0))}.\nThe same command goes on from here.")
         sys.exit(common.EXIT_INTERRUPTED)

@@ -28,7 +28,8 @@ def rate(hosts: str | None, value: str | None) -> None:
         raise UsageError("give a host and a rate, such as: crawler rate example.org 5, or crawler rate default 5")
     else:
         common.operations(create=True).call(control.set_rate, hosts, value)
-        say(f"The rate for {hosts} is now {value}.")
+        who = "hosts with no rule" if hosts == "default" else hosts
+        say(f"The rate set for {who} is removed." if value == "default" else f"The rate for {who} is now {value}.")
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crawler.cli import common
-from crawler.cli.common import json_option, place_options, plain, say
+from crawler.cli.common import NowAndThen, json_option, place_options, plain, say
 from crawler.cli.crawling import changes_from, crawl_options, run_here
 from crawler.inputs.options import BY_NAME
 
@@ -16,19 +16,6 @@ if TYPE_CHECKING:
 
 _REPARSE_OPTIONS = ("keyword", "keywords_file", "text", "field", "dictionary", "stop_words")
 _POLL_S = 0.2
-_SAY_EVERY_S = 3.0
-
-
-class _NowAndThen:
-    """Says how long work is going. Short work passes in silence."""
-
-    def __init__(self) -> None:
-        self._said_at = time.monotonic()
-
-    def say(self, text: str) -> None:
-        if time.monotonic() - self._said_at >= _SAY_EVERY_S:
-            self._said_at = time.monotonic()
-            say(text)
 
 
 @click.command()
@@ -43,12 +30,13 @@ def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
     """
     from crawler.operations.search import search
 
-    operations, name, query, progress = common.operations(), common.crawl_name(), " ".join(words), _NowAndThen()
+    operations, name, query, progress = common.operations(), common.crawl_name(), " ".join(words), NowAndThen()
     found = operations.call(search, name, query, limit=limit)
     if total := found.unindexed:
         say(f"Indexing {total:,} pages. Later searches index only what is new.")
     while left := found.unindexed:
-        progress.say(f"{total - left:,} of {total:,} pages indexed")
+        if progress.is_due():
+            say(f"{total - left:,} of {total:,} pages indexed")
         # Each search indexes some more, but a running crawl may add pages faster.
         if (found := operations.call(search, name, query, limit=limit)).unindexed >= left:
             say(f"The newest {found.unindexed:,} pages were not searched.")
@@ -82,14 +70,20 @@ def reparse(reset: tuple[str, ...], **flags: Any) -> None:
     from crawler.operations.status import status
     from crawler.operations.stored import outdated_pages, start_reparse
 
-    started_at, settings, name, progress = time.monotonic(), common.settings(), common.crawl_name(), _NowAndThen()
+    started_at, settings, name, progress = time.monotonic(), common.settings(), common.crawl_name(), NowAndThen()
     changes, db = changes_from(settings, flags), common.store()
     start_reparse(db, settings, name, changes, reset)
+
+    def say_what_is_left(_counts: object) -> None:
+        if progress.is_due():
+            say(f"Pages left to parse: {outdated_pages(db, name):,}")
+
     while left := outdated_pages(db, name):
         if db.try_lock():
-            run_here(db, settings, name, fetch=False)
+            run_here(db, settings, name, fetch=False, progress=say_what_is_left)
             break
-        progress.say(f"{left:,} pages wait for the scheduler that is working on this store, and for its parsers")
+        if progress.is_due():
+            say(f"{left:,} pages wait for the scheduler that is working on this store, and for its parsers")
         time.sleep(_POLL_S)
     pages = status(db, name, hosts=0).pages
     say(f"Parsed {pages:,} {'page' if pages == 1 else 'pages'} again in {time.monotonic() - started_at:,.1f} s.")

@@ -95,12 +95,10 @@ def copy_store(target: str) -> None:
     """Copy the SQLite store, with all its crawls, into an empty PostgreSQL database."""
     from crawler.operations.moving import copy_to_postgres
 
-    said_at = time.monotonic()
+    now_and_then = common.NowAndThen()
 
     def progress(table: str, rows: int) -> None:
-        nonlocal said_at
-        if time.monotonic() - said_at >= 5:
-            said_at = time.monotonic()
+        if now_and_then.is_due():
             say(f"{table}: {rows:,} rows")
 
     if shortened := copy_to_postgres(common.settings(), target, progress):

@@ -83,3 +83,18 @@ def test_a_running_crawl_is_reparsed_searched_and_exported(cli, site):
     assert [row["count"] for row in cli.rows("keywords")] == [1]
     assert site.url in cli.run("search", "heron").stdout
     assert crawl.poll() is None
+
+
+def test_a_slow_reparse_says_how_many_pages_are_left(cli, site):
+    cli.run("crawl", site.grow(1).url, *FLAT_OUT)
+    (cli.folder / "slow.py").write_text(
+        "import time\n"
+        "from crawler.parse.plugins import ParserBase\n"
+        "class Slow(ParserBase):\n"
+        "    name = 'slow'\n"
+        "    def parse(self, document): time.sleep(4.5)\n"
+    )
+    cli.configure('plugins = ["slow:Slow"]')
+    said = cli.run("reparse").stderr
+    assert "Pages left to parse: 1" in said
+    assert "fetched" not in said

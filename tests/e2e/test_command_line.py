@@ -44,6 +44,8 @@ URL = "http://127.0.0.1:9/"
         (["pause"], 1, "there is no store"),
         (["rate", "5"], 2, "give a host and a rate"),
         (["crwal"], 2, "crwal"),
+        ([URL], 2, f"crawler crawl {URL}"),
+        (["delete", "shop"], 2, "--name NAME"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_nothing_behind(words, code, named, tmp_path, monkeypatch, capsys):
@@ -142,3 +144,9 @@ def test_the_launcher_says_what_python_lacks(launcher, monkeypatch):
     monkeypatch.setitem(sys.modules, "ensurepip", None)
     with pytest.raises(SystemExit, match="apt install python3-venv"):
         launcher["make_environment"]()
+
+
+def test_rate_says_what_default_meant(cli):
+    assert "The rate for hosts with no rule is now 5." in cli.run("rate", "default", "5").stderr
+    cli.run("rate", "example.org", "5")
+    assert "The rate set for example.org is removed." in cli.run("rate", "example.org", "default").stderr
