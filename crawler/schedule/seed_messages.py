@@ -5,7 +5,7 @@ import re
 from crawler.bus.base import Envelope
 from crawler.bus.codec import BadMessage, Opener, is_ours
 from crawler.commands import Seeds
-from crawler.inputs.options import check_name, check_options, check_proxy
+from crawler.inputs.options import MAX_KEYWORD_CHARS, check_name, check_options, check_proxy
 from crawler.inputs.seeds import parse_seed
 from crawler.settings import DEFAULT_CRAWL, CrawlOptions
 from crawler.web.urls import normalize
@@ -18,7 +18,9 @@ def open_seeds(envelope: Envelope) -> Seeds:
         return _plain_seeds(envelope)
     seeds = _open(envelope)
     check_name(seeds.crawl)
-    check_options(CrawlOptions().changed(seeds.changes))
+    check_options(options := CrawlOptions().changed(seeds.changes))
+    if any(len(keyword) > MAX_KEYWORD_CHARS or "\0" in keyword for keyword in options.keywords):
+        raise BadMessage(f"a keyword must be text of at most {MAX_KEYWORD_CHARS} characters")
     for proxy in seeds.proxies:
         check_proxy(proxy)
     if seeds.receipt and not re.fullmatch("[!-~]{1,100}", seeds.receipt):

@@ -107,7 +107,9 @@ class Steward:
             # A merge writes each word that it met, so a rich vocabulary is merged less often.
             self._merge_at = now + max(_MERGE_EVERY_S, (time.perf_counter() - started_s) / _MERGE_SHARE_OF_TIME)
         for crawl in ending:
-            crawl.finished_at, crawl.recrawl = now, None
+            crawl.finished_at = now
+            if crawl.state != "cancelled":  # A cancelled recrawl may be resumed.
+                crawl.recrawl = None
             self._save(crawl)
         if self.purging or not self._post.alone:
             deleted = crawls.crawls_to_purge(db)
@@ -158,7 +160,7 @@ class Steward:
         match command:
             case Recrawl(visit=visit):
                 crawl.state = "paused" if crawl.state == "paused" else "running"
-                # One that is under way goes on, and is widened if need be.
+                # One that is under way or was cancelled goes on, and is widened if need be.
                 if crawl.recrawl is None:
                     self._start_recrawl(crawl, visit, now)
                     return

@@ -30,7 +30,7 @@ class Crawl(Struct):
     round: int = 0
     round_at: float = 0.0
     recrawl: Visit | None = None
-    """Set while one is under way."""
+    """Set while one is under way, or cancelled."""
     every_s: float | None = None
 
 

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from crawler.bus.codec import BadMessage, seal
-from crawler.commands import Delete, Pause, Recrawl, Reparse, Seeds
+from crawler.commands import Cancel, Delete, Pause, Recrawl, Reparse, Resume, Seeds
 from crawler.messages import Fault, Results, Seed
 from crawler.schedule import frontier, hosts, parsing
 from crawler.schedule.core import Scheduler, Tick
@@ -293,3 +293,24 @@ def test_only_the_crawl_that_is_worked_on_is_running(world_of, monkeypatch):
 def test_a_receipt_that_postgresql_could_not_store_is_refused(receipt):
     with pytest.raises(BadMessage, match="receipt"):
         open_seeds(seal(Seeds("default", receipt=receipt)))
+
+
+@pytest.mark.parametrize("keyword", ["a\0b", "x" * 10_000])
+def test_a_keyword_that_postgresql_could_not_store_is_refused(keyword):
+    with pytest.raises(BadMessage, match="keyword"):
+        open_seeds(seal(Seeds("default", changes={"keywords": [keyword]})))
+
+
+@pytest.mark.parametrize("go_on", [Resume, Recrawl])
+def test_a_cancelled_recrawl_that_is_taken_up_again_finds_every_change(world_of, monkeypatch, go_on):
+    monkeypatch.setattr(frontier, "_REVIEW_BATCH", 2)
+    world = world_of(star(A, 8))
+    world.seed(A)
+    world.finish()
+    world.web.resources |= {f"{A}{number}": Resource(text=f"new{number}") for number in range(8)}
+    for command in (Recrawl, Cancel):
+        world.command(command("default"))
+    world.finish()
+    world.command(go_on("default"))
+    world.finish()
+    assert [row["change"] for row in world.rows("changes")] == ["changed"] * 8

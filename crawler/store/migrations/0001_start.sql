@@ -141,7 +141,7 @@ CREATE TABLE changes (
     url_id BIGINT NOT NULL,
     change TEXT NOT NULL,           -- new, changed or gone
     old_findings TEXT NOT NULL,     -- JSON: text, addresses and keyword counts
-    PRIMARY KEY (crawl_id, round, url_id)
+    PRIMARY KEY (crawl_id, url_id, round)
 );
 
 -- Pages with the same text share one row, whose words count once.
