@@ -89,7 +89,7 @@ def summarise(name: str, took_s: float) -> int:
     if len(shown) < len(now.reasons):
         say(f"  and more reasons: {next_command('status')}")
     if now.script_shells:
-        say(f"  {_counted(now.script_shells, 'page')} arrived as empty script shells. To load them in a browser:")
+        say(f"  {_counted(now.script_shells, 'page')} arrived as an empty script shell. To use a browser:")
         say(f'    pip install ".[render]"; {next_command("crawl", "--render", "auto")}; {next_command("recrawl")}')
     if now.state == "cancelled":
         say(f"To take it up again: {next_command('resume')}")

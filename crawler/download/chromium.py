@@ -46,7 +46,7 @@ log = logging.getLogger(__name__)
 def find_chromium(settings: Settings) -> str:
     """The browser's program. It raises if anything that rendering needs is missing."""
     if find_spec("playwright") is None:
-        raise UsageError("rendering needs Playwright: pip install 'rabbit-crawler[render]'")
+        raise UsageError('rendering needs Playwright: pip install ".[render]"')
     names = [os.path.expanduser(settings.browser)] if settings.browser else _PROGRAMS
     if program := next(filter(None, map(shutil.which, names)), None):
         return program

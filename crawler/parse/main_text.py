@@ -1,5 +1,6 @@
 """A page's main text, without menus and footers, as Trafilatura finds it."""
 
+import warnings
 from importlib.util import find_spec
 
 from lxml import etree
@@ -28,7 +29,9 @@ def _extract(document: Document, *, as_markdown: bool) -> str:
     require_main_text()
     if document.tree is None:
         return document.text
-    import trafilatura
+    # Its own downloader, which is never used here, would like SOCKS.
+    with warnings.catch_warnings(action="ignore"):
+        import trafilatura
     from lxml import html
 
     # Trafilatura changes its tree, and wants lxml.html's element classes.

@@ -240,7 +240,7 @@ class Dispatcher:
             wait_s=max(0.0, host.pace.next_at(host.set_interval_s) - now),
             interval_s=host.pace.interval_s(host.set_interval_s),
             slots=max(1, min(self._in_flight_limit(host), frontier.crawl.options.per_host) - host.open_requests),
-            rules=frontier.rules,
+            rules=frontier.rules_for(host.name),
             max_page_bytes=frontier.crawl.options.max_size,
             proxy=route[1] if route else None,
         )

@@ -18,6 +18,7 @@ from crawler.store.crawls import Crawl
 from crawler.store.database import Database
 from crawler.store.pages import PageWriter
 from crawler.store.shards import shard_of
+from crawler.web.hosts import is_address
 from crawler.web.robots import Robots
 from crawler.web.scope import folder_moved_to
 from crawler.web.urls import host_of, origin_of, resolve
@@ -57,7 +58,10 @@ class Frontier:
             self.pardons += 1
         self.crawl, options = crawl, crawl.options
         self.admission = Admission(self.db, crawl, self.books)
-        self.rules = FetchRules(options.timeout, options.ca_pem, options.allow_network, options.typed_endpoints)
+        self._rules = FetchRules(options.timeout, options.ca_pem, options.allow_network, options.typed_endpoints)
+        self._endpoints: dict[str, list[tuple[str, int]]] = {}
+        for endpoint in options.typed_endpoints:
+            self._endpoints.setdefault(endpoint[0], []).append(endpoint)
         self.ref = CrawlRef(crawl.name, crawl.key, crawl.round, crawl.recipe, self.post.desk)
         self.may_be_outdated = crawl.recipe > 0
         """Whether a stored page may have been parsed under an older recipe."""
@@ -65,6 +69,13 @@ class Frontier:
     @property
     def done(self) -> bool:
         return self.crawl.finished_at is not None
+
+    def rules_for(self, host: str) -> FetchRules:
+        """An address needs no other typed address's exception, of which there may be thousands."""
+        if not is_address(host):
+            return self._rules
+        own = (*self._endpoints.get(host, ()), *self._endpoints.get("localhost", ()))
+        return replace(self._rules, allowed_endpoints=own)
 
     def look_up(self, url: str) -> Entry | None:
         """An entry of any shard. Another scheduler's is only to be read."""

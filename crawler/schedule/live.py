@@ -80,7 +80,8 @@ class LiveWriter:
         self._dispatcher.starved_pools.clear()
         warnings = [self.bus_problem] if self.bus_problem else list(self._idle_roles)
         warnings += [self._routes.why_none_works(pool) for pool in starved]
-        if self._dispatcher.lacks_renderer:
+        # An embedded crawl starts its own.
+        if self._dispatcher.lacks_renderer and not self.now.embedded:
             warnings.append("no renderer is running")
         self._dispatcher.lacks_renderer = False
         for warning in warnings:

@@ -56,6 +56,9 @@ class Entry(Struct, gc=False):
 _FIELDS = Entry.__struct_fields__
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM urls WHERE crawl_id = ?"
 _COLUMNS = ", ".join(_FIELDS)
+_DEFAULTS = Entry.__struct_defaults__
+_DEFAULTED = len(_FIELDS) - len(_DEFAULTS)
+_FIRST_COLUMNS = ", ".join(_FIELDS[:_DEFAULTED])
 _FIXED = _FIELDS.index("depth")
 _CHANGING_COLUMNS = ", ".join([*_FIELDS[_FIXED:], "id"])
 _PENDING = "SELECT url, due_at FROM urls WHERE crawl_id = ? AND host = ? AND state = 'pending'"
@@ -193,7 +196,10 @@ class Books:
     def flush(self) -> None:
         db, crawl_id = self._db, self._crawl_id
         if self._new:
-            db.insert("urls", _COLUMNS, map(astuple, self._new.values()))
+            rows = list(map(astuple, self._new.values()))
+            # Most new rows hold defaults from `state` on, and binding a value costs as much as storing it.
+            db.insert("urls", _FIRST_COLUMNS, [row[:_DEFAULTED] for row in rows if row[_DEFAULTED:] == _DEFAULTS])
+            db.insert("urls", _COLUMNS, [row for row in rows if row[_DEFAULTED:] != _DEFAULTS])
             self._new.clear()
         if self._changed:
             db.update(

@@ -87,7 +87,7 @@ def _pieces(body: bytes, encoding: str) -> Iterator[bytes]:
     else:
         try:
             yield from _DECODERS[encoding](body)
-        except (zlib.error, brotli.error, zstandard.ZstdError) as error:
+        except (zlib.error, brotli.error, zstandard.ZstdError) as error:  # type: ignore[misc]
             raise Corrupt(f"damaged {encoding} data") from error
 
 

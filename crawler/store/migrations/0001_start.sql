@@ -58,22 +58,22 @@ CREATE TABLE urls (
     url {NAME} NOT NULL,
     host {NAME} NOT NULL,
     depth INTEGER NOT NULL,
-    hops INTEGER NOT NULL,          -- redirects since the last link
-    found_on TEXT NOT NULL,         -- empty for a seed
+    hops INTEGER NOT NULL,                  -- redirects since the last link
+    found_on TEXT NOT NULL,                 -- empty for a seed
     role TEXT NOT NULL,
     priority INTEGER NOT NULL,
-    state TEXT NOT NULL,            -- `outside` the scope is kept, but is not in the books
+    state TEXT NOT NULL DEFAULT 'pending',  -- `outside` the scope is kept, but is not in the books
     status INTEGER,
     reason TEXT,
     detail TEXT,
     redirect TEXT,
-    attempts INTEGER NOT NULL,
-    revisits INTEGER NOT NULL,
-    due_at DOUBLE PRECISION NOT NULL,
-    is_page INTEGER NOT NULL,
-    round INTEGER NOT NULL,         -- the last in which it was due for a visit
-    calm INTEGER NOT NULL,          -- visits in a row that found no change
-    outside_key {NAME}              -- the host reversed, to find outside URLs when the scope grows
+    attempts INTEGER NOT NULL DEFAULT 0,
+    revisits INTEGER NOT NULL DEFAULT 0,
+    due_at DOUBLE PRECISION NOT NULL DEFAULT 0,
+    is_page INTEGER NOT NULL DEFAULT 0,
+    round INTEGER NOT NULL DEFAULT 0,       -- the last in which it was due for a visit
+    calm INTEGER NOT NULL DEFAULT 0,        -- visits in a row that found no change
+    outside_key {NAME}                      -- the host reversed, to find outside URLs when the scope grows
 );
 CREATE UNIQUE INDEX urls_by_url ON urls (crawl_id, url);
 CREATE INDEX urls_pending ON urls (crawl_id, host, due_at, priority, depth, id) WHERE state = 'pending';
