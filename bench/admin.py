@@ -18,7 +18,6 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import msgspec
 import psutil
 import requests
 
@@ -26,7 +25,7 @@ from bench import sites
 from bench.contenders import FLAT_OUT
 from bench.processes import BenchError, measured, run_together, started, wait_until
 from bench.server import Server, serving
-from crawler.messages import Content, CrawlRef, Page, Result
+from crawler.messages import Content, CrawlRef, Page, Result, pack_words
 from crawler.operations.search import search
 from crawler.settings import CrawlOptions, Settings
 from crawler.store import open_store, words
@@ -116,7 +115,7 @@ def _content(number: int, text: list[str]) -> Content:
         links="\n".join(_url((number * 10 + step) % URLS) for step in range(10)),
         emails=[(f"desk{number % 30_011}@example.org", context)],
         keywords=[("heron", 1 + number % 7, context)],
-        words=msgspec.msgpack.encode(dict(Counter(text))),
+        words=pack_words(Counter(text)),
     )
 
 

@@ -21,7 +21,7 @@ PROJECT = Path(__file__).parent.parent
 Command = Sequence[str | Path]
 
 _TIMEOUT_S = 900
-_SAMPLE_S = 0.2
+_SAMPLE_S = 0.5
 _PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"])
 
 

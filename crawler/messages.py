@@ -1,9 +1,10 @@
 """What the workers say to each other. Every message is typed and versioned, and none is pickled."""
 
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct, msgpack
 
 VERSION = 1
 
@@ -178,7 +179,7 @@ class Recipe(Message):
 
 
 class RecipeWanted(Message):
-    crawl_key: int
+    crawl_key: Annotated[int, Meta(ge=0, le=2**53)]
 
 
 class Content(Struct, tag=True, array_like=True, gc=False):
@@ -198,12 +199,25 @@ class Content(Struct, tag=True, array_like=True, gc=False):
     keywords: list[tuple[str, int, str]] = []
     """Keyword as typed, count and context."""
     words: bytes = b""
-    """A MessagePack map of word to count, or nothing."""
+    """As `pack_words` makes it."""
     fields: dict[str, Any] = {}
     note: str = ""
     """What went less than well: a page read only in part, a plug-in that raised."""
     script_shell: bool = False
     """The page is all but empty until its scripts run."""
+
+
+def pack_words(counts: Mapping[str, int]) -> bytes:
+    """The words as lines of one text, which unpacks much faster than a map, and then their counts."""
+    return msgpack.encode(("\n".join(counts), list(counts.values()))) if counts else b""
+
+
+def unpack_words(packed: bytes) -> tuple[list[str], list[int]]:
+    words, counts = _decode_words(packed) if packed else ("", [])
+    return words.split("\n") if counts else [], counts
+
+
+_decode_words = msgpack.Decoder(tuple[str, list[int]]).decode
 
 
 class Listing(Struct, tag=True, array_like=True, gc=False):

@@ -72,12 +72,12 @@ def this_host() -> str:
 
 
 def despite_new_streams(visit: Callable[[], T]) -> T:
-    """While one client's declare is still making a stream, RabbitMQ hangs up on another that reads it."""
+    """RabbitMQ refuses a stream that another client is still making, or that it has yet to bring back after a start."""
     for pause_s in _NEW_STREAM_PAUSES_S:
         try:
             return visit()
         except CrawlerError as error:
-            if "Stream not found" not in str(error):
+            if "Stream not found" not in str(error) and "is down or inaccessible" not in str(error):
                 raise
         time.sleep(pause_s)
     return visit()

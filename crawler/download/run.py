@@ -54,6 +54,8 @@ class Run:
         self._last_request_at: float | None = None
         self._connecting: str | None = None
         self._failures = 0
+        self._answer_s = 0.0
+        """How long the host took over the last request that had it alone."""
         self._reported = False
         self._unconfirmed = 1  # The last report.
         self._pace_timer: asyncio.TimerHandle | None = None
@@ -126,11 +128,18 @@ class Run:
             self._connecting = None
             self._next_at = max(self._next_at, now - _TIMER_SLACK_S) + self.lease.interval_s
             # Not from inside the fetcher's own callback.
-            self._loop.call_soon(self._report_again if self._reported else self.pump)
+            self._loop.call_soon(self._report_again if self._reported or self._should_hand_over() else self.pump)
+
+    def _should_hand_over(self) -> bool:
+        """Whether waiting for the last answer would make the next lease late, though one slot is all that it needs."""
+        interval_s = self.lease.interval_s
+        return not self._todo and interval_s / 2 < self._answer_s < interval_s
 
     def _on_done(self, task: Task, answer: Response | Failure) -> None:
         if self._connecting == task.url:
             self._on_sent()
+        elif len(self._open) == 1 and self._last_request_at is not None:
+            self._answer_s = self._loop.time() - self._last_request_at
         if isinstance(answer, Failure) and answer.ask_again:
             # If the run ends first, the URL goes back to the scheduler with no outcome, and so with no try counted.
             del self._open[task.url]

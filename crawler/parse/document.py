@@ -5,7 +5,7 @@ XPath for what is hidden, a tag filter for the links. UTF-8 goes to the parser a
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from itertools import islice
@@ -48,7 +48,7 @@ def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Do
     data = safe_to_sniff(data)
     if not is_html:
         encoding, text = html_to_unicode(content_type, data, url=url)
-        return Document(url, encoding, text=_tidy(_keep_lines(text.encode())), base=url)
+        return Document(url, encoding, text=_tidy(map(_squeeze, _LINE_END.split(text))), base=url)
 
     document = Document(url, html_encoding(content_type, data, url=url), base=url)
     markup = data if document.encoding == "utf-8" else to_unicode(data, document.encoding).encode()
@@ -71,13 +71,10 @@ def visible_text(element: etree._Element) -> str:
     try:
         for found in hidden:
             found.tag = "script"
-        marked = bytes(_write_text(element))  # type: ignore[call-overload]
+        return _unhidden_text(element)
     finally:
         for found, tag in hidden.items():
             found.tag = tag
-    parts = marked.split(_PRE_EDGE_BYTES)
-    parts[1::2] = map(_keep_lines, parts[1::2])
-    return _tidy(b"".join(parts))
 
 
 def refresh_target(value: str) -> str | None:
@@ -268,7 +265,7 @@ def _read_tags(document: Document, root: etree._Element) -> None:
             hrefs.append(element.get("src") or None)
     document.hrefs = [href for href in dict.fromkeys(hrefs) if href is not None]
     if title:
-        document.title = _tidy(title.encode()).replace("\n", " ")
+        document.title = _squeeze(title)
     if base and (declared := resolve(document.url, base, document.encoding)) and len(declared) <= MAX_URL_CHARS:
         document.base = declared
 
@@ -295,24 +292,30 @@ _style_attributes = etree.XPath("descendant::*/@style")
 _hides = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)").search
 _is_plain_name = re.compile(r"[\w:.-]+", re.ASCII).fullmatch  # lxml refuses to give back any other
 
-# The stylesheet marks its output with characters that have no place in text.
-_BREAK, _PRE_EDGE = "\x7f", "\ufdd0"
-_BREAK_BYTES, _PRE_EDGE_BYTES = _BREAK.encode(), _PRE_EDGE.encode()
+# The stylesheet marks line ends with a character that has no place in text.
+_BREAK = "\x7f"
 
 _write_text = etree.XSLT(
     etree.XML(f"""
 <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
   <output method="text" encoding="utf-8"/>
+  <template match="/">
+    <variable name="all"><apply-templates/></variable>
+    <value-of select="normalize-space($all)"/>
+  </template>
   <template match="{_UNSEEN}"/>
   <template match="{"|".join(sorted(_BLOCK_TAGS))}">{_BREAK}<apply-templates/>{_BREAK}</template>
   <template match="{_BOXES}"><text> </text><apply-templates/><text> </text></template>
-  <template match="{_PREFORMATTED}">{_BREAK}{_PRE_EDGE}<apply-templates/>{_PRE_EDGE}{_BREAK}</template>
+  <template match="{_PREFORMATTED}">
+    <variable name="kept">{_BREAK}<apply-templates/>{_BREAK}</variable>
+    <value-of select="translate($kept, '&#10;&#13;', '{_BREAK * 2}')"/>
+  </template>
 </stylesheet>"""),
     access_control=etree.XSLTAccessControl.DENY_ALL,
 )
 
-_SPACES_AND_BREAKS = bytes.maketrans(b"\t\n\f\r" + _BREAK_BYTES, b"    \n")
-_CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\t\n\f\r")
+_LINE_END = re.compile(f"[\n\r{_BREAK}]")
+_UNSHOWN_CHARS = re.compile(f"[\x00-\x08\x0b\x0e-\x1f{_BREAK}\N{SOFT HYPHEN}]")
 
 
 def _hidden_in(element: etree._Element) -> list[etree._Element]:
@@ -326,13 +329,16 @@ def _hidden_in(element: etree._Element) -> list[etree._Element]:
     return [owner for owner in owners if owner.tag not in _NEVER_HIDDEN and _is_plain_name(owner.tag)]
 
 
-def _keep_lines(text: bytes) -> bytes:
-    return text.replace(b"\n", _BREAK_BYTES).replace(b"\r", _BREAK_BYTES)
+def _unhidden_text(element: etree._Element) -> str:
+    marked = bytes(_write_text(element)).decode(errors="replace")  # type: ignore[call-overload]
+    # The stylesheet has squeezed plain white space. Every other kind is unprintable, as are control characters.
+    lines = map(str.strip, marked.split(_BREAK))
+    return _tidy([line if line.isprintable() else _squeeze(line) for line in lines if line])
 
 
-def _tidy(text: bytes) -> str:
-    """Marked UTF-8 as lines without empty ones, control characters or runs of white space."""
-    spaced = text.translate(_SPACES_AND_BREAKS, _CONTROL_BYTES).decode(errors="replace").replace("\N{SOFT HYPHEN}", "")
-    lines = filter(None, map(str.strip, spaced.split("\n")))
-    # Every kind of white space but the plain space is unprintable, so most lines need not be split into words.
-    return "\n".join([line if "  " not in line and line.isprintable() else " ".join(line.split()) for line in lines])
+def _squeeze(line: str) -> str:
+    return " ".join(_UNSHOWN_CHARS.sub("", line).split())
+
+
+def _tidy(lines: Iterable[str]) -> str:
+    return "\n".join(filter(None, lines))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from crawler.messages import Content, Recipe
+from crawler.messages import Content, Recipe, pack_words
 from crawler.parse.document import Document
 from crawler.parse.emails import EmailParser
 from crawler.parse.fields import FieldParser
@@ -71,7 +71,7 @@ class Extractor:
             preferred=run(self._focus, document) or [],
             emails=run(self._emails, document) or [],
             keywords=run(self._keywords, counted) or [],
-            words=msgspec.msgpack.encode(words) if words else b"",
+            words=pack_words(words or {}),
             fields={name: attempt(name, _column_value, parser, document) for name, parser in self._columns.items()},
             note="; ".join(notes),
         )

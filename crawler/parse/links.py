@@ -31,8 +31,9 @@ def links_of(document: Document) -> list[str]:
     room = MAX_LINK_CHARS
     for href in document.hrefs:
         if "#" in href:
-            # The mark stays: it keeps a space before it from being trimmed.
-            href = href[: href.index("#") + 1]
+            href = href[: href.index("#")]
+            if href[-1:] <= " ":
+                href += "#"  # It keeps a space before it from being trimmed.
         # Resolving against no more of the base than the link depends on lets a site's pages share cache entries.
         first = href[:1]
         if first == "/" or href.startswith(("https://", "http://")):

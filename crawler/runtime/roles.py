@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import platform
 import sys
 from collections.abc import Callable
 from typing import Any, Literal, Protocol
@@ -10,6 +11,9 @@ from crawler.bus.base import Bus, Queue
 from crawler.settings import Settings
 
 Role = Literal["downloader", "parser", "renderer"]
+
+_MALLOC_SETTINGS = {1: 0, -1: 16 * 2**20, -3: 4 * 2**20}
+"""M_MXFAST, M_TRIM_THRESHOLD and M_MMAP_THRESHOLD."""
 
 
 class Worker(Protocol):
@@ -28,6 +32,7 @@ def make_worker(
         from crawler.parse.worker import Parser
 
         worker = Parser(bus, settings)
+        _suit_malloc_to_trees()
     else:
         worker = _make_downloader(role, bus, settings, record_latency)
     calm_the_collector()
@@ -55,6 +60,15 @@ def _make_downloader(
 
     browser = BrowserFetcher(chromium, sites)
     return Renderer(bus, settings, timed(Wrapped(sites, lambda _: browser)), browser)
+
+
+def _suit_malloc_to_trees() -> None:
+    """Each page builds thousands of nodes and frees them. glibc would sort them twice, and hand their memory back."""
+    if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
+        for parameter, value in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def calm_the_collector() -> None:

@@ -6,7 +6,7 @@ from crawler.messages import Content, Listing, Result
 from crawler.schedule.frontier import Frontier
 from crawler.schedule.letters import CrawlChanged
 from crawler.schedule.tasks import may_be_sitemap
-from crawler.store.books import Entry
+from crawler.store.books import LAST, Entry
 from crawler.store.changes import note_change
 
 AUTO_RENDER = "auto"
@@ -50,7 +50,8 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
             return
         is_shell = finding.script_shell and not page.rendered
         if is_shell and AUTO_RENDER in frontier.crawl.options.render and not may_be_sitemap(entry):
-            entry.role = "script shell"
+            # Behind the plain downloads, which so need not wait for a browser.
+            entry.role, entry.priority = "script shell", LAST
             books.move(entry, "pending", detail="to be loaded in a browser")
             return
     entry.status, entry.redirect, entry.round = page.status, None, frontier.crawl.round

@@ -19,7 +19,7 @@ from crawler.web.hosts import sort_key
 State = Literal["pending", "fetched", "failed", "skipped", "outside"]
 Role = Literal["page", "bare seed", "sitemap", "guessed sitemap", "script shell"]
 
-FIRST, LATER = 0, 1
+FIRST, LATER, LAST = 0, 1, 2
 """Priorities."""
 
 

@@ -43,12 +43,12 @@ class SqliteDatabase(Database):
         except (OSError, sqlite3.Error) as error:
             raise StoreError(f"cannot open the store {path}: {error}") from None
         if self.value("PRAGMA journal_mode") != "wal":
-            self.rows("PRAGMA page_size = 8192")
+            self.rows("PRAGMA page_size = 16384")
             self.rows("PRAGMA auto_vacuum = INCREMENTAL")
             self._when_free("PRAGMA journal_mode = WAL")
         self.rows("PRAGMA synchronous = NORMAL")
         self.rows("PRAGMA cache_size = -65536")
-        self.rows("PRAGMA wal_autocheckpoint = 8192")
+        self.rows("PRAGMA wal_autocheckpoint = 1024")
         self.rows(f"PRAGMA journal_size_limit = {128 * 2**20}")
 
     def rows(self, sql: str, *values: object) -> list[Row]:

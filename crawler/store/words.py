@@ -6,8 +6,7 @@ The journal is written with the texts and emptied with the totals, so each text 
 from collections import Counter
 from collections.abc import Iterable
 
-import msgspec
-
+from crawler.messages import unpack_words
 from crawler.store.database import Database
 
 MERGE_TEXTS = 4096
@@ -16,11 +15,9 @@ MERGE_TEXTS = 4096
 _READ_TEXTS = 256
 _MAX_MERGED_WORDS = 300_000
 
-_decode = msgspec.msgpack.Decoder(dict[str, int]).decode
-
 
 def decode_counts(words: bytes) -> dict[str, int]:
-    return _decode(words) if words else {}
+    return dict(zip(*unpack_words(words), strict=True))
 
 
 class WordTotals:
@@ -29,10 +26,10 @@ class WordTotals:
         # Most words stand once on a page, and `Counter.update` counts those in C.
         self._repeats: dict[str, int] = {}
 
-    def add(self, words: bytes) -> None:
-        counts, repeats = decode_counts(words), self._repeats
-        self.page_counts.update(counts.keys())
-        for word, count in counts.items():
+    def add(self, packed: bytes) -> None:
+        (words, counts), repeats = unpack_words(packed), self._repeats
+        self.page_counts.update(words)
+        for word, count in zip(words, counts, strict=True):
             if count > 1:
                 repeats[word] = repeats.get(word, 0) + count - 1
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.parse import quote
 
 import pytest
@@ -95,7 +96,8 @@ class Cluster:
         expected = [(*role, release) for role in roles]
 
         def running():
-            return sorted((each["host"], each["role"], each["release"]) for each in self.workers())
+            with suppress(AssertionError):  # A broker that has just started may not answer yet.
+                return sorted((each["host"], each["role"], each["release"]) for each in self.workers())
 
         wait_for(lambda: running() == expected, 90)
 

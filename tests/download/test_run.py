@@ -119,3 +119,9 @@ def test_or_goes_back_to_the_scheduler_with_no_outcome():
     rig = Rig([(0, 0.01, AGAIN)], urls=1, interval_s=5)
     assert (rig.sent, rig.outcomes) == ([0], [])
     assert rig.reports[-1].idle_s == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(("answering_s", "open_at_first_report"), [(0.01, 0), (0.2, 1), (0.3, 0)])
+def test_a_host_is_handed_back_early_only_where_that_gains_time(answering_s, open_at_first_report):
+    rig = Rig([(0, answering_s, 200)], urls=4, interval_s=0.25, slots=2)
+    assert (len(rig.reports[0].open), len(rig.outcomes)) == (open_at_first_report, 4)

@@ -148,7 +148,7 @@ def test_a_failed_export_leaves_the_old_file(format, fault, raised, tmp_path):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")  # Those may be of any earlier test's garbage.
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_full_disk_is_named(format):
     with pytest.raises(CrawlerError, match="No space left"), replacing(Path("/dev/full")) as out:

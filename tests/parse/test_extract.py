@@ -14,6 +14,7 @@ from crawler.parse.extract import Extractor
 from crawler.parse.fields import check_rules
 from crawler.parse.main_text import main_text, markdown
 from crawler.parse.plugins import ParserBase, load_plugins
+from crawler.store.words import decode_counts
 
 
 def page(markup, is_html=True):
@@ -28,7 +29,7 @@ def test_every_part_of_the_content():
     markup = "<title>Owls</title><meta name=robots content=nofollow><p>Owl: a@example.org <a href=/owl>more</a>"
     content = extract(markup, keywords=("OWL",), focus="keywords", fields={"link": "css:a"})
     text = "Owl: a@example.org more"
-    assert msgspec.msgpack.decode(content.words) == {"owl": 1, "example": 1, "org": 1}
+    assert decode_counts(content.words) == {"owl": 1, "example": 1, "org": 1}
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(content), type=Content) == Content(
         title="Owls",
         text=text,
@@ -242,7 +243,7 @@ ARTICLE = (
 
 def test_main_text_narrows_words_and_keywords_only():
     content = extract(ARTICLE, text="main", keywords=("walrus", "giftshop"))
-    words = msgspec.msgpack.decode(content.words)
+    words = decode_counts(content.words)
     assert (words["walrus"], words["café"], "giftshop" in words) == (8, 1, False)
     assert [hit[:2] for hit in content.keywords] == [("walrus", 8)]
     assert "Giftshop" in content.text

@@ -64,7 +64,7 @@ def test_a_browser_that_cannot_start_ends_the_crawl(cli, program, app):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright", None)
-    with pytest.raises(UsageError, match=r"rabbit-crawler\[render\]"):
+    with pytest.raises(UsageError, match=r"\.\[render\]"):
         find_chromium(Settings())
 
 

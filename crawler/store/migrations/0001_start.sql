@@ -150,7 +150,7 @@ CREATE TABLE texts (
     crawl_id BIGINT NOT NULL,
     recipe INTEGER NOT NULL,
     digest {BYTES} NOT NULL,
-    words {BYTES} NOT NULL,         -- MessagePack: word to count
+    words {BYTES} NOT NULL,         -- see `pack_words`
     text TEXT NOT NULL,
     UNIQUE (crawl_id, recipe, digest)
 );
