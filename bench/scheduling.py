@@ -35,9 +35,10 @@ _open = Opener[Report | Results](Report | Results)
 
 
 class ReadyWeb:
-    """The same site on many hosts. Each page also links to its twin on the next host."""
+    """The same site on many hosts. If `woven`, each page also links to its twin on the next host."""
 
-    def __init__(self, pages: Pages, hosts: int) -> None:
+    def __init__(self, pages: Pages, hosts: int, *, woven: bool = False) -> None:
+        self._woven = woven
         extractor = Extractor(Recipe())
         self.hosts = [f"site{number}.test" for number in range(hosts)]
         self._next_host = dict(zip(self.hosts, [*self.hosts[1:], self.hosts[0]], strict=True))
@@ -54,8 +55,9 @@ class ReadyWeb:
             outcomes.append(Outcome(task.url, 200 if found else 404, parsing=bool(found)))
             if found:
                 content, body = found
-                twin = f"http://{self._next_host[lease.host]}{path}"
-                links = f"{content.links.replace(_MODEL, f'http://{lease.host}')}\n{twin}"
+                links = content.links.replace(_MODEL, f"http://{lease.host}")
+                if self._woven:
+                    links += f"\nhttp://{self._next_host[lease.host]}{path}"
                 content = replace(content, links=links, digest=hashlib.sha256(task.url.encode()).digest())
                 page = Page(lease.crawl, task.url, "html", 200, "text/html", "zstd", _HEAD, task.max_bytes, time.time())
                 results.append(Result(page, content, 0, body))

@@ -107,15 +107,15 @@ def scheduler(options: Options) -> None:
 
 
 def shards(options: Options) -> None:
-    """One to four schedulers on PostgreSQL, fed the same way: their CPU time for a page"""
-    web = scheduling.ReadyWeb(sites.manual(), 16)
+    """One, two and four schedulers on PostgreSQL, fed the same way: their CPU time for a page"""
     with scheduling.private_postgres() as postgres:
-        cpu_s = {
-            count: median(scheduling.cpu_per_page_s(web, postgres.new_database(), count) for _ in range(options.rounds))
-            for count in (1, 2, 4)
-        }
-    for count, each_s in cpu_s.items():
-        print(f"  {count} scheduler{'s' if count > 1 else ' '}{each_s * 1e6:6.0f} µs{each_s / cpu_s[1]:6.2f} of one's")
+        for woven, label in ((False, "the manual's own links"), (True, "and one to another host on each page")):
+            web = scheduling.ReadyWeb(sites.manual(), 16, woven=woven)
+            cpu_s = [
+                median(scheduling.cpu_per_page_s(web, postgres.new_database(), count) for _ in range(options.rounds))
+                for count in (1, 2, 4)
+            ]
+            print(f"  {label:38}" + "".join(f"{each_s * 1e6:6.0f} µs ({each_s / cpu_s[0]:.2f})" for each_s in cpu_s))
 
 
 def on_postgres(options: Options) -> None:

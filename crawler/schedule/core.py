@@ -27,6 +27,9 @@ from crawler.web.urls import host_of
 
 MAX_CACHED_URLS = 200_000
 
+_HOSTS_PER_TICK = 10
+"""However busy the workers are, so that no crawl waits for another to end."""
+
 _KEEP_FINISHED_S = 30.0
 
 Incoming = Command | Report | Lease | Results | RecipeWanted
@@ -220,6 +223,7 @@ class Scheduler:
         self.leases.tick(now)
         self.backlog.tick(tick.parsers_quiet)
         self.hosts.drop_idle(now)
+        self.hosts.load_some(now, _HOSTS_PER_TICK)
         if self._steward and self.fetching:
             self._steward.start_due_recrawls(now, self._works_on)
         if not self.post.alone:
@@ -245,8 +249,7 @@ class Scheduler:
             if frontier.review_from is not None:
                 frontier.review_some()
             if self._works_on(frontier.crawl):
-                for name in frontier.books.hosts_with_news:
-                    self.hosts.wake_lane(frontier, name, now)
+                self.hosts.wake_lanes(frontier, frontier.books.hosts_with_news, now)
             frontier.books.hosts_with_news.clear()
         if self.fetching:
             out.leases = self._dispatcher.due_leases(now)

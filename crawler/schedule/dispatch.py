@@ -26,6 +26,7 @@ MAX_CRAWL_DELAY_S = 86400.0
 _LOOKAHEAD_S = 0.15
 """A lease goes out this long before its first request is due, so that the trip costs the host no time."""
 _SWEEP_URLS = 500
+_HOSTS_PER_LOAD = 100
 _POLL_S = 0.5
 _MAX_URLS_PER_ROUND = 4000
 _DISALLOWED = Refusal("skipped", "disallowed by robots.txt")
@@ -65,9 +66,14 @@ class Dispatcher:
 
     def due_leases(self, now: float) -> list[Lease]:
         self._unpark(now)
-        self._hosts.load_some(now)
         leases, self._urls_seen = [], 0
-        while self._urls_seen < _MAX_URLS_PER_ROUND and not self.saturated and (host := self._hosts.pop_due(now)):
+        while self._urls_seen < _MAX_URLS_PER_ROUND and not self.saturated:
+            # Hosts come in from the store only while those at hand leave the workers idle. Going round more of
+            # them would mean short leases and cold connections.
+            if (host := self._hosts.pop_due(now)) is None:
+                self._hosts.load_some(now, _HOSTS_PER_LOAD)
+                if (host := self._hosts.pop_due(now)) is None:
+                    break
             self._urls_seen += 1
             if lease := self._serve(host, now):
                 leases.append(lease)

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Collection
 
 from msgspec import Struct, field
 
@@ -13,6 +14,7 @@ MAX_HOSTS = 10_000
 NEVER = math.inf
 
 _KEEP_IDLE_S = 30.0
+_FLOOD_HOSTS = 2000
 
 
 class Lane(Struct, eq=False):
@@ -115,6 +117,15 @@ class HostQueue:
             host.lanes[frontier] = Lane(frontier)
         self.wake(host, now)
 
+    def wake_lanes(self, frontier: Frontier, names: Collection[str], now: float) -> None:
+        """A flood of new hosts, as from a long list of seeds, is left in the store until the workers need it."""
+        flood = len(names) > _FLOOD_HOSTS
+        for name in names:
+            if not flood or name in self.by_name:
+                self.wake_lane(frontier, name, now)
+        if flood:
+            self.scan(frontier)
+
     def scan(self, frontier: Frontier) -> None:
         """Have every host of the crawl that has pending URLs woken, as room allows."""
         if self._scans.setdefault(frontier, ""):
@@ -136,9 +147,10 @@ class HostQueue:
             if any(now < (frontier.crawl.finished_at or 0) + each.crawl_delay_s for each in lane.origins.values())
         }
 
-    def load_some(self, now: float) -> None:
+    def load_some(self, now: float, most: int) -> None:
+        """Wake up to `most` hosts of each crawl that is being scanned."""
         for frontier, after in list(self._scans.items()):
-            limit = min(1000, self._room)
+            limit = min(most, self._room)
             if limit <= 0:
                 return
             names = frontier.books.hosts_with_pending(after, limit)

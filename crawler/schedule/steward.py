@@ -22,7 +22,7 @@ from crawler.commands import (
     SteeringCommand,
     Visit,
 )
-from crawler.messages import Recipe
+from crawler.messages import Recipe, Seed
 from crawler.schedule.letters import CrawlChanged, EmailForgotten, NewSeeds, Post, SteeringChanged
 from crawler.schedule.routes import steer
 from crawler.settings import CrawlOptions, Settings
@@ -59,7 +59,8 @@ class Steward:
         self._settings = settings
         self._post = post
         self._merge_at = now + _MERGE_EVERY_S
-        self._seeds: dict[int, dict[str, Role]] = {}
+        self._seeds: dict[tuple[int, int], list[Seed]] = {}
+        """By the id and key of their crawl."""
         self.purging = True
         """Whether a deleted crawl may have rows left."""
 
@@ -72,7 +73,11 @@ class Steward:
 
     def send_seeds(self) -> None:
         """Many at once and in order, since a commit costs as much as the index pages that it touches."""
-        for crawl_key, roles in self._seeds.items():
+        for (crawl_id, crawl_key), seeds in self._seeds.items():
+            sites.add_seeds(self._db, crawl_id, seeds)
+            roles: dict[str, Role] = {
+                stored_form(self._db, seed.url): "bare seed" if seed.bare else "page" for seed in seeds if seed.url
+            }
             by_shard: dict[int, dict[str, Role]] = {}
             for url in sorted(roles):
                 shard = self._post.desk if self._post.alone else shard_of(host_of(url))
@@ -135,11 +140,7 @@ class Steward:
         if command.seeds and crawl.finished_at is not None:
             crawl.finished_at = None
             self._save(crawl)
-        sites.add_seeds(db, crawl.id, command.seeds)
-        roles = self._seeds.setdefault(crawl.key, {})
-        for seed in command.seeds:
-            if seed.url:
-                roles[stored_form(db, seed.url)] = "bare seed" if seed.bare else "page"
+        self._seeds.setdefault((crawl.id, crawl.key), []).extend(command.seeds)
         if command.receipt:
             inbox.leave_receipt(db, command.receipt)
 

@@ -131,11 +131,11 @@ class PageWriter:
         """Store each text that is new, and return the ids of all by recipe and digest."""
         db, crawl_id = self._db, self.crawl_id
         contents = {(result.recipe, content.digest): content for _, result, content in self._pages.values()}
-        ids = self._text_ids(contents)
+        alone = self._shards == ALL_SHARDS
+        ids = self._text_ids(contents) if alone else {}
         # Another scheduler may be adding the same text. All insert in one order, so none waits in a circle.
         new = {key: db.new_id() for key in sorted(contents) if key not in ids}
         rows = [(text_id, crawl_id, *key, contents[key].words, contents[key].text) for key, text_id in new.items()]
-        alone = self._shards == ALL_SHARDS
         db.insert("texts", "id, crawl_id, recipe, digest, words, text", rows, "" if alone else "ON CONFLICT DO NOTHING")
         ids |= new if alone else self._text_ids(new)
         words.journal_added(db, crawl_id, [text_id for key, text_id in new.items() if ids[key] == text_id])

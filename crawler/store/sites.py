@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Literal
 
 import msgspec
@@ -20,8 +21,11 @@ def add_seeds(db: Database, crawl_id: int, seeds: Iterable[Seed]) -> None:
         columns = msgspec.json.encode(seed.columns).decode() if seed.columns else None
         digest = hashlib.sha256(f"{seed.url or seed.text}\n{columns}".encode()).digest()[:16]
         text, problem = seed.text.replace("\0", ""), seed.problem.replace("\0", "")
-        rows.append((crawl_id, digest, text, seed.url and stored_form(db, seed.url), columns, problem or None))
-    db.insert("seeds", "crawl_id, digest, seed, url, columns, problem", rows, "ON CONFLICT DO NOTHING")
+        url = seed.url and stored_form(db, seed.url)
+        rows.append((digest, db.new_id(), crawl_id, text, url, columns, problem or None))
+    # The ids keep the list's order, and the index is filled in its own.
+    rows.sort(key=itemgetter(0))
+    db.insert("seeds", "digest, id, crawl_id, seed, url, columns, problem", rows, "ON CONFLICT DO NOTHING")
 
 
 def add_scopes(db: Database, crawl_id: int, roots: Iterable[tuple[str, ScopeKind, str]]) -> None:

@@ -119,6 +119,15 @@ def test_hosts_that_rest_for_long_leave_room_for_the_others(world_of, monkeypatc
     world.run_until(lambda: world.status().pages == 4, within_s=200)
 
 
+def test_a_flood_of_hosts_is_crawled_to_the_last(world_of, monkeypatch):
+    monkeypatch.setattr(hosts, "_FLOOD_HOSTS", 20)
+    site = {f"http://s{number}.test/": Resource(text=f"site{number}") for number in range(250)}
+    world = world_of(site)
+    world.seed(*site)
+    world.finish()
+    assert world.status().pages == 250
+
+
 def fates(world):
     return {row["url"]: (row["state"], row["reason"]) for row in world.rows("urls")}
 

@@ -7,11 +7,9 @@ import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-import msgspec
-
 from crawler.bus.base import LEASE_TTL_S
 from crawler.commands import Seeds
-from crawler.messages import LEASE_WORK_S, Content, Outcome, Page, Report, Result, Results, Seed
+from crawler.messages import LEASE_WORK_S, Content, Outcome, Page, Report, Result, Results, Seed, pack_words
 from crawler.operations.reading import table
 from crawler.operations.status import status
 from crawler.schedule.core import Scheduler, Tick
@@ -194,7 +192,7 @@ class World:
         if resource.is_page:
             page = Page(lease.crawl, url, "html", 200, "text/html", "", "HTTP/1.1 200 OK\r\n\r\n", 2**20, at)
             text, links = resource.text, "\n".join(resource.links)
-            words = msgspec.msgpack.encode(Counter(text.split()))
+            words = pack_words(Counter(text.split()))
             content = Content("", text, hashlib.sha256(text.encode()).digest(), links, words=words)
             content.script_shell, content.follow, page.rendered = resource.is_shell, resource.follow, lease.render
             self._send(

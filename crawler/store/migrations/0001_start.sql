@@ -34,7 +34,7 @@ CREATE TABLE reviews (
 );
 
 CREATE TABLE seeds (
-    id {SERIAL},
+    id {ID},
     crawl_id BIGINT NOT NULL,
     digest {BYTES} NOT NULL,
     seed TEXT NOT NULL,
