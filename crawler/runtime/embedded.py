@@ -59,7 +59,7 @@ async def _run(
             return not frontier.may_be_outdated and inbox.is_empty(db) and scheduler.core.merge_words()
         if frontier.crawl.options.render and not frontier.done:
             children.need_renderer()
-        return frontier.done and frontier.crawl.finished_at is not None and inbox.is_empty(db)
+        return frontier.done and inbox.is_empty(db)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
