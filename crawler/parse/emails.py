@@ -7,20 +7,22 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
+from typing import cast
 from urllib.parse import unquote
 
-from lxml import etree
+from turbohtml import Element, Text, XPath
 
 from crawler.parse.addresses import MAX_ADDRESS_CHARS, MAX_LOCAL_CHARS, Span, address_at, find_addresses
-from crawler.parse.document import Document, visible_text
+from crawler.parse.document import Document
 from crawler.parse.letters import CONTEXT_CHARS, context
 from crawler.parse.plugins import ParserBase
+from crawler.parse.text import visible_text
 
 _HOLDER_LEVELS = 3
 _MAX_HOLDER_ELEMENTS = 20
 
 _MAILTO = re.compile(r"\s*mailto:/*", re.IGNORECASE)
-_TEXTS_WITH_AT = etree.XPath("descendant::text()[contains(., '@')][not(parent::script or parent::style)]")
+_HOLDERS_OF_AT = XPath("descendant::text()[contains(., '@')]/parent::*[not(self::script or self::style)]")
 _AT_AND_LABEL = re.compile(r"@(?<=\w@)[\w-]{1,63}\.")
 _AT_AFTER_NAME = re.compile(r'@(?<=[^"/\s]@)')
 _ESCAPED_ATS = ("\\u0040", "&#64;", "&#064;", "&#x40;", "%40")
@@ -37,11 +39,10 @@ class EmailParser(ParserBase):
         found: dict[str, str] = {}
         linked = {address for href in filter(_MAILTO.match, document.hrefs) for address in _recipients(href)}
         _add(found, document.text, _spans_in_text(document, linked))
-        if document.tree is not None:
-            if unseen := linked - found.keys():
-                found |= _link_contexts(document.tree, unseen)
-            for values in _json_ld_values(document.tree):
-                _add(found, values, list(find_addresses(values)))
+        if (unseen := linked - found.keys()) and document.root is not None:
+            found |= _link_contexts(document.root, unseen)
+        for values in _json_ld_values(document.json_ld):
+            _add(found, values, list(find_addresses(values)))
         return list(found.items())
 
 
@@ -57,9 +58,9 @@ def _spans_in_text(document: Document, linked: set[str]) -> list[Span]:
     spans = {span.at: span for span in find_addresses(text)}
     certain = {at for at, span in spans.items() if address_at(text, span) in linked}
     doubtful = [found for found in _AT_AND_LABEL.finditer(text) if found.start() not in certain]
-    if document.tree is None or not doubtful:
+    if not doubtful or document.root is None:
         return list(spans.values())
-    written, filling = _addresses_in_nodes(document.tree)
+    written, filling = _addresses_in_nodes(document.root)
     for found in doubtful:
         joined = spans.get(found.start())
         if joined and text[joined.start : joined.end] in written:
@@ -71,14 +72,15 @@ def _spans_in_text(document: Document, linked: set[str]) -> list[Span]:
     return sorted(spans.values())
 
 
-def _addresses_in_nodes(tree: etree._Element) -> tuple[set[str], dict[str, str]]:
+def _addresses_in_nodes(root: Element) -> tuple[set[str], dict[str, str]]:
     """Those that no tag interrupts; and those that fill an element, by their text up to the domain's first dot."""
     written, filling = set(), {}
-    for node in _TEXTS_WITH_AT(tree):
-        for span in find_addresses(node):
-            written.add(address := node[span.start : span.end])
-            if node.is_text and len(node) < 2 * MAX_ADDRESS_CHARS and address == node.strip():
-                filling[node[span.start : node.index(".", span.at) + 1]] = address
+    for holder in cast(list[Element], _HOLDERS_OF_AT(root)):
+        for position, node in enumerate(holder):
+            for span in find_addresses(text := node.data if type(node) is Text else ""):
+                written.add(address := text[span.start : span.end])
+                if position == 0 and len(text) < 2 * MAX_ADDRESS_CHARS and address == text.strip():
+                    filling[text[span.start : text.index(".", span.at) + 1]] = address
     return written, filling
 
 
@@ -101,23 +103,23 @@ def _recipients(href: str) -> Iterator[str]:
     return (address_at(text, span) for span in find_addresses(text))
 
 
-def _link_contexts(tree: etree._Element, addresses: set[str]) -> dict[str, str]:
+def _link_contexts(root: Element, addresses: set[str]) -> dict[str, str]:
     """For addresses that only a link's target shows: the link's text and the words around it."""
     contexts = dict.fromkeys(sorted(addresses), "")
     text_of = cache(visible_text)
-    for link in tree.iter("a", "area"):
-        if _MAILTO.match(href := link.get("href", "")):
+    for link in root.iter_elements(("a", "area")):
+        if _MAILTO.match(href := link.attr("href") or ""):
             for address in _recipients(href):
                 if contexts.get(address) == "":
                     contexts[address] = _link_context(link, text_of)
     return contexts
 
 
-def _link_context(link: etree._Element, text_of: Callable[[etree._Element], str]) -> str:
+def _link_context(link: Element, text_of: Callable[[Element], str]) -> str:
     """Looks in the nearest small element that says more than the link, such as a person's card or table row."""
     label = text_of(link)
-    for holder in islice(link.iterancestors(), _HOLDER_LEVELS):
-        if len(list(islice(holder.iter(), _MAX_HOLDER_ELEMENTS + 1))) > _MAX_HOLDER_ELEMENTS:
+    for holder in islice(link.ancestors, _HOLDER_LEVELS):
+        if type(holder) is not Element or any(islice(holder.iter_elements(), _MAX_HOLDER_ELEMENTS - 1, None)):
             break
         text = text_of(holder)
         if label and text.count(label) != 1:
@@ -125,16 +127,14 @@ def _link_context(link: etree._Element, text_of: Callable[[etree._Element], str]
         if len(text) > len(label) + 3:
             start = text.index(label)
             return context(text, start, start + min(len(label), CONTEXT_CHARS))
-    return context(label or link.get("title") or link.get("aria-label") or "", 0, 0)
+    return context(label or link.attr("title") or link.attr("aria-label") or "", 0, 0)
 
 
-def _json_ld_values(tree: etree._Element) -> Iterator[str]:
+def _json_ld_values(blocks: list[str]) -> Iterator[str]:
     """The string values of each JSON-LD block, one a line. Read one by one, since many blocks are not valid JSON."""
-    for script in tree.iter("script"):
-        if "ld+json" in script.get("type", "").lower():
-            source = script.text or ""
-            if _AT_AFTER_NAME.search(source) or any(escape in source for escape in _ESCAPED_ATS):
-                yield "\n".join(value for value in _string_values(source) if not _URL.fullmatch(value))
+    for source in blocks:
+        if _AT_AFTER_NAME.search(source) or any(escape in source for escape in _ESCAPED_ATS):
+            yield "\n".join(value for value in _string_values(source) if not _URL.fullmatch(value))
 
 
 def _string_values(source: str) -> Iterator[str]:

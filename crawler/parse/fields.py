@@ -2,15 +2,14 @@
 
 import math
 import re
-from typing import Any
 
-from lxml import etree
+from turbohtml import Element, Node, XPath
 
 from crawler.errors import UsageError
-from crawler.parse.document import Document, visible_text
+from crawler.parse.document import Document
 from crawler.parse.plugins import ParserBase, check_column_names
+from crawler.parse.text import visible_text
 
-_NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
 _UNSHOWN_TAGS = frozenset({"script", "style", "title"})
 
 
@@ -23,18 +22,16 @@ class FieldParser(ParserBase):
         if kind not in ("css", "xpath"):
             raise UsageError(f"field {name!r}: the rule {rule!r} must start with css: or xpath:")
         try:
-            self._select = etree.XPath(
-                _css_to_xpath(expression) if kind == "css" else expression, namespaces=_NAMESPACES
-            )
+            self._select = XPath(_css_to_xpath(expression) if kind == "css" else expression)
             # An unknown function or variable shows only when the expression runs.
-            self._select(etree.Element("html"))
-        except (etree.XPathError, ValueError, re.error) as error:
+            self._select(Element("html"))
+        except (ValueError, TypeError, re.error) as error:
             raise UsageError(f"field {name!r}: the rule {rule!r} is not valid: {error}") from error
 
     def parse(self, document: Document) -> str | float | bool | None:
-        if document.tree is None:
+        if document.root is None:
             return None
-        selected = self._select(document.tree)
+        selected = self._select(document.root)
         if isinstance(selected, bool):
             return selected
         if isinstance(selected, float):
@@ -50,12 +47,10 @@ def check_rules(fields: dict[str, str]) -> None:
         FieldParser(name, rule)
 
 
-def _text_of(match: Any) -> str:
-    if not etree.iselement(match):
-        return str(match).strip()
-    if match.tag in _UNSHOWN_TAGS or not isinstance(match.tag, str):
-        return (match.text or "").strip()
-    return visible_text(match)
+def _text_of(match: Node | str) -> str:
+    if isinstance(match, str):
+        return match.strip()
+    return visible_text(match) if isinstance(match, Element) and match.tag not in _UNSHOWN_TAGS else match.text.strip()
 
 
 def _css_to_xpath(selectors: str) -> str:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
-from lxml import etree
+from turbohtml import Element
 
-from crawler.parse.document import Document, visible_text
+from crawler.parse.document import Document
 from crawler.parse.letters import fold
 from crawler.parse.links import links_of
 from crawler.parse.plugins import ParserBase
+from crawler.parse.text import visible_text
 from crawler.web.urls import resolve
 
 _URL_SEPARATORS = re.compile(r"[-_+/]")
@@ -46,19 +47,20 @@ class FocusParser(ParserBase):
         return cls(occurs_in, lambda path: occurs_in(path) or occurs_in(_URL_SEPARATORS.sub(" ", path)))
 
     def parse(self, document: Document) -> list[str]:
-        if document.tree is None:
+        if document.root is None:
             return []
         labelled = {
             resolve(document.base, href, document.encoding)
-            for link in document.tree.iter("a", "area")
-            if (href := link.get("href")) and self._wants_label(_label(link))
+            for link in document.root.iter_elements(("a", "area"))
+            if (href := link.attr("href")) and self._wants_label(_label(link))
         }
         return [url for url in links_of(document) if url in labelled or self._wants_path(_path_and_query(url))]
 
 
-def _label(link: etree._Element) -> str:
+def _label(link: Element) -> str:
     """A link's text, or for a picture, what stands in for it."""
-    stand_ins = (part.get(name) for part in link.iter("a", "area", "img") for name in ("alt", "aria-label", "title"))
+    parts = link.iter_elements(("a", "area", "img"), include_self=True)
+    stand_ins = (part.attr(name) for part in parts for name in ("alt", "aria-label", "title"))
     return visible_text(link) or next(filter(None, stand_ins), "")
 
 

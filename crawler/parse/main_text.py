@@ -3,8 +3,6 @@
 import warnings
 from importlib.util import find_spec
 
-from lxml import etree
-
 from crawler.errors import CrawlerError
 from crawler.parse.document import Document
 
@@ -27,18 +25,17 @@ def markdown(document: Document) -> str:
 
 def _extract(document: Document, *, as_markdown: bool) -> str:
     require_main_text()
-    if document.tree is None:
+    if document.root is None:
         return document.text
     # Its own downloader, which is never used here, would like SOCKS.
     with warnings.catch_warnings(action="ignore"):
         import trafilatura
     from lxml import html
 
-    # Trafilatura changes its tree, and wants lxml.html's element classes.
-    source = etree.tostring(document.tree.getroottree(), method="html", encoding="utf-8")
+    # Trafilatura changes its tree, and is tuned to the trees that libxml2 builds.
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     text = trafilatura.extract(
-        html.document_fromstring(source, parser),
+        html.document_fromstring(document.root.encode(), parser),
         url=document.url,
         fast=True,
         include_comments=False,

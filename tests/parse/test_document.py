@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
+from turbohtml import Text
 
-from crawler.parse import document as document_module
-from crawler.parse.document import read_document, visible_text
+from crawler.parse import markup as markup_module
+from crawler.parse.document import read_document
 from crawler.parse.links import links_of
+from crawler.parse.text import visible_text
 from crawler.web.urls import normalize
 from tests.support.parts import shared_data
 
@@ -36,6 +38,11 @@ def read(markup, content_type="text/html"):
         ("<title>t</title><main>a</main><my-part>b</my-part>", "a\nb"),
         ("<p>a</p></body>b</html><p>c", "a\nb\nc"),
         ("a</br>b</BR>c", "a\nb\nc"),
+        ("<a href=x><h3>a</h3>b</a>c<span><p>d</p></span>e", "a\nbc\nd\ne"),
+        ("<table><caption>a</caption><tr><td><p>b</p>c<td>d<tr hidden><td>e</table>f", "a\nb\nc d\nf"),
+        ("<ol start=3><li>a<ul><li>b</ul></ol><blockquote>c</blockquote>", "a\nb\nc"),
+        ("<pre>a<br>b<div>c</div>d<script>e</script></pre><textarea>f\ng</textarea>", "a\nb\nc\nd\nf\ng"),
+        ("a<dialog open>b</dialog>c<form>d</form>e", "a\nb\nc\nd\ne"),
         ("", ""),
         ("a<META", "a"),
         ("<!-- nothing -->", ""),
@@ -92,10 +99,11 @@ def test_the_title_is_the_first_outside_svg():
 def test_hrefs():
     document = read(
         "<link href=css><a name=top></a><a href=a></a><a href=a></a><img src=png><map><area href=b></map>"
-        "<iframe src=c></iframe><frame src=d><template><a href=inert></a></template><!-- <a href=old> -->"
+        "<iframe src=c></iframe><template><a href=inert></a></template><!-- <a href=old> -->"
         "<p hidden><a href='mailto:x@y.example'></a></html><A HREF='?e&copy=1&amp;f'>"
     )
-    assert document.hrefs == ["a", "b", "c", "d", "mailto:x@y.example", "?e&copy=1&f"]
+    assert document.hrefs == ["a", "b", "c", "mailto:x@y.example", "?e&copy=1&f"]
+    assert read("<frameset><frame src=d><frame src=e></frameset>").hrefs == ["d", "e"]
 
 
 @pytest.mark.parametrize(
@@ -136,8 +144,8 @@ def test_robots_meta_tag(name, content, nofollow):
     assert read(f'<meta name="{name}" content="{content}"><meta name=robots content=all>').nofollow == nofollow
 
 
-@pytest.mark.parametrize("depth", [600, 2040, 2050, 20_000])
-@pytest.mark.parametrize(("tag", "separator"), [("font", " "), ("div", "\n")])
+@pytest.mark.parametrize("depth", [250, 507, 508, 509, 510, 511, 512, 600, 20_000])
+@pytest.mark.parametrize(("tag", "separator"), [("font", " "), ("div", "\n"), ("my-row", " ")])
 def test_deep_markup_keeps_its_text_and_links(depth, tag, separator):
     middle = "<a href='/in?a&amp;amp;'>1&lt;2</a><script>a<b</script><i hidden>c</i>"
     document = read(f"<{tag}>row " * depth + middle + f"</{tag}>" * depth + "<p>end<a href=/after>")
@@ -145,25 +153,62 @@ def test_deep_markup_keeps_its_text_and_links(depth, tag, separator):
     assert (document.hrefs, document.note) == (["/in?a&amp;", "/after"], "")
 
 
-def test_markup_past_the_nesting_limit_says_so(monkeypatch):
-    monkeypatch.setattr(document_module, "MAX_NESTING_WORK", 10**6)
-    document = read("<a href=first>start</a>" + "<b>" * 20_000 + "<a href=last>")
-    assert (document.text, document.hrefs) == ("start", ["first"])
+@pytest.mark.parametrize(
+    "strain",
+    ["<div>" * 300_000 + "<li></li>" * 300_000, "<p>" + "<b><i><u><s><tt><em>" * 3 + "<p>x" * 3_000_000],
+    ids=["quadratic", "copied formatting"],
+)
+def test_markup_that_strains_the_parser_is_read_in_part_and_says_so(strain, monkeypatch):
+    monkeypatch.setattr(markup_module, "MAX_TREE_CPU_S", 0.05)
+    document = read(f"<a href=first>start</a>{strain}<a href=last>")
+    assert (document.text[:5], document.hrefs) == ("start", ["first"])
     assert "in part" in document.note
 
 
-def test_a_tag_with_endless_attributes_is_cut_and_says_so():
+def test_a_long_page_of_many_tags_is_read_whole():
+    document = read("<table>" + "<tr><td>a</td><td>b</td></tr>" * 20_000 + "</table><a href=last>")
+    assert (document.text, document.hrefs, document.note) == ("\n".join(["a b"] * 20_000), ["last"], "")
+
+
+def test_a_tag_with_endless_attributes_is_read():
     document = read("<a href=a " + " ".join(f"n{n}" for n in range(200_000)) + ">one</a> <a href=b>two")
-    assert (document.text, document.hrefs) == ("one two", ["a", "b"])
-    assert "attributes" in document.note
+    assert (document.text, document.hrefs, document.note) == ("one two", ["a", "b"], "")
 
 
 def test_the_text_of_a_subtree_leaves_the_tree_as_it_was():
-    tree = read("a<div>b<p>c<o:p hidden style=display:none>d</o:p></p></div>e").tree
-    before = etree.tostring(tree)
-    assert visible_text(tree.find(".//div")) == "b\nc"
-    assert etree.tostring(tree) == before
-    assert b"<o:p" in before
+    root = read("a<section>b<p>c<o:p hidden style=display:none>d</o:p></p></section>e").root
+    before = root.html
+    assert visible_text(root.find("section")) == "b\nc"
+    assert root.html == before
+    assert "<o:p" in before
+
+
+def test_plug_ins_get_the_whole_page_as_an_lxml_tree():
+    tree = read("<ul><li hidden>a<li>b</ul>").tree
+    assert tree.xpath("//ul/li/text()") == ["a", "b"]
+
+
+def seen(node):
+    """The rules for the tags of `LAYOUT`, one node at a time."""
+    if isinstance(node, Text):
+        return node.data if node.parent.closest("pre") else node.data.replace("\n", " ")
+    if node.tag in ("script", "video") or node.attr("hidden") is not None:
+        return ""
+    edge = " " if node.tag in ("td", "button") else "" if node.tag in ("a", "b", "span") else "\n"
+    return edge + "".join(map(seen, node)) + edge
+
+
+LAYOUT = "a b span div p h1 ul ol li blockquote table caption tr td pre br hr button form video"
+PIECES = [f"<{slash}{tag}>" for tag in LAYOUT.split() for slash in ("", "/")]
+PIECES += ["<span hidden>", "<p hidden>", "<td hidden>", "<script>s</script>", *["x", "y z", " ", "\n", "\xa0"] * 6]
+
+
+@settings(derandomize=True, max_examples=1500, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), min_size=5, max_size=30))
+def test_the_text_is_that_of_a_plain_walk(pieces):
+    document = read("<body>" + "".join(pieces))
+    lines = (" ".join(line.split()) for line in seen(document.root.find("body")).split("\n"))
+    assert document.text == "\n".join(filter(None, lines))
 
 
 MARKUP = (

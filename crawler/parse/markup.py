@@ -1,0 +1,79 @@
+"""Markup to a tree, by the HTML standard's rules, and what to do with markup that strains them."""
+
+import re
+import time
+from collections import Counter
+from itertools import islice
+
+import turbohtml
+from turbohtml import Element
+
+from crawler.parse.text import BLOCK_TAGS
+
+MAX_TREE_CPU_S = 1.0
+"""The standard's rules take quadratic time, or much memory, over some markup. Real pages need a fraction of this."""
+SURE_CHARS = 2**18
+"""Markup this short, or with no more tags than `_SURE_TAGS`, is soon parsed whatever it holds."""
+_SURE_TAGS = 50_000
+_TRIAL_STEP_CHARS = 2**11
+
+MAX_DEPTH = 512
+"""turbohtml's limit. Past it, an element's content is put after the element, and a script would become text."""
+_PILE = 8
+_FLATTENINGS = 3
+_first_too_deep = turbohtml.XPath(f"descendant::*[ancestor::*[{MAX_DEPTH - 1}]][1]/ancestor::*")
+
+# What XHTML means by these, HTML's parser does not. Only `br` makes anything of a void element's end tag.
+_XML_ONLY = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<(?!br\b)([a-zA-Z][\w:-]*+)([^<>]*)/>", re.DOTALL)
+
+
+def parse(markup: str) -> Element:
+    root = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False).root
+    assert root is not None
+    return root
+
+
+def xhtml_as_html(markup: str) -> str:
+    def rewrite(found: re.Match[str]) -> str:
+        section, tag, attributes = found.groups()
+        return f"<{tag}{attributes}></{tag}>" if tag else turbohtml.escape(section, quote=False)
+
+    return _XML_ONLY.sub(rewrite, markup)
+
+
+def is_unwieldy(markup: str) -> bool:
+    """Tries the markup on a slower parser, which can be stopped."""
+    if len(markup) <= SURE_CHARS or markup.count("<") <= _SURE_TAGS:
+        return False
+    give_up_at = time.process_time() + MAX_TREE_CPU_S
+    with turbohtml.IncrementalParser(positions=False) as parser:
+        for start in range(0, len(markup), _TRIAL_STEP_CHARS):
+            parser.feed(markup[start : start + _TRIAL_STEP_CHARS])
+            if time.process_time() > give_up_at:
+                return True
+    return False
+
+
+def parse_for_reading(markup: str) -> Element:
+    """Where tags pile up past `MAX_DEPTH`, as when a template never closes one, they are made empty elements."""
+    root = parse(markup)
+    for _ in range(_FLATTENINGS):
+        if not (piled := _piled_tags(root)):
+            break
+        for tag in piled:
+            empty = "area" if tag == "a" else "br" if tag in BLOCK_TAGS else "wbr"
+            markup = re.sub(rf"</?{re.escape(tag)}(?=[\s/>])", f"<{empty}", markup, flags=re.IGNORECASE)
+        root = parse(markup)
+    return root
+
+
+def _piled_tags(root: Element) -> list[str]:
+    # A branch that is too deep has this many elements in a row in its lower half, so a sample cannot miss it.
+    half = MAX_DEPTH // 2
+    samples = islice(root.iter_elements(), half - 1, None, half)
+    if not any(len(list(sample.ancestors)) >= half for sample in samples):
+        return []
+    branch = _first_too_deep(root)
+    assert isinstance(branch, list)
+    tags = Counter(element.tag for element in branch if isinstance(element, Element))
+    return [tag for tag, count in tags.items() if count >= _PILE]

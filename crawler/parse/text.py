@@ -1,0 +1,98 @@
+"""What a reader sees of a page: a line for each block, and single spaces.
+
+turbohtml writes the text in C, but would also draw lists and tables. So the tree is first reduced to `div`, `br` and
+inline elements, which leaves it only lines to break and white space to squeeze.
+"""
+
+import re
+from collections.abc import Iterable
+from copy import deepcopy
+
+from turbohtml import Element, Text
+
+_PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
+_CELLS = frozenset({"td", "th"})
+_BOXES = _CELLS | {"button", "select", "svg", "text"}
+_UNSEEN = frozenset(
+    {"title", "desc", "metadata", "template", "iframe", "audio", "video", "annotation", "annotation-xml", "dialog"}
+)
+"""Besides those that turbohtml leaves out itself, such as `script` and `head`."""
+_BLOCKS = """
+    address article aside blockquote body caption center dd details dir div dl dt fieldset figcaption figure footer form
+    h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search section summary table
+    tbody tfoot thead tr ul
+"""
+BLOCK_TAGS = frozenset(_BLOCKS.split()) | _CELLS
+_SPECIAL = _PREFORMATTED | _BOXES | _UNSEEN
+_REDUCED = tuple(BLOCK_TAGS | _SPECIAL)
+
+_MAYBE_HIDDEN = '[hidden], [style*="none" i], [style*="hidden" i]'
+_hides = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE).search
+# A page that hides its whole body does so until a script has run.
+_NEVER_HIDDEN = frozenset({"html", "body"})
+
+_BREAK = "\x7f"
+"""Stands for a line end that must outlast the squeezing. It has no place in text."""
+_LINE_END = re.compile(f"[\n\r{_BREAK}]")
+_UNSHOWN_CHARS = re.compile(f"[\x00-\x08\x0b\x0e-\x1f{_BREAK}\N{SOFT HYPHEN}]")
+
+
+def visible_text(element: Element) -> str:
+    return spend_on_text(Element("div", children=[deepcopy(element)]))
+
+
+def spend_on_text(root: Element) -> str:
+    """As `visible_text` for a block, without making a copy: the tree is spoilt."""
+    for element in root.select(_MAYBE_HIDDEN):
+        if _is_hidden(element):
+            element.extract()
+    for element in list(root.iter_elements(_REDUCED, True)):
+        if (tag := element.tag) != "div":
+            if tag in _SPECIAL and not _reduce_special(element, tag):
+                continue
+            element.tag = "div"
+        # turbohtml ends a block's line only where its parent is a block too.
+        if type(parent := element.parent) is Element and parent.tag != "div":
+            element.insert_after(Text(_BREAK))
+    lines = filter(None, map(str.strip, root.to_text().replace(_BREAK, "\n").split("\n")))
+    # Plain white space is squeezed already. Every other kind is unprintable, as are control characters.
+    return _join([line if line.isprintable() else squeeze(line) for line in lines])
+
+
+def plain_text(text: str) -> str:
+    """The same for a text that has no markup."""
+    return _join(map(squeeze, _LINE_END.split(text)))
+
+
+def squeeze(line: str) -> str:
+    return " ".join(_UNSHOWN_CHARS.sub("", line).split())
+
+
+def _join(lines: Iterable[str]) -> str:
+    return "\n".join(filter(None, lines))
+
+
+def _is_hidden(element: Element) -> bool:
+    is_marked = element.attr("hidden", "until-found") != "until-found"
+    return element.tag not in _NEVER_HIDDEN and (is_marked or _hides(element.attr("style") or "") is not None)
+
+
+def _reduce_special(element: Element, tag: str) -> bool:
+    """Return whether it is a block."""
+    if tag in _BOXES:
+        element.insert_before(Text(" "))
+        if tag not in _CELLS:  # What follows a cell is another, or the row's end.
+            element.append(Text(" "))
+        return False
+    if tag in _PREFORMATTED:
+        for node in element.descendants:
+            if type(node) is Text and "\n" in (data := node.data):
+                node.data = data.replace("\n", _BREAK)
+        return True
+    if tag == "dialog" and element.attr("open") is not None:
+        return True
+    if tag == "template" and element.attr("shadowrootmode") is not None:
+        element.unwrap()
+    else:
+        element.extract()
+    return False
