@@ -98,10 +98,8 @@ def build_store(db: Database) -> None:
                     pages.add(entry, Result(page, content, 0, content.text.encode()), content)
             books.forget_cached()
             pages.write()
-    merged = False
-    while not merged:
-        with db.transaction():
-            merged = words.merge(db)
+    with db.transaction():
+        words.Merger(db).merge_all()
     while search(db, crawl.name, "").unindexed:
         pass
 
@@ -115,7 +113,7 @@ def _content(number: int, text: list[str]) -> Content:
         links="\n".join(_url((number * 10 + step) % URLS) for step in range(10)),
         emails=[(f"desk{number % 30_011}@example.org", context)],
         keywords=[("heron", 1 + number % 7, context)],
-        words=pack_words(Counter(text)),
+        words=pack_words(Counter(map(str.encode, text))),
     )
 
 

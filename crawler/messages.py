@@ -207,17 +207,16 @@ class Content(Struct, tag=True, array_like=True, gc=False):
     """The page is all but empty until its scripts run."""
 
 
-def pack_words(counts: Mapping[str, int]) -> bytes:
-    """The words as lines of one text, which unpacks much faster than a map, and then their counts."""
-    return msgpack.encode(("\n".join(counts), list(counts.values()))) if counts else b""
+def pack_words(counts: Mapping[bytes, int]) -> bytes:
+    """The words as lines of UTF-8, which unpack much faster than a map, and then their counts."""
+    return msgpack.encode((b"\n".join(counts), list(counts.values()))) if counts else b""
 
 
-def unpack_words(packed: bytes) -> tuple[list[str], list[int]]:
-    words, counts = _decode_words(packed) if packed else ("", [])
-    return words.split("\n") if counts else [], counts
+def unpack_words(packed: bytes) -> tuple[bytes, list[int]]:
+    return _decode_words(packed) if packed else (b"", [])
 
 
-_decode_words = msgpack.Decoder(tuple[str, list[int]]).decode
+_decode_words = msgpack.Decoder(tuple[bytes, list[int]]).decode
 
 
 class Listing(Struct, tag=True, array_like=True, gc=False):

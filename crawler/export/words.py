@@ -47,7 +47,7 @@ def _summed(texts: Iterable[bytes]) -> Iterator[Row]:
     totals = WordTotals()
     for counts in texts:
         totals.add(counts)
-        if len(totals.page_counts) > _MAX_HELD_WORDS:
+        if totals.fullness >= 1:
             yield from totals.rows()
             totals = WordTotals()
     yield from totals.rows()

@@ -54,7 +54,8 @@ def _add(found: dict[str, str], text: str, spans: list[Span]) -> None:
 
 def _spans_in_text(document: Document, linked: set[str]) -> list[Span]:
     """Inline elements join, as in `<b>jo</b>@example.org`, unless an address fills one and others merely touch it."""
-    text = document.text
+    if "@" not in (text := document.text):
+        return []
     spans = {span.at: span for span in find_addresses(text)}
     certain = {at for at, span in spans.items() if address_at(text, span) in linked}
     doubtful = [found for found in _AT_AND_LABEL.finditer(text) if found.start() not in certain]

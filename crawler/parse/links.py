@@ -12,7 +12,9 @@ MAX_LINK_CHARS = 8 * 2**20
 
 _CACHED_LINKS = 2**15
 _MAX_CACHED_CHARS = 400
-_cached_resolve = lru_cache(_CACHED_LINKS)(resolve)
+_ANYWHERE = "about:blank"
+# A path that no rule of `resolve` changes: no dot segment, nothing to escape, no parameter.
+_PLAIN_LINK = re.compile(r"(https?://[a-z0-9.-]++/|/)?+((?:[\w~-][\w.~-]*+/?)*+)", re.ASCII)
 
 _ROBOTS_HEADER = re.compile(r"\nx-robots-tag[ \t]*:([^\r\n]*)")
 _REFRESH_HEADER = re.compile(r"\nrefresh[ \t]*:([^\r\n]*)", re.I)
@@ -36,8 +38,10 @@ def links_of(document: Document) -> list[str]:
                 href += "#"  # It keeps a space before it from being trimmed.
         # Resolving against no more of the base than the link depends on lets a site's pages share cache entries.
         first = href[:1]
-        if first == "/" or href.startswith(("https://", "http://")):
+        if first == "/":
             context = root
+        elif href.startswith(("https://", "http://")):
+            context = _ANYWHERE
         elif first > " " and first not in "?#" and ":" not in href:
             context = folder
         else:
@@ -51,6 +55,15 @@ def links_of(document: Document) -> list[str]:
                 break
             links[link] = None
     return list(links)
+
+
+@lru_cache(_CACHED_LINKS)
+def _cached_resolve(context: str, href: str, encoding: str) -> str | None:
+    """Most new links are a plain path after a start that is known, and joining those is five times as fast."""
+    if not (plain := _PLAIN_LINK.fullmatch(href)) or not plain[2]:
+        return resolve(context, href, encoding)
+    start = _cached_resolve(context, plain[1] or "./", encoding)
+    return start and start + plain[2]
 
 
 def header_link(url: str, head: str) -> str | None:

@@ -34,7 +34,7 @@ _NEVER_HIDDEN = frozenset({"html", "body"})
 _BREAK = "\x7f"
 """Stands for a line end that must outlast the squeezing. It has no place in text."""
 _LINE_END = re.compile(f"[\n\r{_BREAK}]")
-_UNSHOWN_CHARS = re.compile(f"[\x00-\x08\x0b\x0e-\x1f{_BREAK}\N{SOFT HYPHEN}]")
+_UNSHOWN_CHARS = re.compile(f"[\x00-\x08\x0e-\x1b{_BREAK}\N{SOFT HYPHEN}]")
 
 
 def visible_text(element: Element) -> str:
@@ -65,7 +65,8 @@ def plain_text(text: str) -> str:
 
 
 def squeeze(line: str) -> str:
-    return " ".join(_UNSHOWN_CHARS.sub("", line).split())
+    line = " ".join(line.split())
+    return line if line.isprintable() else " ".join(_UNSHOWN_CHARS.sub("", line).split())
 
 
 def _join(lines: Iterable[str]) -> str:

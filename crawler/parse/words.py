@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from importlib.resources import files
 from itertools import filterfalse
@@ -28,13 +28,13 @@ _SPACED_WORD = rf"{_FIRST}{_NEXT}*+(?:['_\u200c\u200d]{_NEXT}++)*+"
 _UNSPACED_RUNS = (rf"[[{script}]&&[\p{{L}}\p{{M}}]]+" for script in (KATAKANA, *OTHER_UNSPACED))
 _RUN = regex.compile("|".join([_SPACED_WORD, f"[{HAN}]+", *_UNSPACED_RUNS]), regex.V1)
 _UNSPACED_CHAR = regex.compile(f"[{UNSPACED}]")
-_HAN_RUN = regex.compile(f"[{HAN}]+")
+_HAN_RUN = regex.compile(f"([{HAN}]+)")
 
 # For UTF-8 bytes: lowers ASCII letters, and blanks the ASCII characters that no word holds.
 _KEPT_ASCII = string.ascii_letters + string.digits + "'_"
 _ROUGH_FOLD = bytes(code if code > 127 or chr(code) in _KEPT_ASCII else 32 for code in range(256)).lower()
 _DASHES_AND_QUOTES = re.compile(rb"\xe2\x80[\x90-\x98\x9a-\xa6]")  # U+2010 to U+2026, less the apostrophe
-_ASCII_WORD = re.compile(r"[0-9]*+[a-z][a-z0-9]*+(?:['_][a-z0-9]++)*+")
+_ASCII_WORD = re.compile(rb"[0-9]*+[a-z][a-z0-9]*+(?:['_][a-z0-9]++)*+")
 
 
 class WordSplitter:
@@ -60,33 +60,42 @@ class WordSplitter:
             done = end
         return words + self._split_folded(folded[done:])
 
-    def count(self, text: str) -> Counter[str]:
-        """Counts the words of `split` that have a letter, several times as fast where spaces part the words."""
+    def count(self, text: str) -> dict[bytes, int]:
+        """Counts the words of `split` that have a letter, in UTF-8, and several times as fast."""
         if self._phrases is not None:
-            return Counter(_with_letters(self.split(text)))
+            return _add_words({}, Counter(self.split(text)))
         # Count rough tokens first. Most are words already, and only the others need the full rules.
-        blanked = _blank_punctuation(text)
-        counts = Counter(blanked.split())
-        foreign = "" if blanked.isascii() else fold(_take(counts, filterfalse(str.isascii, counts)))
-        unsure = _take(counts, filterfalse(_ASCII_WORD.fullmatch, filterfalse(str.isalpha, counts))) + " "
-        if _UNSPACED_CHAR.search(foreign):
-            unsure += foreign
-        else:
-            tokens = foreign.split()
-            counts.update(filter(str.isalpha, tokens))
-            unsure += " ".join(filterfalse(str.isalpha, tokens))
-        counts.update(_with_letters(self._split_folded(unsure)))
-        return counts
+        counts = Counter(_blank_punctuation(text).split())
+        unsure = list(filterfalse(_ASCII_WORD.fullmatch, filterfalse(bytes.isalpha, counts)))
+        taken = zip(unsure, map(counts.pop, unsure), strict=True)
+        rest = b"".join([(token + b" ") * count for token, count in taken if not token.isdigit()])
+        return _add_words(counts, self._count_folded(fold(rest.decode()))) if rest else counts
 
     def _split_folded(self, folded: str) -> list[str]:
-        runs: list[str] = _RUN.findall(folded)
-        if folded.isascii() or not _HAN_RUN.search(folded):
-            return runs
-        han_runs = list(filter(_HAN_RUN.match, runs))
+        others, pieces = self._cut_han(folded)
+        if not pieces:
+            return list(_RUN.findall(folded))
+        cut_runs = " ".join(pieces).split("\n")
+        words = _RUN.findall(others[0])
+        for cut_run, other in zip(cut_runs, others[1:], strict=True):
+            words += cut_run.split() + _RUN.findall(other)
+        return words
+
+    def _count_folded(self, folded: str) -> Counter[str]:
+        others, pieces = self._cut_han(folded)
+        counts, rest = Counter(pieces), " ".join(others)
+        if not _UNSPACED_CHAR.search(rest):
+            tokens = rest.split()
+            counts.update(filter(str.isalpha, tokens))
+            rest = " ".join(filterfalse(str.isalpha, tokens))
+        counts.update(_RUN.findall(rest))
+        return counts
+
+    def _cut_han(self, folded: str) -> tuple[list[str], list[str]]:
+        """What stands around the runs of Chinese; and the words of those runs, with a line end between two runs."""
+        parts = [folded] if folded.isascii() else _HAN_RUN.split(folded)
         # One call for the page, not one for each clause.
-        cut_runs = " ".join(self._segmenter.cut("\n".join(han_runs))).split("\n")
-        cuts = dict(zip(han_runs, cut_runs, strict=True))
-        return " ".join(map(cuts.get, runs, runs)).split()
+        return parts[::2], self._segmenter.cut("\n".join(parts[1::2])) if len(parts) > 1 else []
 
     @cached_property
     def _segmenter(self) -> "Segmenter":
@@ -103,13 +112,13 @@ class WordParser(ParserBase):
     def __init__(self, user_words: Sequence[str] = (), stop_words: Sequence[str] | None = None) -> None:
         self._splitter = WordSplitter(user_words)
         listed = built_in_stop_words() if stop_words is None else stop_words
-        self._stop_words = frozenset(" ".join(fold(word).split()) for word in listed)
+        self._stop_words = frozenset(" ".join(fold(word).split()).encode(errors="replace") for word in listed)
 
-    def parse(self, document: Document) -> dict[str, int]:
+    def parse(self, document: Document) -> dict[bytes, int]:
         counts = self._splitter.count(document.text)
         unwanted = [*self._stop_words.intersection(counts)]
         if max(map(len, counts), default=0) > MAX_WORD_CHARS:
-            unwanted += [word for word in counts if len(word) > MAX_WORD_CHARS]
+            unwanted += [word for word in counts if len(word) > MAX_WORD_CHARS and len(word.decode()) > MAX_WORD_CHARS]
         for word in unwanted:
             counts.pop(word, None)
         return counts
@@ -126,22 +135,20 @@ def built_in_stop_words() -> tuple[str, ...]:
     return tuple(word for file in lists for word in file.read_text(encoding="utf-8").split())
 
 
-def _blank_punctuation(text: str) -> str:
+def _blank_punctuation(text: str) -> bytes:
     """The text with its ASCII letters lowered and its commonest punctuation blanked. Its words stay the same."""
     encoded = text.encode(errors="replace").translate(_ROUGH_FOLD)
-    if not text.isascii():
+    if b"\xe2" in encoded:
         encoded = _DASHES_AND_QUOTES.sub(b" ", encoded).replace("’".encode(), b"'")
-    return encoded.decode()
+    return encoded
 
 
-def _take(counts: Counter[str], tokens: Iterable[str]) -> str:
-    """Remove tokens from the counts, and write all but plain numbers out again as often as they were counted."""
-    taken = [(token, counts.pop(token)) for token in list(tokens)]
-    return "".join([f"{token} " * count for token, count in taken if not token.isdecimal()])
-
-
-def _with_letters(words: list[str]) -> list[str]:
-    return [word for word in words if word.isalpha() or any(map(str.isalpha, word))]
+def _add_words(counts: dict[bytes, int], found: Counter[str]) -> dict[bytes, int]:
+    for word, count in found.items():
+        if word.isalpha() or any(map(str.isalpha, word)):
+            encoded = word.encode()
+            counts[encoded] = counts.get(encoded, 0) + count
+    return counts
 
 
 def _is_unsegmented(word: str) -> bool:

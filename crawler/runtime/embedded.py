@@ -56,7 +56,7 @@ async def _run(
             return inbox.is_empty(db)
         progress(frontier.books.counts)
         if not fetch:
-            return not frontier.may_be_outdated and inbox.is_empty(db) and scheduler.core.merge_words()
+            return not frontier.may_be_outdated and inbox.is_empty(db)
         if frontier.crawl.options.render and not frontier.done:
             children.need_renderer()
         return frontier.done and inbox.is_empty(db)
@@ -68,4 +68,6 @@ async def _run(
         await scheduler.run(is_over)
     finally:
         tending.cancel()
+    if not fetch and stop_at is None:
+        scheduler.core.merge_words()
     return stop_at is None

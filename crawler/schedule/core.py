@@ -19,7 +19,7 @@ from crawler.schedule.results import record_all
 from crawler.schedule.routes import Routes
 from crawler.schedule.steward import Steward, recipe_of
 from crawler.settings import Settings
-from crawler.store import crawls, inbox, sites, words
+from crawler.store import crawls, inbox, sites
 from crawler.store.database import Database
 from crawler.store.pages import forget_email, write_pages
 from crawler.store.shards import ALL_SHARDS
@@ -124,10 +124,11 @@ class Scheduler:
             self.live.save_if_due(now)
         return out
 
-    def merge_words(self) -> bool:
-        """Bring the word totals nearer to the texts, and return whether they now agree."""
-        with self._db.transaction():
-            return words.merge(self._db)
+    def merge_words(self) -> None:
+        """Bring the word totals up to the texts."""
+        if self._steward:
+            with self._db.transaction():
+                self._steward.words.merge_all()
 
     def _take_mail(self, out: Outgoing, now: float) -> None:
         if not inbox.has_mail(self._db, self.post.shards):

@@ -58,6 +58,7 @@ class Steward:
         self._db = db
         self._settings = settings
         self._post = post
+        self.words = words.Merger(db)
         self._merge_at = now + _MERGE_EVERY_S
         self._seeds: dict[tuple[int, int], list[Seed]] = {}
         """By the id and key of their crawl."""
@@ -105,12 +106,10 @@ class Steward:
         """Call it when all is written. A crawl is finished when it has no work left and its words are merged."""
         db = self._db
         ending = crawls.crawls_out_of_work(db)
-        if ending or now >= self._merge_at or words.unmerged(db) >= words.MERGE_TEXTS:
-            started_s = time.perf_counter()
-            while not words.merge(db) and (ending or not self._post.alone):
-                pass
-            # A merge writes each word that it met, so a rich vocabulary is merged less often.
-            self._merge_at = now + max(_MERGE_EVERY_S, (time.perf_counter() - started_s) / _MERGE_SHARE_OF_TIME)
+        if ending:
+            self.words.merge_all()
+        else:
+            self._merge_some_words(now)
         for crawl in ending:
             crawl.finished_at = now
             if crawl.state != "cancelled":  # A cancelled recrawl may be resumed.
@@ -123,6 +122,16 @@ class Steward:
                 from crawler.store.purge import purge_some
 
                 purge_some(db, deleted[0].id)
+                self.words = words.Merger(db)
+
+    def _merge_some_words(self, now: float) -> None:
+        while not self.words.read():
+            self.words.write()
+        if now >= self._merge_at:
+            started_s = time.perf_counter()
+            self.words.write()
+            # It writes each word that it met, so a rich vocabulary is written less often.
+            self._merge_at = now + max(_MERGE_EVERY_S, (time.perf_counter() - started_s) / _MERGE_SHARE_OF_TIME)
 
     def _seed(self, command: Seeds, now: float) -> None:
         db = self._db

@@ -31,6 +31,7 @@ class PageWriter:
         self._shards = shards
         self._pages: dict[int, tuple[str, Result, Content]] = {}
         self._links: dict[int, list[tuple[LinkKind, str]]] = {}
+        self._reparsed: list[int] = []
         self.loose_texts: set[int] = set()
         """Texts that have lost a page, and may have no other."""
 
@@ -38,16 +39,28 @@ class PageWriter:
     def has_work(self) -> bool:
         return bool(self._pages or self._links or self.loose_texts)
 
+    @property
+    def may_delete_texts(self) -> bool:
+        return bool(self._reparsed or self.loose_texts)
+
     def add(self, entry: Entry, result: Result, content: Content) -> None:
         self._pages[entry.id] = entry.host, result, content
         self.add_links(entry, "followed" if content.follow else "nofollow", content.links)
+
+    def replace_findings(self, entry: Entry, result: Result, content: Content) -> None:
+        """For a written page that was parsed again."""
+        self._reparsed.append(entry.id)
+        self._links[entry.id] = []
+        self.add(entry, result, content)
 
     def add_links(self, entry: Entry, kind: LinkKind, targets: str) -> None:
         if targets:
             self._links.setdefault(entry.id, []).append((kind, targets))
 
     def links_of(self, entry: Entry) -> list[tuple[LinkKind, str]]:
-        return self._links.get(entry.id) or self._db.rows("SELECT kind, targets FROM links WHERE url_id = ?", entry.id)
+        if entry.id in self._links:
+            return self._links[entry.id]
+        return self._db.rows("SELECT kind, targets FROM links WHERE url_id = ?", entry.id)
 
     def about(self, entry: Entry) -> StoredPage | None:
         if entry.id in self._pages:
@@ -59,13 +72,12 @@ class PageWriter:
     def is_unwritten(self, entry: Entry) -> bool:
         return entry.id in self._pages
 
-    def remove(self, entry: Entry, *, keep_body: bool = False) -> None:
+    def remove(self, entry: Entry) -> None:
         """Take out all that came of a URL."""
         self._pages.pop(entry.id, None)
         self._links.pop(entry.id, None)
-        self.loose_texts.update(self._db.column("SELECT text_id FROM pages WHERE url_id = ?", entry.id))
-        for table in ("pages", "links", "emails", "keywords", *(() if keep_body else ("bodies",))):
-            self._db.run(f"DELETE FROM {table} WHERE url_id = ?", entry.id)
+        self._delete_findings([entry.id])
+        self._db.run("DELETE FROM bodies WHERE url_id = ?", entry.id)
 
     def keep_findings(self, entry: Entry, recipe: int, note: str) -> None:
         """For a stored page that could not be parsed again."""
@@ -93,16 +105,27 @@ class PageWriter:
         return page, body
 
     def write(self) -> None:
+        self._delete_findings(self._reparsed)
         links = [(url_id, *each) for url_id, found in self._links.items() for each in found]
         self._db.insert("links", "url_id, kind, targets", links)
         if self._pages:
             self._write_pages()
-        for text_id in self.loose_texts:
-            if not self._db.row("SELECT 1 FROM pages WHERE text_id = ? LIMIT 1", text_id):
-                words.journal_removed(self._db, text_id)
-                self._db.run("DELETE FROM texts WHERE id = ?", text_id)
-        for gathered in (self._links, self._pages, self.loose_texts):
+        self._delete_unused_texts()
+        for gathered in (self._links, self._pages, self._reparsed, self.loose_texts):
             gathered.clear()
+
+    def _delete_findings(self, url_ids: list[int]) -> None:
+        self.loose_texts.update(
+            row[0] for row in self._db.rows_among("SELECT text_id FROM pages WHERE url_id IN", among=url_ids)
+        )
+        for table in ("pages", "links", "emails", "keywords"):
+            self._db.rows_among(f"DELETE FROM {table} WHERE url_id IN", among=url_ids)
+
+    def _delete_unused_texts(self) -> None:
+        sql = "SELECT id FROM texts WHERE NOT EXISTS (SELECT 1 FROM pages WHERE text_id = texts.id) AND id IN"
+        unused = [row[0] for row in self._db.rows_among(sql, among=list(self.loose_texts))]
+        words.journal_removed(self._db, unused)
+        self._db.rows_among("DELETE FROM texts WHERE id IN", among=unused)
 
     def _write_pages(self) -> None:
         db, crawl_id, text_ids = self._db, self.crawl_id, self._write_texts()
@@ -131,6 +154,8 @@ class PageWriter:
         """Store each text that is new, and return the ids of all by recipe and digest."""
         db, crawl_id = self._db, self.crawl_id
         contents = {(result.recipe, content.digest): content for _, result, content in self._pages.values()}
+        if self._reparsed:
+            self._keep_unchanged_texts(contents)
         alone = self._shards == ALL_SHARDS
         ids = self._text_ids(contents) if alone else {}
         # Another scheduler may be adding the same text. All insert in one order, so none waits in a circle.
@@ -140,6 +165,14 @@ class PageWriter:
         ids |= new if alone else self._text_ids(new)
         words.journal_added(db, crawl_id, [text_id for key, text_id in new.items() if ids[key] == text_id])
         return ids
+
+    def _keep_unchanged_texts(self, contents: dict[tuple[int, bytes], Content]) -> None:
+        """A text that a new recipe leaves as it was, words and all, moves to that recipe and is not counted again."""
+        stored = self._text_ids(contents)
+        wanted = {(key[1], content.words): key[0] for key, content in contents.items() if key not in stored}
+        old = self._db.rows_among("SELECT id, recipe, digest, words FROM texts WHERE id IN", among=[*self.loose_texts])
+        moves = [(wanted.pop((digest, counts), -1), recipe, text_id) for text_id, recipe, digest, counts in old]
+        self._db.update("texts", "recipe, id", [(new, text_id) for new, recipe, text_id in moves if new > recipe])
 
     def _text_ids(self, keys: Collection[tuple[int, bytes]]) -> dict[tuple[int, bytes], int]:
         ids: dict[tuple[int, bytes], int] = {}
@@ -153,7 +186,7 @@ class PageWriter:
 def write_pages(db: Database, writers: Collection[PageWriter]) -> None:
     """Once in a transaction. A text may be deleted only while no other scheduler can be giving it a page."""
     if writers := [writer for writer in writers if writer.has_work]:
-        db.guard("texts", shared=not any(writer.loose_texts for writer in writers))
+        db.guard("texts", shared=not any(writer.may_delete_texts for writer in writers))
         for writer in sorted(writers, key=lambda writer: writer.crawl_id):
             writer.write()
 

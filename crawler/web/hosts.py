@@ -49,17 +49,17 @@ def is_address(host: str) -> bool:
 
 def registrable_domain(host: str) -> str:
     """`example.co.uk` for `shop.example.co.uk`; the host itself where it has no such domain."""
-    return host if is_address(host) else _suffixes().privatesuffix(host) or host
+    return host if is_address(host) else _suffixes(host).privatesuffix(host) or host
 
 
 def has_known_suffix(host: str) -> bool:
     """Whether the host ends in a real top-level domain."""
-    return _suffixes().publicsuffix(host, accept_unknown=False) is not None
+    return _suffixes(host).publicsuffix(host, accept_unknown=False) is not None
 
 
 def is_public_suffix(name: str) -> bool:
     """Whether the Public Suffix List knows the name as one that others register under, such as `org` or `co.uk`."""
-    return bool(_suffixes().publicsuffix(name, accept_unknown=False) == name.lower())
+    return bool(_suffixes(name).publicsuffix(name, accept_unknown=False) == name.lower())
 
 
 def sort_key(host: str) -> str:
@@ -67,8 +67,13 @@ def sort_key(host: str) -> str:
     return ".".join(reversed(host.split("."))) + "."
 
 
+def _suffixes(name: str) -> "PublicSuffixList":
+    return _load_suffixes("xn--" in name.lower())
+
+
 @cache
-def _suffixes() -> "PublicSuffixList":
+def _load_suffixes(with_punycode: bool) -> "PublicSuffixList":
+    """Encoding each entry is nearly all the cost of loading the list."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=with_punycode)

@@ -17,8 +17,8 @@ def test_links_are_distinct_normal_and_in_page_order():
     assert links_of(document) == [SITE + "/docs/z", SITE + "/a", "http://other.example/", SITE + "/docs/%C3%A9?%E9"]
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
-@given(st.lists(st.sampled_from([*"/\\?# \t\0.aé:;", "..", "http:", "https:", "//"]), max_size=6).map("".join))
+@settings(derandomize=True, max_examples=2000, deadline=None)
+@given(st.lists(st.sampled_from([*"//\\?# \t\0.aaA1_~-é:;", "..", "http:", "https://", "//"]), max_size=8).map("".join))
 def test_the_cache_changes_no_link(href):
     for base in (SITE + "/a/b?c/d", SITE + "/a/e", SITE + "/", "https://other.example:8/a/"):
         for encoding in ("utf-8", "cp1252"):

@@ -11,7 +11,8 @@ from crawler.parse.words import WordParser, WordSplitter, split_words
 
 
 def counted(text, **options):
-    return WordParser(**options).parse(Document("https://example.org/", "utf-8", text=text))
+    counts = WordParser(**options).parse(Document("https://example.org/", "utf-8", text=text))
+    return {word.decode(): count for word, count in counts.items()}
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,8 @@ TRICKY = [*"aZ9 _'’“—…-.=<\n\u00a0\u00ad\u200c\u200d\u0301\u0307\u0338\u
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(TRICKY) | st.characters(), max_size=30).map("".join))
 def test_counting_agrees_with_splitting(text):
-    assert WordSplitter().count(text) == Counter(word for word in split_words(text) if any(map(str.isalpha, word)))
+    words = [word.encode() for word in split_words(text) if any(map(str.isalpha, word))]
+    assert WordSplitter().count(text) == Counter(words)
 
 
 @given(st.text("图书馆圖書館乾隆後頭髮的了𠮷々", max_size=30))

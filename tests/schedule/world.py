@@ -192,7 +192,7 @@ class World:
         if resource.is_page:
             page = Page(lease.crawl, url, "html", 200, "text/html", "", "HTTP/1.1 200 OK\r\n\r\n", 2**20, at)
             text, links = resource.text, "\n".join(resource.links)
-            words = pack_words(Counter(text.split()))
+            words = pack_words(Counter(text.encode().split()))
             content = Content("", text, hashlib.sha256(text.encode()).digest(), links, words=words)
             content.script_shell, content.follow, page.rendered = resource.is_shell, resource.follow, lease.render
             self._send(
