@@ -147,7 +147,6 @@ class Scheduler:
                     frontier = self._frontiers.get(result.page.crawl.key)
                     # Work that was given out before the shards moved is done again by their new owner.
                     if frontier and (self.post.alone or self.post.owns(host_of(result.page.url))):
-                        self.backlog.arrived(frontier, result.page)
                         results.setdefault(frontier, []).append(result)
             elif isinstance(message, Report):
                 self.leases.report(message, now)
@@ -162,6 +161,9 @@ class Scheduler:
             self._steward.send_seeds()
             self._read_letters(out, now)
         for frontier, batch in results.items():
+            # After the reports, since a result may overtake the report that announces it.
+            for result in batch:
+                self.backlog.arrived(frontier, result.page)
             if frontier.crawl.options.max_pages is not None and not self.post.alone:
                 # A page limit stays exact because the schedulers count towards it in turn.
                 self._db.guard("page limits")

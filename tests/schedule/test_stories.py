@@ -6,7 +6,7 @@ import pytest
 
 from crawler.bus.codec import BadMessage, seal
 from crawler.commands import Cancel, Delete, Pause, Recrawl, Reparse, Resume, Seeds
-from crawler.messages import Fault, Results, Seed
+from crawler.messages import Fault, Report, Results, Seed
 from crawler.schedule import frontier, hosts, parsing
 from crawler.schedule.core import Scheduler, Tick
 from crawler.schedule.seed_messages import open_seeds
@@ -242,6 +242,25 @@ def test_a_deleted_crawl_s_pages_at_the_parsers_hold_up_no_other(world_of, monke
     world.seed(B, rate=None)
     world.finish(within_s=2)
     assert world.status().pages == 1
+
+
+def test_a_result_just_ahead_of_its_report_leaves_nothing_awaited(world_of):
+    world = world_of(star(A, 3))
+    step = world.leader.step
+    held = []
+
+    def results_first(messages, now, tick=None):
+        held.extend(messages)
+        if any(isinstance(each, Report) and each.outcomes[0].parsing for each in held[-1:]):
+            return step([], now, tick)
+        ordered = sorted(held, key=lambda each: not isinstance(each, Results))
+        held.clear()
+        return step(ordered, now, tick)
+
+    world.leader.step = results_first
+    world.seed(A)
+    world.finish(within_s=8)
+    assert (world.status().pages, len(world.leader.backlog)) == (4, 0)
 
 
 def test_a_finished_crawl_leaves_memory_and_can_be_taken_up_again(world_of):
