@@ -18,7 +18,7 @@ from crawler.commands import Seeds
 from crawler.messages import Content, Lease, Outcome, Page, Recipe, Report, Result, Results, Seed
 from crawler.parse.document import read_document
 from crawler.parse.extract import Extractor
-from crawler.runtime.roles import calm_the_collector
+from crawler.runtime.roles import tune_memory
 from crawler.schedule.core import Scheduler
 from crawler.settings import Settings
 from crawler.store import open_store
@@ -76,7 +76,7 @@ def cpu_per_page_s(web: ReadyWeb, store: str | None = None, count: int = 1) -> f
         seeds = [Seed(host, f"http://{host}/index.html") for host in web.hosts]
         first = schedulers[0].step([Seeds("default", seeds, {"rate": None, "per_host": 8})], time.time()).leases
         desks = [_Desk(scheduler, web, first if rank == 0 else []) for rank, scheduler in enumerate(schedulers)]
-        calm_the_collector()
+        tune_memory()
         while (crawl := get_crawl(dbs[0], "default")).finished_at is None:
             for desk in desks:
                 desk.step()

@@ -5,13 +5,14 @@ head that is true of it. The headers that said otherwise are kept under other na
 """
 
 import base64
-import gzip
 import hashlib
 import re
 import time
 import uuid
 from collections.abc import Iterable
 from typing import BinaryIO
+
+from zlib_ng import gzip_ng
 
 from crawler import __version__
 from crawler.export.bodies import StoredPage
@@ -30,7 +31,7 @@ def write_warc(pages: Iterable[StoredPage], out: BinaryIO, *, compress: bool) ->
         fields = {"WARC-Type": kind, "WARC-Record-ID": record_id, "WARC-Date": iso_time(date)} | fields
         fields |= {"WARC-Block-Digest": _digest(block), "Content-Length": str(len(block))}
         record = b"".join([b"WARC/1.1\r\n", _lines(fields), b"\r\n", block, b"\r\n\r\n"])
-        out.write(gzip.compress(record, _GZIP_LEVEL, mtime=0) if compress else record)
+        out.write(gzip_ng.compress(record, _GZIP_LEVEL, mtime=0) if compress else record)
         return record_id
 
     about = {"software": f"rabbit-crawler/{__version__}", "format": "WARC File Format 1.1"}

@@ -21,7 +21,7 @@ _EXACT_BELOW = 10**15
 """Excel keeps 15 digits of a number."""
 _CONTINUED = " [continued in the sheet Long cells]"
 # What XML cannot hold is spelled _xHHHH_, as is the underscore of text that looks so (ECMA-376, ST_Xstring).
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_NEEDS_ESCAPE = re.compile(r"[_\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff](?:(?<!_)|(?=x[0-9A-Fa-f]{4}))")
 
 
 class _Sheets:
@@ -63,7 +63,7 @@ def write_xlsx(columns: Columns, rows: Rows, out: BinaryIO) -> None:
     try:
         _fill(workbook, columns, rows)
         # Workbook.save leaves its archive open when the disk is full.
-        with ZipFile(out, "w", ZIP_DEFLATED) as archive:
+        with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=3) as archive:
             ExcelWriter(workbook, archive).write_data()
     finally:
         # Sheets left open by a failure would print tracebacks when they are collected.
@@ -92,9 +92,10 @@ def _fill(workbook: Workbook, columns: Columns, rows: Rows) -> None:
 
 def _pieces(text: str) -> Iterator[str]:
     """Escaped parts of a text, at least one, each short enough for a cell."""
-    room = CELL_UNITS
-    if len(text) > room or _units(_escape(text)) > room:
-        room -= len(_CONTINUED)
+    if len(text) <= CELL_UNITS and _units(whole := _escape(text)) <= CELL_UNITS:
+        yield whole
+        return
+    room = CELL_UNITS - len(_CONTINUED)
     start = 0
     while True:
         size = room

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +18,7 @@ from crawler.parse.keywords import KeywordParser
 from crawler.parse.links import links_of
 from crawler.parse.main_text import main_text, require_main_text
 from crawler.parse.plugins import ParserBase, describe
+from crawler.parse.text import plain_text
 from crawler.parse.words import WordParser
 
 MAX_FIELD_BYTES = 2**20
@@ -47,20 +49,10 @@ class Extractor:
     def extract(self, document: Document) -> Content:
         links = links_of(document)  # First, as it may add to the document's note.
         notes = [document.note] if document.note else []
-
-        def attempt(name: str, job: Callable[..., T], *arguments: Any) -> T | None:
-            try:
-                return job(*arguments)
-            except (Exception, SystemExit) as error:
-                notes.append(f"{name} failed: {describe(error)}")
-                return None
-
-        def run(parser: ParserBase | None, source: Document) -> Any:
-            return None if parser is None else attempt(parser.name, parser.parse, source)
-
+        attempt, run = partial(_attempt, notes), partial(_run, notes)
         counted = document
         if self._main_text_only:
-            counted = dataclasses.replace(document, text=attempt("main text", main_text, document) or "")
+            counted = dataclasses.replace(document, text=plain_text(attempt("main text", main_text, document) or ""))
         words = run(self._words, counted)
         return Content(
             title=document.title,
@@ -75,6 +67,18 @@ class Extractor:
             fields={name: attempt(name, _column_value, parser, document) for name, parser in self._columns.items()},
             note="; ".join(notes),
         )
+
+
+def _attempt(notes: list[str], name: str, job: Callable[..., T], *arguments: Any) -> T | None:
+    try:
+        return job(*arguments)
+    except (Exception, SystemExit) as error:
+        notes.append(f"{name} failed: {describe(error)}")
+        return None
+
+
+def _run(notes: list[str], parser: ParserBase | None, document: Document) -> Any:
+    return None if parser is None else _attempt(notes, parser.name, parser.parse, document)
 
 
 def _column_value(parser: ParserBase, document: Document) -> Any:

@@ -19,6 +19,11 @@ _BOUNDED_WORD = regex.compile(
 _EDGE = "\n"
 """Free for marking the edges of words, since the text's own white space has become single spaces."""
 
+_FEW_PHRASES = 500
+"""The letters of more stand all over any text."""
+_STRIDE_CHARS = 24
+"""An excerpt grows by at least this much, so that dense hits cost little each."""
+
 _PIECE = regex.compile(r".{1,64}\p{M}*", regex.DOTALL)
 
 
@@ -31,10 +36,13 @@ class PhraseFinder:
 
     def __init__(self, phrases: Sequence[str]) -> None:
         self._automaton = AhoCorasick(map(_mark_edges, phrases), store_patterns=False)
+        self._rough = AhoCorasick(phrases, store_patterns=False) if len(phrases) <= _FEW_PHRASES else None
+        self._longest = max(map(len, phrases), default=0)
 
     def tally(self, text: str) -> Iterator[tuple[int, int, int]]:
         """For each phrase found: its index, its count and where it first starts. No phrase overlaps itself."""
-        marked = _mark_edges(text)
+        excerpt = self._excerpt(text)
+        marked = _mark_edges(excerpt.text)
         counts: dict[int, int] = {}
         first_starts: dict[int, int] = {}
         last_ends: dict[int, int] = {}
@@ -45,19 +53,55 @@ class PhraseFinder:
                 counts[index] += 1
                 last_ends[index] = end
         indexes = sorted(first_starts, key=first_starts.__getitem__)
-        starts = _unmarked_offsets(marked, map(first_starts.__getitem__, indexes))
+        starts = map(excerpt.offset, _unmarked_offsets(marked, map(first_starts.__getitem__, indexes)))
         return zip(indexes, map(counts.__getitem__, indexes), starts, strict=True)
 
     def longest_spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Hits that do not overlap, from left to right. Of those that start together, the longest wins."""
-        marked = _mark_edges(text)
+        excerpt = self._excerpt(text)
+        marked = _mark_edges(excerpt.text)
         hits = self._automaton.find_matches_as_indexes(marked, overlapping=True)
         edges: list[int] = []
         for _, start, end in sorted(hits, key=lambda hit: (hit[1], -hit[2])):
             if not edges or start >= edges[-1]:
                 edges += start, end
-        offsets = _unmarked_offsets(marked, edges)
+        offsets = map(excerpt.offset, _unmarked_offsets(marked, edges))
         return zip(offsets, offsets, strict=True)
+
+    def _excerpt(self, text: str) -> "_Excerpt":
+        """The whole words around each place where a phrase's letters stand. Marking edges is the costly part."""
+        if self._rough is None:
+            return _Excerpt(text, [[0, len(text)]])
+        spans: list[list[int]] = []
+        # These hits do not overlap, so any other overlaps one of them.
+        for _, start, end in self._rough.find_matches_as_indexes(text):
+            done = spans[-1][1] if spans else 0
+            if end + self._longest <= done:
+                continue
+            start = text.rfind(" ", done, max(start - self._longest, 0))
+            if (end := text.find(" ", end + self._longest + _STRIDE_CHARS)) < 0:
+                end = len(text)
+            if start < 0 and spans:
+                spans[-1][1] = end
+            else:
+                spans.append([max(start, 0), end])
+            if end == len(text):
+                break
+        return _Excerpt(text, spans)
+
+
+class _Excerpt:
+    """Parts of a text, with a character between them that no phrase holds."""
+
+    def __init__(self, text: str, spans: list[list[int]]) -> None:
+        self.text = "\t".join([text[start:end] for start, end in spans])
+        self._spans = spans
+        self._starts = list(accumulate((end - start + 1 for start, end in spans), initial=0))
+
+    def offset(self, own_offset: int) -> int:
+        """In the whole text."""
+        index = bisect_right(self._starts, own_offset) - 1
+        return self._spans[index][0] + own_offset - self._starts[index]
 
 
 class KeywordParser(ParserBase):
@@ -74,7 +118,7 @@ class KeywordParser(ParserBase):
         self._finder = PhraseFinder(list(spellings))
 
     def parse(self, document: Document) -> list[tuple[str, int, str]]:
-        text = " ".join(document.text.split())
+        text = document.text.replace("\n", " ")
         folded = fold(text)
         hits = list(self._finder.tally(folded))
         if not hits:

@@ -15,9 +15,12 @@ CONTEXT_CHARS = 60
 _MAX_CUT_CHARS = 20
 
 # Soft hyphens, direction marks, word joiners and variation selectors do not change what a reader sees as a word.
-_INVISIBLE = re.compile("[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff]")
+_INVISIBLE_CHARS = "\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff"
+_INVISIBLE = re.compile(f"[{_INVISIBLE_CHARS}]")
 # NFKC is kept to radicals, full-width letters and half-width kana: on all text it would turn "Acme™" into "acmetm".
-_WIDTH_VARIANTS = re.compile("[\u2f00-\u2fd5０-９Ａ-Ｚａ-ｚ\uff66-\uff9f]+")
+_VARIANT_CHARS = "\u2f00-\u2fd5０-９Ａ-Ｚａ-ｚ\uff66-\uff9f"
+_WIDTH_VARIANTS = re.compile(f"[{_VARIANT_CHARS}]+")
+_INVISIBLE_OR_VARIANT = re.compile(f"[{_INVISIBLE_CHARS}{_VARIANT_CHARS}]")
 # Normalising takes time that grows with the square of a run of marks. What is kept is still too long for a word.
 _MARK_PILE = regex.compile(r"(\p{M}{100})\p{M}+")
 
@@ -26,7 +29,8 @@ def fold(text: str) -> str:
     """Remove the differences of case, width and Unicode composition."""
     if text.isascii():
         return text.lower()
-    text = _WIDTH_VARIANTS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), _INVISIBLE.sub("", text))
+    if _INVISIBLE_OR_VARIANT.search(text):
+        text = _WIDTH_VARIANTS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), _INVISIBLE.sub("", text))
     # Turkish İ folds to an i with a second dot, which nobody types.
     text = text.casefold().replace("i\u0307", "i").replace("’", "'")
     if unicodedata.is_normalized("NFC", text):

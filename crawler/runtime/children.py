@@ -20,8 +20,6 @@ from crawler.settings import Settings
 _EXIT_BAD_SETTINGS = 78
 _EXIT_CANNOT_WORK = 70
 _CORES_PER_DOWNLOADER = 6
-_PARSER_NICENESS = 5
-"""Parsing can wait, while a request that is late is time lost from its host's pace."""
 
 log = logging.getLogger(__name__)
 
@@ -94,8 +92,6 @@ def _be_child(role: Role, sock: socket.socket, settings: Settings, parent_pid: i
                 with suppress(OSError):
                     os.dup2(null, fd)
         sys.stdout, sys.stderr = sys.__stderr__, sys.__stderr__
-        if role == "parser":
-            os.nice(_PARSER_NICENESS)
         start_logging()
         asyncio.run(_work(role, sock, settings))
         code = 0

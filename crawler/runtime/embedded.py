@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from crawler.bus.local import LocalHub
 from crawler.runtime.children import Children
-from crawler.runtime.roles import calm_the_collector
+from crawler.runtime.roles import tune_memory
 from crawler.settings import Settings
 from crawler.store import inbox
 from crawler.store.database import Database
@@ -38,7 +38,7 @@ async def _run(
 
     hub = LocalHub()
     scheduler = SchedulerWorker(db, hub, settings, embedded=True, only={name}, fetch=fetch)
-    calm_the_collector()
+    tune_memory()
     stop_at: float | None = None
 
     def on_signal() -> None:

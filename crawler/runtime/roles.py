@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import platform
 import sys
 from collections.abc import Callable
@@ -12,8 +13,10 @@ from crawler.settings import Settings
 
 Role = Literal["downloader", "parser", "renderer"]
 
-_MALLOC_SETTINGS = {1: 0, -1: 16 * 2**20, -3: 4 * 2**20}
-"""M_MXFAST, M_TRIM_THRESHOLD and M_MMAP_THRESHOLD."""
+_PARSER_NICENESS = 5
+"""Parsing can wait, while a request that is late is time lost from its host's pace."""
+_MALLOC_SETTINGS = {-1: 16 * 2**20, -3: 4 * 2**20}
+"""M_TRIM_THRESHOLD and M_MMAP_THRESHOLD."""
 
 
 class Worker(Protocol):
@@ -32,10 +35,10 @@ def make_worker(
         from crawler.parse.worker import Parser
 
         worker = Parser(bus, settings)
-        _suit_malloc_to_trees()
+        os.nice(_PARSER_NICENESS)
     else:
         worker = _make_downloader(role, bus, settings, record_latency)
-    calm_the_collector()
+    tune_memory()
     return worker
 
 
@@ -62,16 +65,12 @@ def _make_downloader(
     return Renderer(bus, settings, timed(Wrapped(sites, lambda _: browser)), browser)
 
 
-def _suit_malloc_to_trees() -> None:
-    """Each page builds thousands of nodes and frees them. glibc would sort them twice, and hand their memory back."""
+def tune_memory() -> None:
+    """Call it once a worker is made. It makes almost no cycles, and frees large blocks that it soon needs again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 20)
     if platform.libc_ver()[0] == "glibc":
         import ctypes
 
         for parameter, value in _MALLOC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(parameter, value)
-
-
-def calm_the_collector() -> None:
-    """Workers make many small objects and almost no cycles."""
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 20)

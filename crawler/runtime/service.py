@@ -10,7 +10,7 @@ from crawler.bus.rabbit import RabbitBus
 from crawler.cluster.member import Member
 from crawler.cluster.presence import Latency, this_host
 from crawler.runtime.logs import start_logging
-from crawler.runtime.roles import Role, calm_the_collector, make_worker
+from crawler.runtime.roles import Role, tune_memory, make_worker
 from crawler.settings import Settings
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ async def _work_on_shards(
 
     try:
         scheduler = SchedulerWorker(db, bus, settings, embedded=False, shards=shards)
-        calm_the_collector()
+        tune_memory()
         member.info.note = "" if shards.bit_count() == SHARDS else f"{shards.bit_count()} of {SHARDS} shards"
         member.count = lambda: bus.delivered
         member.join()

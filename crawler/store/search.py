@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -185,6 +186,10 @@ class Index(ABC):
 class _SqliteIndex(Index):
     """FTS5, ranked by BM25. It keeps no text, and must be given an entry's terms to delete it: we keep them packed."""
 
+    @cached_property
+    def _compressor(self) -> zstandard.ZstdCompressor:
+        return zstandard.ZstdCompressor(level=1)
+
     def count(self, phrases: Phrases) -> int:
         return int(self._db.value(f"SELECT count(*) FROM {self._terms}(?)", self._query(phrases)))
 
@@ -207,7 +212,7 @@ class _SqliteIndex(Index):
         self._db.run(f"CREATE VIRTUAL TABLE {self._terms} USING fts5 (title, text, content = '', tokenize = 'ascii')")
 
     def _prepare(self, entry: Entry) -> Row:
-        return *entry, zstandard.compress("\n".join(entry).encode(), 1)
+        return *entry, self._compressor.compress("\n".join(entry).encode())
 
     def _add(self, key: bytes, prepared: Row) -> int:
         title, text, packed = prepared

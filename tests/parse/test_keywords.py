@@ -1,15 +1,16 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.parse.document import Document
 from crawler.parse.keywords import KeywordParser
+from crawler.parse.text import plain_text
 
 
 def hits(keywords, text):
-    return KeywordParser(keywords).parse(Document("https://example.org/", "utf-8", text=text))
+    return KeywordParser(keywords).parse(Document("https://example.org/", "utf-8", text=plain_text(text)))
 
 
 def counts(keywords, text):
@@ -59,7 +60,11 @@ def test_context_is_the_first_hit_as_written(lead):
     assert 40 <= context.index("WALRUS") <= 60
 
 
-@given(st.lists(st.text("ab 中+", min_size=1, max_size=4), max_size=6), st.text("abA 中+\n", max_size=40))
+STRETCHES = st.text("abA 中+\n", max_size=12) | st.integers(0, 25).map(lambda length: "中 " * length)
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(st.lists(st.text("ab 中+", min_size=1, max_size=4), max_size=6), st.lists(STRETCHES, max_size=10).map("".join))
 def test_counts_agree_with_a_regex_for_each_keyword(keywords, text):
     def count(keyword):
         phrase = " ".join(keyword.split())
@@ -67,3 +72,9 @@ def test_counts_agree_with_a_regex_for_each_keyword(keywords, text):
         return len(re.findall(pattern, " ".join(text.lower().split())))
 
     assert counts(keywords, text) == {word: count(word) for word in keywords if word.strip() and count(word)}
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.text("ab +", min_size=1, max_size=5), max_size=4), st.lists(STRETCHES, max_size=10).map("".join))
+def test_a_long_list_finds_what_a_short_one_does(keywords, text):
+    assert hits(keywords, text) == hits([*keywords, *(f"x{number}" for number in range(501))], text)
