@@ -12,13 +12,14 @@ import uuid
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from zlib_ng import gzip_ng
+from zlib_ng import zlib_ng
 
 from crawler import __version__
 from crawler.export.bodies import StoredPage
 from crawler.export.source import iso_time
 
 _GZIP_LEVEL = 4
+_GZIP_WRAPPER = 16 + zlib_ng.MAX_WBITS
 _STATUS_LINE = re.compile(r"(?:(HTTP/1\.[01])|\S+) +\d+ *(.*)")
 _FRAMING = ("content-encoding", "transfer-encoding", "content-length")
 
@@ -31,7 +32,7 @@ def write_warc(pages: Iterable[StoredPage], out: BinaryIO, *, compress: bool) ->
         fields = {"WARC-Type": kind, "WARC-Record-ID": record_id, "WARC-Date": iso_time(date)} | fields
         fields |= {"WARC-Block-Digest": _digest(block), "Content-Length": str(len(block))}
         record = b"".join([b"WARC/1.1\r\n", _lines(fields), b"\r\n", block, b"\r\n\r\n"])
-        out.write(gzip_ng.compress(record, _GZIP_LEVEL, mtime=0) if compress else record)
+        out.write(zlib_ng.compress(record, _GZIP_LEVEL, wbits=_GZIP_WRAPPER) if compress else record)
         return record_id
 
     about = {"software": f"rabbit-crawler/{__version__}", "format": "WARC File Format 1.1"}

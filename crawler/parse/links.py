@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from crawler.parse.document import Document, forbids_following, refresh_target
 from crawler.web.robots import PRODUCT_TOKEN
-from crawler.web.urls import origin_of, redirect_target, resolve
+from crawler.web.urls import PLAIN_PATH, origin_of, redirect_target, resolve
 
 MAX_LINK_CHARS = 8 * 2**20
 """All of a page's links together. Short links under a long base would otherwise grow without bound."""
@@ -13,8 +13,7 @@ MAX_LINK_CHARS = 8 * 2**20
 _CACHED_LINKS = 2**15
 _MAX_CACHED_CHARS = 400
 _ANYWHERE = "about:blank"
-# A path that no rule of `resolve` changes: no dot segment, nothing to escape, no parameter.
-_PLAIN_LINK = re.compile(r"(https?://[a-z0-9.-]++/|/)?+((?:[\w~-][\w.~-]*+/?)*+)", re.ASCII)
+_is_plain = re.compile(f"/?{PLAIN_PATH}").fullmatch
 
 _ROBOTS_HEADER = re.compile(r"\nx-robots-tag[ \t]*:([^\r\n]*)")
 _REFRESH_HEADER = re.compile(r"\nrefresh[ \t]*:([^\r\n]*)", re.I)
@@ -59,11 +58,8 @@ def links_of(document: Document) -> list[str]:
 
 @lru_cache(_CACHED_LINKS)
 def _cached_resolve(context: str, href: str, encoding: str) -> str | None:
-    """Most new links are a plain path after a start that is known, and joining those is five times as fast."""
-    if not (plain := _PLAIN_LINK.fullmatch(href)) or not plain[2]:
-        return resolve(context, href, encoding)
-    start = _cached_resolve(context, plain[1] or "./", encoding)
-    return start and start + plain[2]
+    """`context` is the root for a link that starts with a slash, and else the folder, if the link is a plain path."""
+    return context + href.removeprefix("/") if href and _is_plain(href) else resolve(context, href, encoding)
 
 
 def header_link(url: str, head: str) -> str | None:

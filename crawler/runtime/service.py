@@ -10,7 +10,7 @@ from crawler.bus.rabbit import RabbitBus
 from crawler.cluster.member import Member
 from crawler.cluster.presence import Latency, this_host
 from crawler.runtime.logs import start_logging
-from crawler.runtime.roles import Role, tune_memory, make_worker
+from crawler.runtime.roles import Role, make_worker, tune_memory
 from crawler.settings import Settings
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from operator import itemgetter
 from typing import Literal
 
 import msgspec
@@ -23,8 +22,6 @@ def add_seeds(db: Database, crawl_id: int, seeds: Iterable[Seed]) -> None:
         text, problem = seed.text.replace("\0", ""), seed.problem.replace("\0", "")
         url = seed.url and stored_form(db, seed.url)
         rows.append((digest, db.new_id(), crawl_id, text, url, columns, problem or None))
-    # The ids keep the list's order, and the index is filled in its own.
-    rows.sort(key=itemgetter(0))
     db.insert("seeds", "digest, id, crawl_id, seed, url, columns, problem", rows, "ON CONFLICT DO NOTHING")
 
 

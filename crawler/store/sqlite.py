@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import ClassVar
 
@@ -15,6 +16,7 @@ from crawler.store.shards import ALL_SHARDS
 _BUSY_TIMEOUT_S = 60
 _BUSY_POLL_S = 0.001
 _IN_LIST_SIZE = 512
+_ROWS_PER_INSERT = 32
 _VACUUM_PAGES = 4096
 
 
@@ -87,7 +89,15 @@ class SqliteDatabase(Database):
         return found
 
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
-        self.run_many(f"INSERT INTO {table} ({columns}) VALUES (?{',?' * columns.count(',')}) {on_conflict}", rows)
+        # Many rows to a statement save opening each index for each. With ROLLBACK, it needs no journal of its own.
+        head, marks = f"INSERT OR ROLLBACK INTO {table} ({columns}) VALUES", f"(?{',?' * columns.count(',')})"
+        rows = list(rows)
+        whole = len(rows) - len(rows) % _ROWS_PER_INSERT
+        if whole:
+            groups = (list(chain(*rows[at : at + _ROWS_PER_INSERT])) for at in range(0, whole, _ROWS_PER_INSERT))
+            self.run_many(f"{head} {','.join([marks] * _ROWS_PER_INSERT)} {on_conflict}", groups)
+        if whole < len(rows):
+            self.run_many(f"{head} {marks} {on_conflict}", rows[whole:])
 
     def update(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
         changed, _, key = columns.rpartition(", ")

@@ -21,6 +21,10 @@ _is_tracking = re.compile(rf"{_TRACKING_NAME}(?:=[^;]*)?").fullmatch
 _SESSION_PARAMETER = re.compile(r";(?:(?:jsessionid|phpsessid|sessionid|sessid)=|sid=[\w-]{16})[^/;]*", re.IGNORECASE)
 _ASP_SESSION_SEGMENT = re.compile(r"/\((?:[ASF]\([\w-]{16,}\))+\)(?=/)")
 
+PLAIN_PATH = r"(?:[A-Za-z0-9_~-][A-Za-z0-9_.~-]*+/?)*+"
+"""No rule changes it: it has no dot segment, no parameter and nothing to escape."""
+_is_normal = re.compile(rf"https?://(?:(?!xn--)[a-z0-9-]++\.)*+[a-z]++/{PLAIN_PATH}").fullmatch
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NON_ASCII_RUN = re.compile("[^\0-\x7f]+")
 _ASCII = bytes(range(128))
@@ -35,6 +39,8 @@ def normalize(url: str) -> str | None:
 
 def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     """Where a link leads, normalised. `encoding` is the Python codec of the page that holds it."""
+    if _is_normal(href):
+        return href
     if not href.isascii():
         href = _SURROGATE.sub("\ufffd", href)
         if encoding not in _QUERY_STAYS_UTF8:

@@ -124,3 +124,13 @@ def test_web_platform_cases():
     }
     assert len(cases) > 800
     assert wrong == {}
+
+
+HOST_PIECES = st.sampled_from(["a", "b.", "0", "0x", ".", "-", "xn--", "A", "_", "org"])
+PATH_PIECES = st.sampled_from([*"/.aA0_~-;(^é?", "..", "%2e"])
+
+
+@settings(derandomize=True, max_examples=2000, deadline=None)
+@given(st.lists(HOST_PIECES, max_size=5).map("".join), st.lists(PATH_PIECES, max_size=5).map("".join))
+def test_a_url_that_looks_normal_is_so(host, path):
+    assert normalize(f"https://{host}/{path}") == normalize(f"HTTPS://{host}/{path}")
