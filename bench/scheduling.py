@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -23,7 +24,7 @@ from crawler.schedule.core import Scheduler
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.crawls import get_crawl
-from crawler.store.shards import fair_share
+from crawler.store.shards import SHARDS, fair_share, shard_of
 from crawler.web.compression import for_travel
 from crawler.web.urls import path_of
 
@@ -40,7 +41,9 @@ class ReadyWeb:
     def __init__(self, pages: Pages, hosts: int, *, woven: bool = False) -> None:
         self._woven = woven
         extractor = Extractor(Recipe())
-        self.hosts = [f"site{number}.test" for number in range(hosts)]
+        # One in each shard in turn, so that every scheduler has as many.
+        names = (f"site{number}.test" for number in count())
+        self.hosts = [next(name for name in names if shard_of(name) == at % SHARDS) for at in range(hosts)]
         self._next_host = dict(zip(self.hosts, [*self.hosts[1:], self.hosts[0]], strict=True))
         self._pages: dict[str, tuple[Content, bytes]] = {}
         for name, html in pages.items():
@@ -64,14 +67,14 @@ class ReadyWeb:
         return Report(lease.id, outcomes, [], 0.0), results
 
 
-def cpu_per_page_s(web: ReadyWeb, store: str | None = None, count: int = 1) -> float:
-    """All the schedulers' CPU time, the decoding of their messages included, over the pages."""
+def cpu_per_page_s(web: ReadyWeb, store: str | None = None, desk_count: int = 1) -> list[float]:
+    """Each scheduler's CPU time, the decoding of its messages included, over the pages that it recorded."""
     with TemporaryDirectory(prefix="bench-") as data, ExitStack() as stack:
         settings = Settings(data=data, store=store)
-        dbs = [stack.enter_context(open_store(settings, create=True)) for _ in range(count)]
+        dbs = [stack.enter_context(open_store(settings, create=True)) for _ in range(desk_count)]
         schedulers = []
         for rank, db in enumerate(dbs):
-            db.try_lock(shards := fair_share(rank, count))
+            db.try_lock(shards := fair_share(rank, desk_count))
             schedulers.append(Scheduler(db, settings, time.time(), shards=shards))
         seeds = [Seed(host, f"http://{host}/index.html") for host in web.hosts]
         first = schedulers[0].step([Seeds("default", seeds, {"rate": None, "per_host": 8})], time.time()).leases
@@ -82,7 +85,7 @@ def cpu_per_page_s(web: ReadyWeb, store: str | None = None, count: int = 1) -> f
                 desk.step()
         if (pages := dbs[0].value("SELECT count(*) FROM pages WHERE crawl_id = ?", crawl.id)) != web.size:
             raise BenchError(f"{pages} pages were stored, not {web.size}")
-        return sum(desk.cpu_s for desk in desks) / web.size
+        return [desk.cpu_s / desk.pages for desk in desks]
 
 
 class _Desk:
@@ -92,6 +95,7 @@ class _Desk:
         self._leases = leases
         self._results: deque[Result] = deque()
         self.cpu_s = 0.0
+        self.pages = 0
 
     def step(self) -> None:
         envelopes: list[Envelope] = []
@@ -100,6 +104,7 @@ class _Desk:
             envelopes.append(seal(report))
             self._results += results
         batch = [self._results.popleft() for _ in range(min(_RESULTS_PER_STEP, len(self._results)))]
+        self.pages += len(batch)
         envelopes.append(seal(Results(batch)))
         started_s = time.process_time()
         self._leases = self._scheduler.step([_open(envelope) for envelope in envelopes], time.time()).leases

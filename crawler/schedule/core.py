@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
+from itertools import chain
 
 from msgspec import Struct, field
 
@@ -23,6 +24,7 @@ from crawler.store import crawls, inbox, sites
 from crawler.store.database import Database
 from crawler.store.pages import forget_email, write_pages
 from crawler.store.shards import ALL_SHARDS
+from crawler.store.words import Merger
 from crawler.web.urls import host_of
 
 MAX_CACHED_URLS = 200_000
@@ -69,7 +71,9 @@ class Scheduler:
         self._only = only
         self.fetching = fetch
         self.post = letters.Post(db, shards)
-        self._steward = Steward(db, settings, self.post, now) if self.post.leads else None
+        self._steward = Steward(db, settings, self.post) if self.post.leads else None
+        self._merger = Merger(db, shards)
+        self._words_wanted = False
         self._frontiers: dict[int, Frontier] = {}
         self._routes = Routes(crawls.load_steering(db))
         self._cookies = Cookies(db, settings.site)
@@ -126,14 +130,16 @@ class Scheduler:
 
     def merge_words(self) -> None:
         """Bring the word totals up to the texts."""
-        if self._steward:
-            with self._db.transaction():
-                self._steward.words.merge_all()
+        with self._db.transaction():
+            self._merger.merge_all()
 
     def _take_mail(self, out: Outgoing, now: float) -> None:
         if not inbox.has_mail(self._db, self.post.shards):
             return
         self.post.collect()
+        for key, frontier in self._frontiers.items():
+            edges = (each for each in self.post.arrived if isinstance(each, letters.Edges) and each.crawl_key == key)
+            frontier.prefetch(chain.from_iterable(each.targets for each in edges))
         self._read_letters(out, now)
         if self._steward:
             self._steward.obey_inbox(now)
@@ -183,6 +189,8 @@ class Scheduler:
                 self._felt_at_once(out, now)
             elif isinstance(letter, letters.EmailForgotten):
                 forget_email(self._db, letter.email)
+            elif isinstance(letter, letters.WordsWanted):
+                self._words_wanted = True
             elif (frontier := self._frontier_of(letter.crawl_key)) is None:
                 continue
             elif isinstance(letter, letters.CrawlChanged):
@@ -206,6 +214,7 @@ class Scheduler:
             self._felt_at_once(out, now)
         if crawl.state == "deleted":
             self._forget({frontier})
+            self._merger.start_again()
             return
         if (crawl.state, crawl.options, crawl.round) != (old.state, old.options, old.round) and self._works_on(crawl):
             self.hosts.scan(frontier)
@@ -265,9 +274,15 @@ class Scheduler:
         for frontier in frontiers:
             frontier.books.flush()
         write_pages(self._db, [frontier.pages for frontier in frontiers])
+        # Only now, since the guards that it takes come last in every scheduler's transaction.
+        if self._words_wanted:
+            self._merger.merge_all()
+        else:
+            self._merger.keep_up(now)
+        self._words_wanted = False
         self.post.flush()
         if self._steward:
-            self._steward.close_books(now)
+            self._steward.close_books(self._merger, now)
             self._read_letters(out, now)
             self.post.flush()
         for frontier in frontiers:

@@ -6,6 +6,7 @@ replaces the old one and is passed on to the URL's own links, so the ranks do no
 
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
@@ -176,8 +177,12 @@ class Frontier:
         while work:
             edges = work.popleft()
             depth, hops, found_on, preferred = edges.depth, edges.hops, edges.found_on, edges.preferred
-            targets = self._keep_ours(edges)
-            books.load(targets)
+            targets = edges.targets
+            if unknown := list(filterfalse(cached.__contains__, targets)):
+                ours = self._keep_ours(edges, unknown)
+                if ours is not unknown:
+                    targets = [*filter(cached.__contains__, targets), *ours]
+                books.load(ours)
             for url in targets:
                 entry = cached.get(url)
                 if entry is None:
@@ -192,10 +197,11 @@ class Frontier:
                     books.touch(entry)
 
     def prefetch(self, urls: Iterable[str]) -> None:
-        """Read in one query what a batch of results will need."""
-        limit, owns = self.db.max_url_chars, self.post.owns
+        """Read in one query what a batch of results or letters will need."""
+        limit, post = self.db.max_url_chars, self.post
+        urls = set(filterfalse(self.books.cached.__contains__, urls)).difference(self._sent_ranks)
         if limit is not None:
-            urls = (url for url in urls if len(url) <= limit and (self.post.alone or owns(host_of(url))))
+            urls = [url for url in urls if len(url) <= limit and (post.alone or post.owns(host_of(url)))]
         self.books.load(urls)
 
     def wants_sitemaps_of(self, entry: Entry) -> bool:
@@ -226,24 +232,22 @@ class Frontier:
             stored = sites.load_robots(self.db, self.crawl.id, origin_of(entry.url))
             self.offer_sitemaps(entry, Robots(stored[1] if stored else b""))
 
-    def _keep_ours(self, edges: Edges) -> list[str]:
+    def _keep_ours(self, edges: Edges, targets: list[str]) -> list[str]:
         """Send the targets in other shards to their owners, unless those have had as low a rank from us before."""
-        targets, limit, post = edges.targets, self.db.max_url_chars, self.post
+        limit, post = self.db.max_url_chars, self.post
         if limit is not None and max(map(len, targets), default=0) > limit:
             targets = [stored_form(self.db, url) for url in targets]
         if post.alone:
             return targets
         if len(self._sent_ranks) > _MAX_SENT_RANKS:
             self._sent_ranks.clear()
-        rank, sent, cached = (edges.depth, edges.hops, edges.found_on), self._sent_ranks, self.books.cached
+        rank, sent = (edges.depth, edges.hops, edges.found_on), self._sent_ranks
         ours: list[str] = []
         theirs: dict[int, list[str]] = {}
         for url in targets:
-            if url in cached:
-                ours.append(url)
-            elif url in sent and sent[url] <= rank and not edges.redirect and url not in edges.preferred:
+            if url in sent and sent[url] <= rank and not edges.redirect and url not in edges.preferred:
                 continue
-            elif post.owns(host := host_of(url)):
+            if post.owns(host := host_of(url)):
                 ours.append(url)
             else:
                 sent[url] = min(rank, sent.get(url, rank))

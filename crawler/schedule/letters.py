@@ -1,7 +1,7 @@
 """What one scheduler tells the owner of a shard.
 
-A letter goes through the store, in the transaction of its cause, so it arrives exactly once. A scheduler that owns
-every shard writes none.
+A letter goes through the store, in the transaction of its cause, so it arrives exactly once. Those of one step travel
+in bundles, and a shard's stay in order. A scheduler that owns every shard writes none.
 """
 
 from collections import deque
@@ -15,7 +15,8 @@ from crawler.store.books import LATER, Role
 from crawler.store.database import Database, StoreError
 from crawler.store.shards import ALL_SHARDS, shard_of, shards_in
 
-_READ_LETTERS = 1000
+_READ_BUNDLES = 100
+_BUNDLE_LETTERS = 100
 
 
 class _Letter(Struct, tag=True, gc=False):
@@ -53,6 +54,10 @@ class SteeringChanged(_Letter):
     pass
 
 
+class WordsWanted(_Letter):
+    """The crawl ends once all its word counts are merged."""
+
+
 class EmailForgotten(_Letter):
     email: str
 
@@ -66,9 +71,10 @@ class RobotsErrand(_Letter):
     outcome: Outcome | None = None
 
 
-Letter = Edges | NewSeeds | CrawlChanged | LoopFound | SteeringChanged | EmailForgotten | RobotsErrand
+Letter = Edges | NewSeeds | CrawlChanged | LoopFound | SteeringChanged | WordsWanted | EmailForgotten | RobotsErrand
 
-_decode = msgspec.msgpack.Decoder(Letter).decode
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(list[Letter]).decode
 
 
 class Post:
@@ -78,9 +84,10 @@ class Post:
         self.alone = shards == ALL_SHARDS
         self.desk = shards_in(shards)[0]
         self.leads = self.desk == 0
-        """The owner of the first shard also takes commands, merges words and ends crawls."""
+        """The owner of the first shard also takes commands and ends crawls."""
         self.arrived: deque[Letter] = deque()
-        self._outgoing: list[tuple[int, int, bytes]] = []
+        self._outgoing: dict[int, list[tuple[int, list[Letter]]]] = {}
+        """For each shard, bundles with the key of their crawl."""
 
     def owns(self, host: str) -> bool:
         return self.alone or bool(self.shards >> shard_of(host) & 1)
@@ -88,8 +95,12 @@ class Post:
     def send(self, shard: int, letter: Letter) -> None:
         if self.shards >> shard & 1:
             self.arrived.append(letter)
+            return
+        bundles = self._outgoing.setdefault(shard, [])
+        if bundles and bundles[-1][0] == letter.crawl_key and len(bundles[-1][1]) < _BUNDLE_LETTERS:
+            bundles[-1][1].append(letter)
         else:
-            self._outgoing.append((shard, letter.crawl_key, msgspec.msgpack.encode(letter)))
+            bundles.append((letter.crawl_key, [letter]))
 
     def tell_all(self, letter: Letter) -> None:
         for shard in (self.desk, *shards_in(ALL_SHARDS & ~self.shards)):
@@ -97,11 +108,13 @@ class Post:
 
     def collect(self) -> None:
         try:
-            self.arrived += map(_decode, inbox.take_letters(self._db, self.shards, _READ_LETTERS))
+            for bundle in inbox.take_letters(self._db, self.shards, _READ_BUNDLES):
+                self.arrived += _decode(bundle)
         except msgspec.DecodeError as error:
             raise StoreError(f"a newer scheduler has written to the store ({error}): upgrade rabbit-crawler") from None
 
     def flush(self) -> None:
         if self._outgoing:
-            inbox.send_letters(self._db, self._outgoing)
+            rows = [(shard, key, _encode(each)) for shard, bundles in self._outgoing.items() for key, each in bundles]
+            inbox.send_letters(self._db, rows)
             self._outgoing.clear()

@@ -1,6 +1,7 @@
 """Recording what the parsers found. A result for a settled URL is dropped, which makes recording exactly once."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from crawler.messages import Content, Listing, Result
 from crawler.schedule.frontier import Frontier
@@ -15,7 +16,7 @@ AUTO_RENDER = "auto"
 def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
     findings = (result.finding for result in results)
     links = [each.links.split() if isinstance(each, Content) and each.follow else [] for each in findings]
-    frontier.prefetch(set().union([result.page.url for result in results], *links))
+    frontier.prefetch(chain([result.page.url for result in results], *links))
     for result, targets in zip(results, links, strict=True):
         page = result.page
         if (entry := frontier.books.get(page.url)) is None:

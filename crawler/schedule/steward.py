@@ -1,6 +1,5 @@
-"""The leading scheduler's own jobs: users' commands, word totals, and the start and end of each crawl."""
+"""The leading scheduler's own jobs: users' commands, and the start and end of each crawl."""
 
-import time
 from collections.abc import Callable
 
 from msgspec import UNSET
@@ -23,7 +22,7 @@ from crawler.commands import (
     Visit,
 )
 from crawler.messages import Recipe, Seed
-from crawler.schedule.letters import CrawlChanged, EmailForgotten, NewSeeds, Post, SteeringChanged
+from crawler.schedule.letters import CrawlChanged, EmailForgotten, NewSeeds, Post, SteeringChanged, WordsWanted
 from crawler.schedule.routes import steer
 from crawler.settings import CrawlOptions, Settings
 from crawler.store import changes, crawls, inbox, sites, words
@@ -33,8 +32,6 @@ from crawler.store.database import Database
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of
 
-_MERGE_EVERY_S = 3.0
-_MERGE_SHARE_OF_TIME = 0.02
 _STEP_SEEDS = 50_000
 _STEP_COMMANDS = 1000
 
@@ -54,12 +51,10 @@ def _selection(options: CrawlOptions) -> tuple[object, ...]:
 class Steward:
     """The only writer of `crawls` and of the steering. The owners of the shards follow by letter."""
 
-    def __init__(self, db: Database, settings: Settings, post: Post, now: float) -> None:
+    def __init__(self, db: Database, settings: Settings, post: Post) -> None:
         self._db = db
         self._settings = settings
         self._post = post
-        self.words = words.Merger(db)
-        self._merge_at = now + _MERGE_EVERY_S
         self._seeds: dict[tuple[int, int], list[Seed]] = {}
         """By the id and key of their crawl."""
         self.purging = True
@@ -102,15 +97,14 @@ class Steward:
         for crawl in filter(works_on, crawls.crawls_due_again(self._db, now)):
             self._start_recrawl(crawl, "due", now)
 
-    def close_books(self, now: float) -> None:
+    def close_books(self, merger: words.Merger, now: float) -> None:
         """Call it when all is written. A crawl is finished when it has no work left and its words are merged."""
         db = self._db
-        ending = crawls.crawls_out_of_work(db)
-        if ending:
-            self.words.merge_all()
-        else:
-            self._merge_some_words(now)
-        for crawl in ending:
+        for crawl in crawls.crawls_out_of_work(db):
+            merger.merge_all()
+            if not words.is_merged(db, crawl.id):
+                self._post.tell_all(WordsWanted(crawl.key))
+                continue
             crawl.finished_at = now
             if crawl.state != "cancelled":  # A cancelled recrawl may be resumed.
                 crawl.recrawl = None
@@ -122,16 +116,6 @@ class Steward:
                 from crawler.store.purge import purge_some
 
                 purge_some(db, deleted[0].id)
-                self.words = words.Merger(db)
-
-    def _merge_some_words(self, now: float) -> None:
-        while not self.words.read():
-            self.words.write()
-        if now >= self._merge_at:
-            started_s = time.perf_counter()
-            self.words.write()
-            # It writes each word that it met, so a rich vocabulary is written less often.
-            self._merge_at = now + max(_MERGE_EVERY_S, (time.perf_counter() - started_s) / _MERGE_SHARE_OF_TIME)
 
     def _seed(self, command: Seeds, now: float) -> None:
         db = self._db

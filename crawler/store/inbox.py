@@ -19,7 +19,7 @@ def post(db: Database, commands: Iterable[Command]) -> None:
 
 
 def send_letters(db: Database, letters: Iterable[tuple[int, int, bytes]]) -> None:
-    """Each is a shard, a crawl's key and a body."""
+    """Each is a shard, a crawl's key and a bundle."""
     db.insert("letters", "shard, crawl_key, body", letters)
 
 

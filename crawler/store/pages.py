@@ -9,7 +9,7 @@ from crawler.messages import Content, CrawlRef, Page, Result
 from crawler.store import words
 from crawler.store.books import Entry
 from crawler.store.database import Database
-from crawler.store.shards import ALL_SHARDS, shard_of
+from crawler.store.shards import ALL_SHARDS, shard_of, shards_in
 
 LinkKind = Literal["followed", "nofollow", "listed", "sitemaps"]
 
@@ -29,6 +29,7 @@ class PageWriter:
         self._db = db
         self.crawl_id = crawl_id
         self._shards = shards
+        self._desk = shards_in(shards)[0]
         self._pages: dict[int, tuple[str, Result, Content]] = {}
         self._links: dict[int, list[tuple[LinkKind, str]]] = {}
         self._reparsed: list[int] = []
@@ -124,7 +125,7 @@ class PageWriter:
     def _delete_unused_texts(self) -> None:
         sql = "SELECT id FROM texts WHERE NOT EXISTS (SELECT 1 FROM pages WHERE text_id = texts.id) AND id IN"
         unused = [row[0] for row in self._db.rows_among(sql, among=list(self.loose_texts))]
-        words.journal_removed(self._db, unused)
+        words.journal_removed(self._db, self._desk, unused)
         self._db.rows_among("DELETE FROM texts WHERE id IN", among=unused)
 
     def _write_pages(self) -> None:
@@ -163,7 +164,8 @@ class PageWriter:
         rows = [(text_id, crawl_id, *key, contents[key].words, contents[key].text) for key, text_id in new.items()]
         db.insert("texts", "id, crawl_id, recipe, digest, words, text", rows, "" if alone else "ON CONFLICT DO NOTHING")
         ids |= new if alone else self._text_ids(new)
-        words.journal_added(db, crawl_id, [text_id for key, text_id in new.items() if ids[key] == text_id])
+        added = [text_id for key, text_id in new.items() if ids[key] == text_id]
+        words.journal_added(db, crawl_id, self._desk, added)
         return ids
 
     def _keep_unchanged_texts(self, contents: dict[tuple[int, bytes], Content]) -> None:

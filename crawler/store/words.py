@@ -3,13 +3,17 @@
 The journal is written with the texts and emptied with the totals, so each text counts once whatever crashes.
 """
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from crawler.messages import unpack_words
 from crawler.store.database import Database
+from crawler.store.shards import ALL_SHARDS
 
 _READ_TEXTS = 256
+_WRITE_EVERY_S = 3.0
+_WRITING_SHARE_OF_TIME = 0.02
 _MAX_HELD_WORDS = 150_000
 _MAX_HELD_COUNTS = 3_000_000
 
@@ -43,57 +47,80 @@ class WordTotals:
         return list(zip(map(bytes.decode, words), map(sum, counts), map(len, counts), strict=True))
 
 
-def journal_added(db: Database, crawl_id: int, text_ids: Iterable[int]) -> None:
-    db.insert("word_journal", "crawl_id, sign, text_id", [(crawl_id, 1, text_id) for text_id in text_ids])
+def journal_added(db: Database, crawl_id: int, shard: int, text_ids: Iterable[int]) -> None:
+    """`shard` is any of the caller's: its owner merges the entries."""
+    rows = [(crawl_id, shard, 1, text_id) for text_id in text_ids]
+    db.insert("word_journal", "crawl_id, shard, sign, text_id", rows)
 
 
-def journal_removed(db: Database, text_ids: list[int]) -> None:
-    """Call it before the texts are deleted. An entry is never withdrawn, since a `Merger` may have read it."""
+def journal_removed(db: Database, shard: int, text_ids: list[int]) -> None:
+    """Call it before the texts are deleted. A text that is still to be added is taken off by the same `Merger`."""
+    merged_by = f"coalesce((SELECT shard FROM word_journal WHERE text_id = texts.id), {shard})"
+    sql = f"INSERT INTO word_journal (crawl_id, shard, sign, words) SELECT crawl_id, {merged_by}, -1, words FROM texts"
+    db.rows_among(f"{sql} WHERE id IN", among=text_ids)
     words = "(SELECT words FROM texts WHERE texts.id = text_id)"
     db.rows_among(f"UPDATE word_journal SET words = {words}, text_id = NULL WHERE text_id IN", among=text_ids)
-    sql = "INSERT INTO word_journal (crawl_id, sign, words) SELECT crawl_id, -1, words FROM texts WHERE id IN"
-    db.rows_among(sql, among=text_ids)
+
+
+def is_merged(db: Database, crawl_id: int) -> bool:
+    return db.row("SELECT 1 FROM word_journal WHERE crawl_id = ? LIMIT 1", crawl_id) is None
 
 
 class Merger:
-    """Adds up the journal a little at a time, so that no step is long, and writes the sums now and then.
+    """Adds up some shards' entries a little at a time, so that no step is long, and writes the sums now and then."""
 
-    For one scheduler only. Make a new one when entries are purged.
-    """
-
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, shards: int = ALL_SHARDS) -> None:
         self._db = db
-        self._totals: defaultdict[tuple[int, int, bool], WordTotals] = defaultdict(WordTotals)
-        """By crawl, sign, and whether the text is gone."""
+        self._next_entries = (
+            "SELECT entry.id, entry.crawl_id, sign, coalesce(entry.words, texts.words) FROM word_journal entry "
+            f"LEFT JOIN texts ON texts.id = text_id WHERE entry.id > ? AND ({shards} >> shard) & 1 = 1 "
+            "AND entry.crawl_id NOT IN (SELECT id FROM crawls WHERE state = 'deleted') "
+            f"ORDER BY 1 LIMIT {_READ_TEXTS}"
+        )
+        self._totals: defaultdict[tuple[int, int], WordTotals] = defaultdict(WordTotals)
+        """By crawl and sign."""
         self._ids: list[int] = []
+        self._write_at: float | None = None
 
-    @property
-    def full(self) -> bool:
-        return sum(each.fullness for each in self._totals.values()) >= 1
+    def keep_up(self, now: float) -> None:
+        self._read()
+        if self._write_at is None:
+            self._write_at = now + _WRITE_EVERY_S
+        elif now >= self._write_at:
+            started_s = time.perf_counter()
+            self._write()
+            # It writes each word that it met, so a rich vocabulary is written less often.
+            self._write_at = now + max(_WRITE_EVERY_S, (time.perf_counter() - started_s) / _WRITING_SHARE_OF_TIME)
 
-    def read(self) -> bool:
-        """Add the entries after those held. Return whether that was all, as opposed to being full."""
-        while not self.full:
-            rows = self._db.rows(
-                "SELECT entry.id, entry.crawl_id, sign, text_id, coalesce(entry.words, texts.words) "
-                "FROM word_journal entry LEFT JOIN texts ON texts.id = text_id WHERE entry.id > ? ORDER BY 1 LIMIT ?",
-                *(self._ids[-1] if self._ids else 0, _READ_TEXTS),
-            )
-            for entry_id, crawl_id, sign, text_id, words in rows:
-                self._totals[crawl_id, sign, text_id is None].add(words)
+    def merge_all(self) -> None:
+        self._read()
+        self._write()
+
+    def start_again(self) -> None:
+        """Call it when a crawl is deleted, before its rows are purged."""
+        self._totals.clear()
+        self._ids.clear()
+
+    def _read(self) -> None:
+        """A shard's entries are committed in the order of their ids, so none is passed over."""
+        while True:
+            if sum(each.fullness for each in self._totals.values()) >= 1:
+                self._write()
+            rows = self._db.rows(self._next_entries, self._ids[-1] if self._ids else 0)
+            for entry_id, crawl_id, sign, words in rows:
+                self._totals[crawl_id, sign].add(words)
                 self._ids.append(entry_id)
             if len(rows) < _READ_TEXTS:
-                return True
-        return False
+                return
 
-    def write(self) -> None:
-        """An entry that another scheduler committed late, under a lower id, is read after this."""
+    def _write(self) -> None:
         if not self._ids:
             return
         db = self._db
+        sums = [(key, each.rows()) for key, each in sorted(self._totals.items(), key=lambda item: -item[0][1])]
         db.guard("texts", shared=True)
-        for (crawl_id, sign, is_gone), each in sorted(self._totals.items(), key=lambda item: item[0][2]):
-            rows = each.rows()
+        db.guard("words")
+        for (crawl_id, sign), rows in sums:
             db.insert(
                 "words",
                 "crawl_id, word, count, page_count",
@@ -101,15 +128,8 @@ class Merger:
                 "ON CONFLICT (crawl_id, word) DO UPDATE "
                 "SET count = words.count + excluded.count, page_count = words.page_count + excluded.page_count",
             )
-            if is_gone:
-                sql = "DELETE FROM words WHERE crawl_id = ? AND count = 0 AND page_count = 0 AND word IN"
+            if sign < 0:
+                sql = "DELETE FROM words WHERE crawl_id = ? AND page_count = 0 AND word IN"
                 db.rows_among(sql, crawl_id, among=[row[0] for row in rows])
         db.rows_among("DELETE FROM word_journal WHERE id IN", among=self._ids)
-        self._totals.clear()
-        self._ids.clear()
-
-    def merge_all(self) -> None:
-        for _ in range(2):  # The second pass is for entries that came late.
-            while not self.read():
-                self.write()
-            self.write()
+        self.start_again()

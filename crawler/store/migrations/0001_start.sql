@@ -203,8 +203,15 @@ CREATE TABLE words (
     PRIMARY KEY (crawl_id, word)
 ) {CLUSTERED};
 
--- Texts whose words have yet to be added to `words` (sign 1), or taken from it (sign -1, with the words).
-CREATE TABLE word_journal (id {SERIAL}, crawl_id BIGINT NOT NULL, sign INTEGER NOT NULL, text_id BIGINT, words {BYTES});
+-- Texts whose words have yet to be added to `words` (sign 1), or taken from it (sign -1).
+CREATE TABLE word_journal (
+    id {SERIAL},
+    crawl_id BIGINT NOT NULL,
+    shard INTEGER NOT NULL,         -- whose owner merges it
+    sign INTEGER NOT NULL,
+    text_id BIGINT,
+    words {BYTES}                   -- once the text is gone
+);
 CREATE INDEX word_journal_by_text ON word_journal (text_id);
 
 -- The scheduler asks for these in each step, however many crawls the store holds.
