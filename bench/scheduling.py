@@ -80,9 +80,10 @@ def cpu_per_page_s(web: ReadyWeb, store: str | None = None, desk_count: int = 1)
         first = schedulers[0].step([Seeds("default", seeds, {"rate": None, "per_host": 8})], time.time()).leases
         desks = [_Desk(scheduler, web, first if rank == 0 else []) for rank, scheduler in enumerate(schedulers)]
         tune_memory()
+        now = time.time()
         while (crawl := get_crawl(dbs[0], "default")).finished_at is None:
-            for desk in desks:
-                desk.step()
+            # They take turns here, but their clock runs as if each had a host of its own.
+            now += max(desk.step(now) for desk in desks)
         if (pages := dbs[0].value("SELECT count(*) FROM pages WHERE crawl_id = ?", crawl.id)) != web.size:
             raise BenchError(f"{pages} pages were stored, not {web.size}")
         return [desk.cpu_s / desk.pages for desk in desks]
@@ -97,7 +98,8 @@ class _Desk:
         self.cpu_s = 0.0
         self.pages = 0
 
-    def step(self) -> None:
+    def step(self, now: float) -> float:
+        """Return the seconds that the scheduler took."""
         envelopes: list[Envelope] = []
         for lease in self._leases:
             report, results = self._web.answer(lease)
@@ -106,9 +108,10 @@ class _Desk:
         batch = [self._results.popleft() for _ in range(min(_RESULTS_PER_STEP, len(self._results)))]
         self.pages += len(batch)
         envelopes.append(seal(Results(batch)))
-        started_s = time.process_time()
-        self._leases = self._scheduler.step([_open(envelope) for envelope in envelopes], time.time()).leases
+        started_s, started_at = time.process_time(), time.perf_counter()
+        self._leases = self._scheduler.step([_open(envelope) for envelope in envelopes], now).leases
         self.cpu_s += time.process_time() - started_s
+        return time.perf_counter() - started_at
 
 
 @contextmanager

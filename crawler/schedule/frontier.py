@@ -247,13 +247,14 @@ class Frontier:
         for url in targets:
             if url in sent and sent[url] <= rank and not edges.redirect and url not in edges.preferred:
                 continue
-            if post.owns(host := host_of(url)):
+            if post.shards >> (shard := shard_of(host_of(url))) & 1:
                 ours.append(url)
             else:
                 sent[url] = min(rank, sent.get(url, rank))
-                theirs.setdefault(shard_of(host), []).append(url)
+                theirs.setdefault(shard, []).append(url)
         for shard, urls in theirs.items():
-            post.send(shard, replace(edges, targets=urls, preferred=edges.preferred.intersection(urls)))
+            preferred = edges.preferred and edges.preferred.intersection(urls)
+            post.send(shard, replace(edges, targets=urls, preferred=preferred))
         return ours
 
     def _add(self, url: str, depth: int, hops: int, found_on: str, role: Role, priority: int = LATER) -> None:

@@ -19,7 +19,7 @@ _READ_BUNDLES = 100
 _BUNDLE_LETTERS = 100
 
 
-class _Letter(Struct, tag=True, gc=False):
+class _Letter(Struct, tag=True, array_like=True, gc=False):
     crawl_key: int
 
 
