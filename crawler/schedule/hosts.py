@@ -65,7 +65,7 @@ class HostQueue:
     def __init__(self, rests: dict[str, float]) -> None:
         self.by_name: dict[str, Host] = {}
         self.quiet_since = 0.0
-        """A host that is new to us may have had a request, from an earlier scheduler, as late as this."""
+        """A host that is new to us may have had a request as late as this, as from an earlier scheduler."""
         self._rests = rests
         self._heap: list[tuple[float, str]] = []
         self._scans: dict[Frontier, str] = {}
@@ -178,4 +178,7 @@ class HostQueue:
         for host in [host for host in self.by_name.values() if host.look_at == NEVER and host.idle]:
             if now > host.pace.next_at(host.set_interval_s) + keep_s:
                 del self.by_name[host.name]
+                if not any(lane.origins for lane in host.lanes.values()):
+                    # Asked for another site's robots.txt, it may have a Crawl-delay that we have not looked at.
+                    self.quiet_since = max(self.quiet_since, host.pace.last_request_at)
         self._asleep = sum(not host.leased and host.look_at > now + _KEEP_IDLE_S for host in self.by_name.values())

@@ -48,6 +48,17 @@ def test_a_crawl_and_a_reparse_equal_a_fresh_crawl(new_rig, pages, before, after
     assert everything(rig, "default") == everything(rig.crawl(home, name="fresh", **after), "fresh")
 
 
+def test_a_reparse_keeps_the_texts_whose_words_it_leaves_alone(rig):
+    rig.web = {"http://a.example/": linking("/elk") + "<p>yak", "http://a.example/elk": "<p>elk yak"}
+    rig.crawl("http://a.example/")
+    before = dict(rig.db.rows("SELECT text, id FROM texts"))
+    stored.start_reparse(rig.db, rig.settings, "default", {"user_words": ["elk yak"]})
+    rig.work()
+    after = dict(rig.db.rows("SELECT text, id FROM texts"))
+    assert after.keys() == before.keys()
+    assert [text for text in after if after[text] != before[text]] == ["elk yak"]
+
+
 def test_a_reparse_changes_nothing_but_extraction(rig):
     rig.web = {"http://a.example/": linking("/deep")}
     rig.crawl("http://a.example/", depth=0)

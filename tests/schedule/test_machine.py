@@ -171,6 +171,7 @@ class Crawls(RuleBasedStateMachine):
             assert {row["url"] for row in pages} == {url for url in asked if self.web.at(url).is_page}
             words = Counter(word for text in {row["text"] for row in pages} for word in text.split())
             assert {row["word"]: row["count"] for row in self.world.rows("words", name)} == words
+        assert not self.world.db.rows("SELECT * FROM word_journal")
 
     def _is_rightly_held_back(self, name, row, pages):
         given, own_pages = self.options[name], [page for page in pages if host_of(page["url"]) == host_of(row["url"])]

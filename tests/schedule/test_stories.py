@@ -263,6 +263,27 @@ def test_a_result_just_ahead_of_its_report_leaves_nothing_awaited(world_of):
     assert (world.status().pages, len(world.leader.backlog)) == (4, 0)
 
 
+def test_a_deleted_crawl_s_word_counts_are_not_written_late(world_of):
+    world = world_of({A: Resource(text="elk", links=(A + "1",)), A + "1": Resource(takes_s=20)})
+    world.seed(A)
+    world.run_until(lambda: world.status().pages == 1, step_s=0.05)
+    world.command(Delete("default"))
+    world.run(30)
+    assert [world.db.rows(f"SELECT * FROM {table}") for table in ("words", "word_journal", "crawls")] == [[], [], []]
+
+
+def test_a_host_that_served_another_s_robots_txt_keeps_its_crawl_delay(world_of):
+    robots = {"a.test": Robots(200, crawl_delay_s=100), "b.test": Robots(200, moved_to="a.test")}
+    world = world_of({A: Resource(), B: Resource(links=(A + "1",), takes_s=40), A + "1": Resource()}, robots)
+    world.seed(A, scope="any", timeout=900)
+    world.finish()
+    world.crash(down_s=200)
+    world.seed(B)
+    world.finish()
+    errand, page = [each for each in world.requests if each.host == "a.test"][-2:]
+    assert errand.for_robots and page.at - errand.at >= 100 - 1e-4
+
+
 def test_a_finished_crawl_leaves_memory_and_can_be_taken_up_again(world_of):
     world = world_of(star(A, 3) | {B: Resource()})
     world.seed(A)
