@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Collection
+from itertools import islice
 
 from msgspec import Struct, field
 
@@ -67,6 +68,8 @@ class HostQueue:
         self.quiet_since = 0.0
         """A host that is new to us may have had a request as late as this, as from an earlier scheduler."""
         self._rests = rests
+        self._asked_at: dict[str, float] = {}
+        """For the hosts last dropped. New work may bring a slower pace than was known, such as a Crawl-delay."""
         self._heap: list[tuple[float, str]] = []
         self._scans: dict[Frontier, str] = {}
         """How far the store's list of each crawl's hosts has been read."""
@@ -86,7 +89,8 @@ class HostQueue:
 
     def get(self, name: str) -> Host:
         if name not in self.by_name:
-            self.by_name[name] = Host(name, Pace(self.quiet_since, self._rests.pop(name, 0.0)))
+            asked_at = max(self.quiet_since, self._asked_at.pop(name, 0.0))
+            self.by_name[name] = Host(name, Pace(asked_at, self._rests.pop(name, 0.0)))
         return self.by_name[name]
 
     def hold_until(self, at: float) -> None:
@@ -178,7 +182,7 @@ class HostQueue:
         for host in [host for host in self.by_name.values() if host.look_at == NEVER and host.idle]:
             if now > host.pace.next_at(host.set_interval_s) + keep_s:
                 del self.by_name[host.name]
-                if not any(lane.origins for lane in host.lanes.values()):
-                    # Asked for another site's robots.txt, it may have a Crawl-delay that we have not looked at.
-                    self.quiet_since = max(self.quiet_since, host.pace.last_request_at)
+                self._asked_at[host.name] = host.pace.last_request_at
+        for name in list(islice(self._asked_at, max(0, len(self._asked_at) - MAX_HOSTS))):
+            self.quiet_since = max(self.quiet_since, self._asked_at.pop(name))
         self._asleep = sum(not host.leased and host.look_at > now + _KEEP_IDLE_S for host in self.by_name.values())
