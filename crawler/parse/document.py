@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING
 from turbohtml import Element, Namespace
 from w3lib.encoding import html_to_unicode
 
-from crawler.parse.markup import SURE_CHARS, is_unwieldy, parse, parse_for_reading, xhtml_as_html
+from crawler.parse.markup import (
+    SURE_CHARS,
+    as_lxml,
+    flattened,
+    is_unwieldy,
+    parse,
+    parse_without_comments,
+    xhtml_as_html,
+)
 from crawler.parse.text import plain_text, spend_on_text, squeeze, visible_text
 from crawler.web.robots import PRODUCT_TOKEN
 from crawler.web.sitemaps import safe_to_sniff
@@ -40,19 +48,17 @@ class Document:
     """The normalised URL that `hrefs` are relative to."""
     nofollow: bool = False
     note: str = ""
-    """Why the page was read only in part, if it was."""
+    """What went less than well, such as a page read only in part."""
 
     @cached_property
     def root(self) -> Element | None:
         """The page's tree, parsed on first use. Shared, so never change it."""
-        return None if self.markup is None else parse(self.markup)
+        return None if self.markup is None else parse_without_comments(self.markup)
 
     @cached_property
     def tree(self) -> "HtmlElement | None":
         """The same as an lxml tree, for plug-ins."""
-        from turbohtml.etree import ElementView, to_lxml_html
-
-        return None if self.root is None else to_lxml_html(ElementView(self.root))
+        return None if self.root is None else as_lxml(self.root)
 
 
 def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Document:
@@ -66,7 +72,10 @@ def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Do
         source = xhtml_as_html(source)
     if is_unwieldy(source):
         source, document.note = source[:SURE_CHARS], "read only in part: too many tags, or nested too deeply"
-    document.markup, root = source, parse_for_reading(source)
+    if flat := flattened(source, root := parse(source)):
+        source, root = flat, parse(flat)
+        document.note = document.note or "nested too deeply: the tags that pile up were read as empty ones"
+    document.markup = source
     _read_tags(document, root)
     document.text = spend_on_text(root)
     return document

@@ -3,6 +3,7 @@
 import math
 import re
 
+import turbohtml
 from turbohtml import Element, Node, XPath
 
 from crawler.errors import UsageError
@@ -11,6 +12,8 @@ from crawler.parse.plugins import ParserBase, check_column_names
 from crawler.parse.text import visible_text
 
 _UNSHOWN_TAGS = frozenset({"script", "style", "title"})
+_LITERAL = re.compile(r"\"[^\"]*\"|'[^']*'")
+_NAMES = re.compile(r"(\$[\w:.-]+)|(?<![\w.-])(?!(?:and|or|div|mod)\b)([a-zA-Z][\w-]*(?::[\w-]+)?)\s*\(")
 
 
 class FieldParser(ParserBase):
@@ -22,9 +25,7 @@ class FieldParser(ParserBase):
         if kind not in ("css", "xpath"):
             raise UsageError(f"field {name!r}: the rule {rule!r} must start with css: or xpath:")
         try:
-            self._select = XPath(_css_to_xpath(expression) if kind == "css" else expression)
-            # An unknown function or variable shows only when the expression runs.
-            self._select(Element("html"))
+            self._select = _compile(_css_to_xpath(expression) if kind == "css" else expression)
         except (ValueError, TypeError, re.error) as error:
             raise UsageError(f"field {name!r}: the rule {rule!r} is not valid: {error}") from error
 
@@ -47,20 +48,41 @@ def check_rules(fields: dict[str, str]) -> None:
         FieldParser(name, rule)
 
 
+def _compile(expression: str) -> XPath:
+    """An unknown function or variable shows only when it is reached, so each is also tried by itself."""
+    select, page = XPath(expression), Element("html")
+    select(page)
+    for variable, function in _NAMES.findall(_LITERAL.sub("''", expression)):
+        try:
+            XPath(variable or f"{function}()")(page)
+        except (ValueError, TypeError) as error:
+            if variable or "unknown function" in str(error):
+                raise
+    return select
+
+
 def _text_of(match: Node | str) -> str:
     if isinstance(match, str):
         return match.strip()
+    if isinstance(match, turbohtml.Document) and match.root is not None:
+        match = match.root
     return visible_text(match) if isinstance(match, Element) and match.tag not in _UNSHOWN_TAGS else match.text.strip()
 
 
 def _css_to_xpath(selectors: str) -> str:
     """Standard CSS, and the endings `::text` and `::attr(name)` that scrapers are used to."""
     import cssselect
+    from cssselect.xpath import XPathExpr
+
+    class Translator(cssselect.HTMLTranslator):
+        def xpath_direct_adjacent_combinator(self, left: XPathExpr, right: XPathExpr) -> XPathExpr:
+            """cssselect's own spelling looks at every later sibling."""
+            return left.join("/following-sibling::*[1]/self::", right)
 
     paths = []
     try:
         for selector in cssselect.parse(selectors):
-            path = cssselect.HTMLTranslator().selector_to_xpath(selector, prefix="//")
+            path = Translator().selector_to_xpath(selector, prefix="//")
             match selector.pseudo_element:
                 case None:
                     paths.append(path)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from crawler.errors import CrawlerError
 from crawler.parse.document import Document
+from crawler.parse.markup import as_lxml
 
 
 def require_main_text() -> None:
@@ -30,12 +31,8 @@ def _extract(document: Document, *, as_markdown: bool) -> str:
     # Its own downloader, which is never used here, would like SOCKS.
     with warnings.catch_warnings(action="ignore"):
         import trafilatura
-    from lxml import html
-
-    # Trafilatura changes its tree, and is tuned to the trees that libxml2 builds.
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     text = trafilatura.extract(
-        html.document_fromstring(document.root.encode(), parser),
+        as_lxml(document.root),  # One of its own, since it changes it.
         url=document.url,
         fast=True,
         include_comments=False,

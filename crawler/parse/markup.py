@@ -4,11 +4,15 @@ import re
 import time
 from collections import Counter
 from itertools import islice
+from typing import TYPE_CHECKING, cast
 
 import turbohtml
-from turbohtml import Element
+from turbohtml import Element, Node
 
 from crawler.parse.text import BLOCK_TAGS
+
+if TYPE_CHECKING:
+    from lxml.html import HtmlElement
 
 MAX_TREE_CPU_S = 1.0
 """The standard's rules take quadratic time, or much memory, over some markup. Real pages need a fraction of this."""
@@ -22,6 +26,7 @@ MAX_DEPTH = 512
 _PILE = 8
 _FLATTENINGS = 3
 _first_too_deep = turbohtml.XPath(f"descendant::*[ancestor::*[{MAX_DEPTH - 1}]][1]/ancestor::*")
+_comments = turbohtml.XPath("descendant::comment()")
 
 # What XHTML means by these, HTML's parser does not. Only `br` makes anything of a void element's end tag.
 _XML_ONLY = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<(?!br\b)([a-zA-Z][\w:-]*+)([^<>]*)/>", re.DOTALL)
@@ -31,6 +36,12 @@ def parse(markup: str) -> Element:
     root = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False).root
     assert root is not None
     return root
+
+
+def as_lxml(root: Element) -> "HtmlElement":
+    from lxml import html
+
+    return html.document_fromstring(root.encode(), html.HTMLParser(encoding="utf-8", remove_pis=True, huge_tree=True))
 
 
 def xhtml_as_html(markup: str) -> str:
@@ -54,17 +65,26 @@ def is_unwieldy(markup: str) -> bool:
     return False
 
 
-def parse_for_reading(markup: str) -> Element:
-    """Where tags pile up past `MAX_DEPTH`, as when a template never closes one, they are made empty elements."""
+def parse_without_comments(markup: str) -> Element:
+    """Frameworks put comments between the parts of a price or an address."""
     root = parse(markup)
+    for comment in cast(list[Node], _comments(root)):
+        comment.extract()
+    root.normalize()
+    return root
+
+
+def flattened(markup: str, root: Element) -> str | None:
+    """If tags pile up past `MAX_DEPTH`, as when a template never closes one: the markup with those made empty."""
+    if not (piled := _piled_tags(root)):
+        return None
     for _ in range(_FLATTENINGS):
-        if not (piled := _piled_tags(root)):
-            break
         for tag in piled:
             empty = "area" if tag == "a" else "br" if tag in BLOCK_TAGS else "wbr"
             markup = re.sub(rf"</?{re.escape(tag)}(?=[\s/>])", f"<{empty}", markup, flags=re.IGNORECASE)
-        root = parse(markup)
-    return root
+        if not (piled := _piled_tags(parse(markup))):
+            break
+    return markup
 
 
 def _piled_tags(root: Element) -> list[str]:
@@ -73,7 +93,5 @@ def _piled_tags(root: Element) -> list[str]:
     samples = islice(root.iter_elements(), half - 1, None, half)
     if not any(len(list(sample.ancestors)) >= half for sample in samples):
         return []
-    branch = _first_too_deep(root)
-    assert isinstance(branch, list)
-    tags = Counter(element.tag for element in branch if isinstance(element, Element))
+    tags = Counter(element.tag for element in cast(list[Element], _first_too_deep(root)))
     return [tag for tag, count in tags.items() if count >= _PILE]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from copy import deepcopy
 
-from turbohtml import Element, Text
+from turbohtml import Element, Namespace, Text
 
 _PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
 _CELLS = frozenset({"td", "th"})
@@ -38,7 +38,11 @@ _UNSHOWN_CHARS = re.compile(f"[\x00-\x08\x0e-\x1b{_BREAK}\N{SOFT HYPHEN}]")
 
 
 def visible_text(element: Element) -> str:
-    return spend_on_text(Element("div", children=[deepcopy(element)]))
+    """Also of one that is itself hidden, since it was asked for."""
+    copy = deepcopy(element)
+    for name in ("hidden", "style"):
+        copy.attrs.pop(name, None)
+    return spend_on_text(Element("div", children=[copy]))
 
 
 def spend_on_text(root: Element) -> str:
@@ -92,8 +96,8 @@ def _reduce_special(element: Element, tag: str) -> bool:
         return True
     if tag == "dialog" and element.attr("open") is not None:
         return True
-    if tag == "template" and element.attr("shadowrootmode") is not None:
-        element.unwrap()
+    if tag == "template" and element.attr("shadowrootmode") is not None and element.namespace is Namespace.HTML:
+        element.replace_with(*element[0])
     else:
         element.extract()
     return False

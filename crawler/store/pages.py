@@ -40,10 +40,6 @@ class PageWriter:
     def has_work(self) -> bool:
         return bool(self._pages or self._links or self.loose_texts)
 
-    @property
-    def may_delete_texts(self) -> bool:
-        return bool(self._reparsed or self.loose_texts)
-
     def add(self, entry: Entry, result: Result, content: Content) -> None:
         self._pages[entry.id] = entry.host, result, content
         self.add_links(entry, "followed" if content.follow else "nofollow", content.links)
@@ -105,8 +101,11 @@ class PageWriter:
         page.rendered = not is_shell  # So that it does not become one by being parsed again.
         return page, body
 
-    def write(self) -> None:
+    def delete_replaced(self) -> None:
         self._delete_findings(self._reparsed)
+
+    def write(self) -> None:
+        """After `delete_replaced`."""
         links = [(url_id, *each) for url_id, found in self._links.items() for each in found]
         self._db.insert("links", "url_id, kind, targets", links)
         if self._pages:
@@ -188,7 +187,10 @@ class PageWriter:
 def write_pages(db: Database, writers: Collection[PageWriter]) -> None:
     """Once in a transaction. A text may be deleted only while no other scheduler can be giving it a page."""
     if writers := [writer for writer in writers if writer.has_work]:
-        db.guard("texts", shared=not any(writer.may_delete_texts for writer in writers))
+        # Rows first and the guard last, as in a `forget`, or the two could wait for each other.
+        for writer in writers:
+            writer.delete_replaced()
+        db.guard("texts", shared=not any(writer.loose_texts for writer in writers))
         for writer in sorted(writers, key=lambda writer: writer.crawl_id):
             writer.write()
 

@@ -90,7 +90,7 @@ class Index(ABC):
         # Ids are not committed in order, so all pages are compared with what the index knows of them.
         unknown = (
             f"FROM pages WHERE crawl_id + 0 = ? AND NOT EXISTS (SELECT 1 FROM {self._pages} known WHERE "
-            "known.url_id = pages.url_id AND known.text_id = pages.text_id AND known.fetched_at = pages.fetched_at)"
+            "known.url_id = pages.url_id AND known.recipe = pages.recipe AND known.fetched_at = pages.fetched_at)"
         )
         total, after, last = db.rows(f"SELECT count(*), min(url_id) - 1, max(url_id) {unknown}", self._crawl_id)[0]
         sql = f"SELECT url_id {unknown} AND url_id > ? AND url_id <= ? ORDER BY url_id LIMIT {_SCAN_PAGES}"
@@ -122,8 +122,8 @@ class Index(ABC):
             yield
 
     def _state_of_pages(self) -> str:
-        """Changes whenever a page comes, goes, gets another text or is fetched again."""
-        sums = "count(*), sum(text_id), sum(CAST(fetched_at AS BIGINT)), max(fetched_at)"
+        """Changes whenever a page comes, goes, is parsed again or is fetched again."""
+        sums = "count(*), sum(text_id), sum(recipe), sum(CAST(fetched_at AS BIGINT)), max(fetched_at)"
         return " ".join(map(str, self._db.rows(f"SELECT {sums} FROM pages WHERE crawl_id + 0 = ?", self._crawl_id)[0]))
 
     def _create(self) -> None:
@@ -131,7 +131,7 @@ class Index(ABC):
         with self._writing():
             db.run("CREATE TABLE IF NOT EXISTS search_indexes (crawl_id BIGINT PRIMARY KEY, state TEXT NOT NULL)")
             if db.run("INSERT INTO search_indexes VALUES (?, '') ON CONFLICT DO NOTHING", self._crawl_id):
-                columns = "text_id BIGINT, fetched_at DOUBLE PRECISION, entry_id BIGINT"
+                columns = "recipe INTEGER, fetched_at DOUBLE PRECISION, entry_id BIGINT"
                 db.run(f"CREATE TABLE {self._pages} (url_id {db.types['ID']}, {columns})")
                 db.run(f"CREATE INDEX {self._pages}_by_entry ON {self._pages} (entry_id)")
                 self._create_terms()
@@ -146,7 +146,7 @@ class Index(ABC):
 
     def _index_some(self, url_ids: list[int], terms_of: Callable[[str], str]) -> int:
         """Index the first of the pages, as many as make a short transaction. Return their number."""
-        sql = "SELECT url_id, text_id, fetched_at, title, digest, text FROM pages JOIN texts ON id = text_id"
+        sql = "SELECT url_id, pages.recipe, fetched_at, title, digest, text FROM pages JOIN texts ON id = text_id"
         pages: dict[Row, bytes] = {}
         written: dict[bytes, tuple[str, str]] = {}
         taken = chars = 0

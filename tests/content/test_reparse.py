@@ -59,6 +59,17 @@ def test_a_reparse_keeps_the_texts_whose_words_it_leaves_alone(rig):
     assert [text for text in after if after[text] != before[text]] == ["elk yak"]
 
 
+def test_search_finds_a_title_that_a_reparse_changed(rig):
+    rig.web = {"http://a.example/": "<title>Elk</title><p>text"}
+    rig.crawl("http://a.example/")
+    with rig.db.transaction():
+        rig.db.run("UPDATE pages SET title = 'Misread'")
+    assert rig.found("elk") == []
+    stored.start_reparse(rig.db, rig.settings, "default", {})
+    rig.work()
+    assert rig.found("elk") == ["http://a.example/"]
+
+
 def test_a_reparse_changes_nothing_but_extraction(rig):
     rig.web = {"http://a.example/": linking("/deep")}
     rig.crawl("http://a.example/", depth=0)

@@ -43,6 +43,8 @@ def read(markup, content_type="text/html"):
         ("<ol start=3><li>a<ul><li>b</ul></ol><blockquote>c</blockquote>", "a\nb\nc"),
         ("<pre>a<br>b<div>c</div>d<script>e</script></pre><textarea>f\ng</textarea>", "a\nb\nc\nd\nf\ng"),
         ("a<dialog open>b</dialog>c<form>d</form>e", "a\nb\nc\nd\ne"),
+        ("<my-card><template shadowrootmode=open>a<p>b</p>c</template></my-card>d", "a\nb\ncd"),
+        ("<b><template shadowrootmode=open></template></b><svg><template shadowrootmode=open>a</svg>b", "b"),
         ("", ""),
         ("a<META", "a"),
         ("<!-- nothing -->", ""),
@@ -150,7 +152,9 @@ def test_deep_markup_keeps_its_text_and_links(depth, tag, separator):
     middle = "<a href='/in?a&amp;amp;'>1&lt;2</a><script>a<b</script><i hidden>c</i>"
     document = read(f"<{tag}>row " * depth + middle + f"</{tag}>" * depth + "<p>end<a href=/after>")
     assert document.text == separator.join(["row"] * depth) + " 1<2\nend"
-    assert (document.hrefs, document.note) == (["/in?a&amp;", "/after"], "")
+    assert document.hrefs == ["/in?a&amp;", "/after"]
+    assert document.note.startswith("nested too deeply") == (depth >= 509)
+    assert document.root.select_one("body p").text == "end"
 
 
 @pytest.mark.parametrize(
@@ -184,8 +188,8 @@ def test_the_text_of_a_subtree_leaves_the_tree_as_it_was():
 
 
 def test_plug_ins_get_the_whole_page_as_an_lxml_tree():
-    tree = read("<ul><li hidden>a<li>b</ul>").tree
-    assert tree.xpath("//ul/li/text()") == ["a", "b"]
+    tree = read("<ul><li hidden>a<li>b<!-- -->c</ul><my-card><template shadowrootmode=open><li>d").tree
+    assert tree.xpath("//li/text()") == ["a", "bc", "d"]
 
 
 def seen(node):

@@ -124,8 +124,43 @@ def test_a_rule_makes_a_column(rule, value):
 
 
 @pytest.mark.parametrize(
+    "markup, rule, value",
+    [
+        ("<p>$<!-- -->12<!-- -->.99", "css:p::text", "$12.99"),
+        ("<i style='display:none'>9<b hidden>8</b></i>", "css:i", "9"),
+        ("<table><tr><td>a", "xpath://table/tbody/tr/td", "a"),
+        ("<p>a<script>b</script>", "xpath:/", "a"),
+        ("<p>$a(", "xpath://p[contains(., '$a(') and (text() or not(node()))]", "$a("),
+        ("<dl>" + "<dt>a<dd>b<dd>c" * 6000, "css:dt + dd", "\n".join("b" * 6000)),
+    ],
+    ids=lambda each: each[:20],
+)
+def test_rules_on_awkward_markup(markup, rule, value):
+    content = extract(markup, fields={"own": rule})
+    assert (content.fields, content.note) == ({"own": value}, "")
+
+
+def test_comments_inside_an_address_make_no_difference():
+    content = extract("<span>Email</span><span>bo<!-- -->@<!-- -->example.com</span><span>Phone</span>")
+    assert [address for address, _ in content.emails] == ["bo@example.com"]
+
+
+@pytest.mark.parametrize(
     "rule",
-    ["h1", "css:", "css:h1[", "css:a::before", "css:a:shiny", "xpath:", "xpath://a[", "xpath:nope()", "xpath:\0"],
+    [
+        "h1",
+        "css:",
+        "css:h1[",
+        "css:a::before",
+        "css:a:shiny",
+        "xpath:",
+        "xpath://a[",
+        "xpath:nope()",
+        "xpath:\x00",
+        "xpath://a[nope()]",
+        "xpath://a[re:match(., 'a')]",
+        "xpath://a[@id = $wanted]",
+    ],
 )
 def test_a_bad_rule_is_named(rule):
     with pytest.raises(UsageError, match="field 'price'"):
