@@ -134,8 +134,10 @@ class Dispatcher:
 
     def _frontiers_at(self, host: Host) -> list[Frontier]:
         """The crawls that have work at the host. The strictest of them sets its pace."""
-        everyone = [*host.lanes, *(errand.frontier for errand in host.errands)]
-        return [each for each in everyone if self._may_fetch(each) and not each.done] or everyone
+        # An errand may outlast its crawl.
+        asking = [errand.frontier for errand in host.errands]
+        at_work = [*(each for each in host.lanes if not each.done), *asking]
+        return list(filter(self._may_fetch, at_work)) or [*host.lanes, *asking]
 
     def _in_flight_limit(self, host: Host) -> int:
         return min((each.crawl.options.per_host for each in self._frontiers_at(host)), default=1)

@@ -284,6 +284,21 @@ def test_a_host_that_served_another_s_robots_txt_keeps_its_crawl_delay(world_of)
     assert errand.for_robots and page.at - errand.at >= 100 - 1e-4
 
 
+def test_an_errand_that_outlasts_its_crawl_keeps_that_crawl_s_pace(world_of):
+    world = world_of({A: Resource(), B: Resource(links=(A,))}, {"a.test": Robots(503)})
+    world.seed(A, crawl="slow", rate=0.2, retries=5)
+    world.run(1)
+    world.command(Cancel("slow"))
+    world.seed(B, crawl="fast", rate=None, scope="any", retries=5)
+    world.run(1)
+    world.seed(crawl="slow", exclude=["*"])
+    world.command(Resume("slow"))
+    world.run(40)
+    times = [each.at for each in world.requests if each.crawl == "slow"]
+    assert world.status("slow").finished and len(times) > 2
+    assert all(later - earlier >= 5 - 1e-4 for earlier, later in itertools.pairwise(times))
+
+
 def test_a_finished_crawl_leaves_memory_and_can_be_taken_up_again(world_of):
     world = world_of(star(A, 3) | {B: Resource()})
     world.seed(A)
