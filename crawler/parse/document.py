@@ -6,7 +6,6 @@ This is the hottest code in the product. The built-in extractors need one parse,
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from turbohtml import Element, Namespace
@@ -21,7 +20,7 @@ from crawler.parse.markup import (
     parse_without_comments,
     xhtml_as_html,
 )
-from crawler.parse.text import plain_text, spend_on_text, squeeze, visible_text
+from crawler.parse.text import plain_text, spend_on_text, squeeze
 from crawler.web.robots import PRODUCT_TOKEN
 from crawler.web.sitemaps import safe_to_sniff
 from crawler.web.traps import MAX_URL_CHARS
@@ -96,15 +95,16 @@ def is_script_shell(document: Document) -> bool:
     """Whether the page has a script, and next to no text but for a notice that it needs scripts."""
     if len(document.text) > _MAX_SHELL_TEXT_BYTES + _MAX_NOTICE_CHARS:
         return False
-    if not _SCRIPT_TAG.search(document.markup or "") or (root := document.root) is None:
+    if document.markup is None or not _SCRIPT_TAG.search(document.markup):
         return False
+    # Without scripts, a notice in the head would be moved out of its `noscript`.
+    root = parse(document.markup, scripting=True)
     if not any(_is_program((script.attr("type") or "").strip()) for script in root.iter_elements("script")):
         return False
-    notices = map(visible_text, islice(root.iter_elements("noscript"), _MAX_NOTICES))
-    return len(document.text.encode()) - len("".join(notices).encode()) <= _MAX_SHELL_TEXT_BYTES
+    return len(spend_on_text(root.remove("noscript")).encode()) <= _MAX_SHELL_TEXT_BYTES
 
 
-_MAX_SHELL_TEXT_BYTES, _MAX_NOTICE_CHARS, _MAX_NOTICES = 100, 400, 8
+_MAX_SHELL_TEXT_BYTES, _MAX_NOTICE_CHARS = 100, 400
 _SCRIPT_TAG = re.compile("<script", re.IGNORECASE)
 _is_program = re.compile(r"|module|.{0,20}(?:java|ecma)script.*", re.IGNORECASE).fullmatch
 

@@ -32,8 +32,8 @@ _comments = turbohtml.XPath("descendant::comment()")
 _XML_ONLY = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<(?!br\b)([a-zA-Z][\w:-]*+)([^<>]*)/>", re.DOTALL)
 
 
-def parse(markup: str) -> Element:
-    root = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False).root
+def parse(markup: str, *, scripting: bool = False) -> Element:
+    root = turbohtml.parse(markup, positions=False, scripting=scripting, allow_declarative_shadow_roots=False).root
     assert root is not None
     return root
 

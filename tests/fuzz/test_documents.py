@@ -1,7 +1,6 @@
 """What a parser reads: pages, the addresses in them, and sitemaps."""
 
 from contextlib import suppress
-from unittest import mock
 
 import msgspec
 from hypothesis import given
@@ -119,14 +118,12 @@ def test_any_page_gives_a_finding_that_both_stores_can_hold(text, content_type, 
         *(f"<{slash}{tag}>" for tag in ("div", "span", "blockquote", "script") for slash in ("", "/")),
     )
 )
-def test_folding_keeps_the_letters_and_the_links(text):
-    def read():
-        found = document.read_document(URL, f"<body>{text}".encode(), "text/html; charset=utf-8", True)
+def test_deep_nesting_keeps_the_letters_and_the_links(text):
+    def read(lead):
+        found = document.read_document(URL, f"<body>{lead}{text}".encode(), "text/html; charset=utf-8", True)
         return "".join(found.text.split()), found.hrefs
 
-    plain = read()
-    with mock.patch.multiple(document, SURVEY_FROM_BYTES=0, _FOLD_AT_DEPTH=4, _FOLD_TO_DEPTH=2):
-        assert read() == plain
+    assert read("<div>" * 600) == read("<font>" * 508) == read("")
 
 
 @bounded
