@@ -124,7 +124,7 @@ def show_addresses():
 def show_keywords():
     """Two-word phrases from the pages' own vocabulary, which seldom hit, and its single words, which often do."""
     pages = list(news_pages().values())
-    vocabulary = sorted({word for page in pages for word in WordParser().parse(page)})
+    vocabulary = sorted({word.decode() for page in pages for word in WordParser().parse(page)})
     draw = random.Random(0)
     phrases = [" ".join(draw.sample(vocabulary, 2)) for _ in range(10_000)]
     for kind, keywords in ("phrases", phrases), ("words", draw.sample(vocabulary, 10_000)):
