@@ -14,8 +14,8 @@ from crawler.parse.text import BLOCK_TAGS
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
 
-MAX_TREE_CPU_S = 1.0
-"""The standard's rules take quadratic time, or much memory, over some markup. Real pages need a fraction of this."""
+MAX_TREE_CPU_S = 2.0
+"""The standard's rules take quadratic time, or much memory, over some markup. A dense table of 10 MiB needs 0.3 s."""
 SURE_CHARS = 2**18
 """Markup this short, or with no more tags than `_SURE_TAGS`, is soon parsed whatever it holds."""
 _SURE_TAGS = 50_000
