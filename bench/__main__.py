@@ -5,11 +5,10 @@ postgresql-doc-15, debian-reference-zh-cn, wget and wget2. Figures are medians o
 """
 
 import argparse
-import compileall
 import resource
 import sys
 
-from bench.processes import PROJECT, BenchError
+from bench.processes import BenchError, compile_crawler
 from bench.workloads import WORKLOADS, Options
 
 
@@ -32,8 +31,7 @@ def main() -> int:
     # nginx inherits this, and needs a descriptor for each host and each connection.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
-    # As an install does, and has done for the rivals.
-    compileall.compile_dir(PROJECT / "crawler", quiet=1)
+    compile_crawler()
     failed = False
     for name in arguments.names or WORKLOADS:
         print(f"{name}: {WORKLOADS[name].__doc__}", flush=True)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from bench import sites
 from bench.contenders import FLAT_OUT
-from bench.processes import Command, run_together
+from bench.processes import Command, compile_crawler, run_together
 from bench.server import serving
 
 _ITERATE = """
@@ -46,6 +46,7 @@ def _commands(seeds: list[str], folder: Path, seed_count: int) -> dict[str, Comm
 
 
 def main() -> None:
+    compile_crawler()
     times_s: dict[str, list[float]] = {}
     for hosts in (1, 10):
         with serving(sites.manual(), hosts) as server, TemporaryDirectory(prefix="bench-") as folder:

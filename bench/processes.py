@@ -1,5 +1,6 @@
 """Running commands, and measuring all the processes that they make."""
 
+import compileall
 import os
 import resource
 import shutil
@@ -71,6 +72,11 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+
+
+def compile_crawler() -> None:
+    """As an install does, and has done for the rivals."""
+    compileall.compile_dir(PROJECT / "crawler", quiet=1)
 
 
 def run_together(*commands: Command, settings: Mapping[str, str] = {}) -> None:

@@ -11,6 +11,9 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20 - 2**18
 """RabbitMQ 4 closes the channel on a body over 16 MiB."""
 
+MAX_ADDRESS_CHARS = 254
+"""Of an email address, by RFC 5321, 4.5.3.1."""
+
 LEASE_WORK_S = 0.8
 """A downloader starts no request later than this after a lease's first, so a change of pace is felt at once."""
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Container
 
 from crawler.export.source import Source
+from crawler.messages import MAX_ADDRESS_CHARS
 
 MARK = "[forgotten]"
 
-_ADDRESS_CHARS = 254
 _LOCAL = re.compile(r"[a-z0-9à-ɏ_.+&'-]+")
 _DOMAIN = re.compile(r"@[a-z0-9à-ɏ.-]*[a-z0-9à-ɏ]")
 
@@ -42,7 +42,7 @@ class Forgotten:
 
     def _is_other(self, text: str, at: int, others: Container[str]) -> bool:
         """Whether a longer address stands here, as diana@example.org does where ana@example.org matches."""
-        before, after = _LOCAL.match(text[max(at - _ADDRESS_CHARS, 0) : at][::-1]), _DOMAIN.match(text, at)
+        before, after = _LOCAL.match(text[max(at - MAX_ADDRESS_CHARS, 0) : at][::-1]), _DOMAIN.match(text, at)
         whole = before[0][::-1] + after[0] if before and after else ""
         sql = "SELECT 1 FROM emails WHERE crawl_id = ? AND email = ? LIMIT 1"
         return whole in others or self._source.db.row(sql, self._source.crawl.id, whole) is not None

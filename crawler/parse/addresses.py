@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import regex
 
+from crawler.messages import MAX_ADDRESS_CHARS
 from crawler.web.hosts import is_public_suffix
 
-MAX_LOCAL_CHARS = 64
-MAX_ADDRESS_CHARS = 254  # Both from RFC 5321, 4.5.3.1.
+MAX_LOCAL_CHARS = 64  # RFC 5321, 4.5.3.1.
 _LOOK_BACK_CHARS = 300
 
 # Only Latin letters: in other scripts the neighbouring text often touches an address.

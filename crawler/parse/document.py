@@ -1,6 +1,6 @@
 """A page as a browser without scripts would read it: its title, its visible text and its links.
 
-This is the hottest code in the product. The built-in extractors need one parse, and no walk in Python of every node.
+This is the hottest code in the product. Most pages need one parse, and no walk in Python of every node.
 """
 
 import re
@@ -14,9 +14,9 @@ from w3lib.encoding import html_to_unicode
 from crawler.parse.markup import (
     SURE_CHARS,
     as_lxml,
-    flattened,
     is_unwieldy,
     parse,
+    parse_flattened,
     parse_without_comments,
     xhtml_as_html,
 )
@@ -71,10 +71,9 @@ def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Do
         source = xhtml_as_html(source)
     if is_unwieldy(source):
         source, document.note = source[:SURE_CHARS], "read only in part: too many tags, or nested too deeply"
-    if flat := flattened(source, root := parse(source)):
-        source, root = flat, parse(flat)
+    document.markup, root = parse_flattened(source)
+    if document.markup != source:
         document.note = document.note or "nested too deeply: the tags that pile up were read as empty ones"
-    document.markup = source
     _read_tags(document, root)
     document.text = spend_on_text(root)
     return document

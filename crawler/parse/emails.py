@@ -12,7 +12,8 @@ from urllib.parse import unquote
 
 from turbohtml import Element, Text, XPath
 
-from crawler.parse.addresses import MAX_ADDRESS_CHARS, MAX_LOCAL_CHARS, Span, address_at, find_addresses
+from crawler.messages import MAX_ADDRESS_CHARS
+from crawler.parse.addresses import MAX_LOCAL_CHARS, Span, address_at, find_addresses
 from crawler.parse.document import Document
 from crawler.parse.letters import CONTEXT_CHARS, context
 from crawler.parse.plugins import ParserBase

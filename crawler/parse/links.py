@@ -5,14 +5,13 @@ from functools import lru_cache
 
 from crawler.parse.document import Document, forbids_following, refresh_target
 from crawler.web.robots import PRODUCT_TOKEN
-from crawler.web.urls import PLAIN_PATH, origin_of, redirect_target, resolve
+from crawler.web.urls import NO_BASE, PLAIN_PATH, origin_of, redirect_target, resolve
 
 MAX_LINK_CHARS = 8 * 2**20
 """All of a page's links together. Short links under a long base would otherwise grow without bound."""
 
 _CACHED_LINKS = 2**15
 _MAX_CACHED_CHARS = 400
-_ANYWHERE = "about:blank"
 _is_plain = re.compile(f"/?{PLAIN_PATH}").fullmatch
 
 _ROBOTS_HEADER = re.compile(r"\nx-robots-tag[ \t]*:([^\r\n]*)")
@@ -40,7 +39,7 @@ def links_of(document: Document) -> list[str]:
         if first == "/":
             context = root
         elif href.startswith(("https://", "http://")):
-            context = _ANYWHERE
+            context = NO_BASE
         elif first > " " and first not in "?#" and ":" not in href:
             context = folder
         else:

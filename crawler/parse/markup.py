@@ -74,17 +74,17 @@ def parse_without_comments(markup: str) -> Element:
     return root
 
 
-def flattened(markup: str, root: Element) -> str | None:
-    """If tags pile up past `MAX_DEPTH`, as when a template never closes one: the markup with those made empty."""
-    if not (piled := _piled_tags(root)):
-        return None
+def parse_flattened(markup: str) -> tuple[str, Element]:
+    """The markup and its tree. Tags that pile up past `MAX_DEPTH`, as when one is never closed, are made empty."""
+    root = parse(markup)
     for _ in range(_FLATTENINGS):
+        if not (piled := _piled_tags(root)):
+            break
         for tag in piled:
             empty = "area" if tag == "a" else "br" if tag in BLOCK_TAGS else "wbr"
             markup = re.sub(rf"</?{re.escape(tag)}(?=[\s/>])", f"<{empty}", markup, flags=re.IGNORECASE)
-        if not (piled := _piled_tags(parse(markup))):
-            break
-    return markup
+        root = parse(markup)
+    return markup, root
 
 
 def _piled_tags(root: Element) -> list[str]:

@@ -18,7 +18,7 @@ from crawler.store.books import FIRST, LATER, Books, Entry, Role, read_entry, st
 from crawler.store.crawls import Crawl
 from crawler.store.database import Database
 from crawler.store.pages import PageWriter
-from crawler.store.shards import shard_of
+from crawler.store.shards import holds, shard_of
 from crawler.web.hosts import is_address
 from crawler.web.robots import Robots
 from crawler.web.scope import folder_moved_to
@@ -247,14 +247,13 @@ class Frontier:
         for url in targets:
             if url in sent and sent[url] <= rank and not edges.redirect and url not in edges.preferred:
                 continue
-            if post.shards >> (shard := shard_of(host_of(url))) & 1:
+            if holds(post.shards, shard := shard_of(host_of(url))):
                 ours.append(url)
             else:
                 sent[url] = min(rank, sent.get(url, rank))
                 theirs.setdefault(shard, []).append(url)
         for shard, urls in theirs.items():
-            preferred = edges.preferred and edges.preferred.intersection(urls)
-            post.send(shard, replace(edges, targets=urls, preferred=preferred))
+            post.send(shard, replace(edges, targets=urls, preferred=edges.preferred.intersection(urls)))
         return ours
 
     def _add(self, url: str, depth: int, hops: int, found_on: str, role: Role, priority: int = LATER) -> None:

@@ -13,7 +13,7 @@ from crawler.messages import Outcome
 from crawler.store import inbox
 from crawler.store.books import LATER, Role
 from crawler.store.database import Database, StoreError
-from crawler.store.shards import ALL_SHARDS, shard_of, shards_in
+from crawler.store.shards import ALL_SHARDS, holds, shard_of, shards_in
 
 _READ_BUNDLES = 100
 _BUNDLE_LETTERS = 100
@@ -90,10 +90,10 @@ class Post:
         """For each shard, bundles with the key of their crawl."""
 
     def owns(self, host: str) -> bool:
-        return self.alone or bool(self.shards >> shard_of(host) & 1)
+        return self.alone or holds(self.shards, shard_of(host))
 
     def send(self, shard: int, letter: Letter) -> None:
-        if self.shards >> shard & 1:
+        if holds(self.shards, shard):
             self.arrived.append(letter)
             return
         bundles = self._outgoing.setdefault(shard, [])

@@ -97,6 +97,6 @@ def _record_reparsed(frontier: Frontier, entry: Entry, result: Result) -> None:
     if pages.is_unwritten(entry):
         return  # It is sent out once more if it is still outdated.
     if isinstance(result.finding, Content):
-        pages.replace_findings(entry, result, result.finding)
+        pages.add(entry, result, result.finding)
     else:
         pages.keep_findings(entry, result.recipe, "could not be parsed again")

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from crawler.store.database import Database, Row
-from crawler.store.shards import ALL_SHARDS, shard_of, shards_in
+from crawler.store.shards import ALL_SHARDS, holds, holds_sql, shard_of, shards_in
 from crawler.web.hosts import sort_key
 
 State = Literal["pending", "fetched", "failed", "skipped", "outside"]
@@ -156,7 +156,7 @@ class Books:
     def hosts_with_pending(self, after: str, limit: int) -> list[str]:
         self.flush()
         sql = "SELECT host FROM hosts WHERE crawl_id = ? AND host > ? AND pending > 0"
-        ours = f"({self._shards} >> shard) & 1 = 1"
+        ours = holds_sql(self._shards)
         return self._db.column(f"{sql} AND {ours} ORDER BY host LIMIT ?", self._crawl_id, after, limit)
 
     def outside_below(self, host: str) -> list[Entry]:
@@ -178,11 +178,11 @@ class Books:
 
     def review_position(self) -> str | None:
         """The URL up to which all have been judged again, while that is under way."""
-        sql = f"SELECT after_url FROM reviews WHERE crawl_id = ? AND ({self._shards} >> shard) & 1 = 1"
+        sql = f"SELECT after_url FROM reviews WHERE crawl_id = ? AND {holds_sql(self._shards)}"
         return min(self._db.column(sql, self._crawl_id), default=None)
 
     def set_review_position(self, url: str | None) -> None:
-        self._db.run(f"DELETE FROM reviews WHERE crawl_id = ? AND ({self._shards} >> shard) & 1 = 1", self._crawl_id)
+        self._db.run(f"DELETE FROM reviews WHERE crawl_id = ? AND {holds_sql(self._shards)}", self._crawl_id)
         if url is not None:
             rows = [(self._crawl_id, shard, url) for shard in shards_in(self._shards)]
             self._db.insert("reviews", "crawl_id, shard, after_url", rows)
@@ -233,7 +233,7 @@ class Books:
         self._absent.clear()
 
     def _ours(self, rows: list[Row]) -> list[Row]:
-        return rows if self._shards == ALL_SHARDS else [row for row in rows if self._shards >> shard_of(row[3]) & 1]
+        return rows if self._shards == ALL_SHARDS else [row for row in rows if holds(self._shards, shard_of(row[3]))]
 
     def _cache(self, rows: list[Row]) -> list[Entry]:
         return [self.cached.setdefault(row[2], Entry(*row)) for row in rows]

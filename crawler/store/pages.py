@@ -9,7 +9,7 @@ from crawler.messages import Content, CrawlRef, Page, Result
 from crawler.store import words
 from crawler.store.books import Entry
 from crawler.store.database import Database
-from crawler.store.shards import ALL_SHARDS, shard_of, shards_in
+from crawler.store.shards import ALL_SHARDS, holds_sql, shard_of, shards_in
 
 LinkKind = Literal["followed", "nofollow", "listed", "sitemaps"]
 
@@ -32,7 +32,6 @@ class PageWriter:
         self._desk = shards_in(shards)[0]
         self._pages: dict[int, tuple[str, Result, Content]] = {}
         self._links: dict[int, list[tuple[LinkKind, str]]] = {}
-        self._reparsed: list[int] = []
         self.loose_texts: set[int] = set()
         """Texts that have lost a page, and may have no other."""
 
@@ -40,15 +39,15 @@ class PageWriter:
     def has_work(self) -> bool:
         return bool(self._pages or self._links or self.loose_texts)
 
+    @property
+    def _reparsed(self) -> list[int]:
+        return [url_id for url_id, (_, result, _) in self._pages.items() if result.page.stored]
+
     def add(self, entry: Entry, result: Result, content: Content) -> None:
         self._pages[entry.id] = entry.host, result, content
+        if result.page.stored:
+            self._links[entry.id] = []
         self.add_links(entry, "followed" if content.follow else "nofollow", content.links)
-
-    def replace_findings(self, entry: Entry, result: Result, content: Content) -> None:
-        """For a written page that was parsed again."""
-        self._reparsed.append(entry.id)
-        self._links[entry.id] = []
-        self.add(entry, result, content)
 
     def add_links(self, entry: Entry, kind: LinkKind, targets: str) -> None:
         if targets:
@@ -83,7 +82,7 @@ class PageWriter:
     def outdated(self, recipe: int, limit: int) -> list[tuple[int, str]]:
         """Ids and URLs of the written pages that were parsed under an older recipe."""
         sql = "SELECT url_id, url FROM pages JOIN urls ON id = url_id WHERE pages.crawl_id = ? AND recipe < ?"
-        return self._db.rows(f"{sql} AND ({self._shards} >> shard) & 1 = 1 LIMIT ?", self.crawl_id, recipe, limit)
+        return self._db.rows(f"{sql} AND {holds_sql(self._shards)} LIMIT ?", self.crawl_id, recipe, limit)
 
     def response(self, url_id: int) -> tuple[str, bytes, int] | None:
         """The stored head and body, and whether they are a script shell."""
@@ -111,7 +110,7 @@ class PageWriter:
         if self._pages:
             self._write_pages()
         self._delete_unused_texts()
-        for gathered in (self._links, self._pages, self._reparsed, self.loose_texts):
+        for gathered in (self._links, self._pages, self.loose_texts):
             gathered.clear()
 
     def _delete_findings(self, url_ids: list[int]) -> None:

@@ -23,8 +23,17 @@ def shard_of(host: str) -> int:
     return zlib.crc32(".".join(labels).encode()) % SHARDS
 
 
+def holds(mask: int, shard: int) -> bool:
+    return bool(mask >> shard & 1)
+
+
+def holds_sql(mask: int) -> str:
+    """The same as a condition on a row's `shard`."""
+    return f"({mask} >> shard) & 1 = 1"
+
+
 def shards_in(mask: int) -> list[int]:
-    return [shard for shard in range(SHARDS) if mask >> shard & 1]
+    return [shard for shard in range(SHARDS) if holds(mask, shard)]
 
 
 def fair_share(rank: int, schedulers: int) -> int:

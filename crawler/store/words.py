@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from crawler.messages import unpack_words
 from crawler.store.database import Database
-from crawler.store.shards import ALL_SHARDS
+from crawler.store.shards import ALL_SHARDS, holds_sql
 
 _READ_TEXTS = 256
 _WRITE_EVERY_S = 3.0
@@ -73,7 +73,7 @@ class Merger:
         self._db = db
         self._next_entries = (
             "SELECT entry.id, entry.crawl_id, sign, coalesce(entry.words, texts.words) FROM word_journal entry "
-            f"LEFT JOIN texts ON texts.id = text_id WHERE entry.id > ? AND ({shards} >> shard) & 1 = 1 "
+            f"LEFT JOIN texts ON texts.id = text_id WHERE entry.id > ? AND {holds_sql(shards)} "
             "AND entry.crawl_id NOT IN (SELECT id FROM crawls WHERE state = 'deleted') "
             f"ORDER BY 1 LIMIT {_READ_TEXTS}"
         )

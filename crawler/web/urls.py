@@ -21,6 +21,8 @@ _is_tracking = re.compile(rf"{_TRACKING_NAME}(?:=[^;]*)?").fullmatch
 _SESSION_PARAMETER = re.compile(r";(?:(?:jsessionid|phpsessid|sessionid|sessid)=|sid=[\w-]{16})[^/;]*", re.IGNORECASE)
 _ASP_SESSION_SEGMENT = re.compile(r"/\((?:[ASF]\([\w-]{16,}\))+\)(?=/)")
 
+NO_BASE = "about:blank"
+"""The base for a URL that has to be absolute."""
 PLAIN_PATH = r"(?:[A-Za-z0-9_~-][A-Za-z0-9_.~-]*+/?)*+"
 """No rule changes it: it has no dot segment, no parameter and nothing to escape."""
 _is_normal = re.compile(rf"https?://(?:(?!xn--)[a-z0-9-]++\.)*+[a-z]++/{PLAIN_PATH}").fullmatch
@@ -34,7 +36,7 @@ _QUERY_STAYS_UTF8 = frozenset({"utf-8", "utf-16-le", "utf-16-be", "replacement",
 
 def normalize(url: str) -> str | None:
     """The normal spelling of an absolute URL, or None unless it is a valid http(s) one."""
-    return resolve("about:blank", url)
+    return resolve(NO_BASE, url)
 
 
 def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:

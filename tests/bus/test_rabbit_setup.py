@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 
 import pika
 import pytest
-import trustme
 
 from crawler.bus.address import HEARTBEAT_S, read_broker_url
 from crawler.bus.base import Address, Envelope, Queue
@@ -17,7 +16,7 @@ from crawler.errors import UsageError
 from crawler.operations import cluster
 from crawler.settings import Settings
 from tests.bus.rig import Inbox, RabbitRig, until, until_ready
-from tests.support.broker import Broker
+from tests.support.broker import Broker, tls_settings
 from tests.support.parts import free_port
 
 
@@ -142,17 +141,9 @@ async def test_a_message_that_pika_cannot_read_goes_to_the_dead(rabbit, monkeypa
 
 
 async def test_tls_verifies_the_authority_and_the_host_name(runner, tmp_path):
-    authority, port = trustme.CA(), free_port()
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
-    settings = f"""
-listeners.ssl.default = 127.0.0.1:{port}
-ssl_options.cacertfile = {tmp_path}/ca.pem
-ssl_options.certfile = {tmp_path}/server.pem
-ssl_options.keyfile = {tmp_path}/server.pem
-"""
+    port = free_port()
     trust = urlencode({"ssl_options": {"cafile": str(tmp_path / "ca.pem")}})
-    with Broker(tmp_path / "node", settings) as broker:
+    with Broker(tmp_path / "node", tls_settings(tmp_path, port)) as broker:
         rig = RabbitRig(broker)
         try:
             bus = await rig.bus(f"amqps://guest:guest@localhost:{port}/%2F?{trust}")

@@ -8,10 +8,9 @@ from contextlib import suppress
 from urllib.parse import quote
 
 import pytest
-import trustme
 
 from tests.deploy.rig import NASTY
-from tests.support.broker import Broker
+from tests.support.broker import Broker, tls_settings
 from tests.support.parts import free_port, wait_for
 
 PAGES = 150
@@ -32,18 +31,9 @@ if sys.argv[1:] == ["parser"]:
 @pytest.fixture
 def broker(operator):
     """As docs/operations.md has it: TLS from a private authority, a user and a virtual host, and no guest."""
-    authority, port, folder = trustme.CA(), free_port(), operator.folder
-    authority.cert_pem.write_to_path(operator.project / "conf/broker-ca.pem")
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
-    settings = f"""
-listeners.ssl.default = 127.0.0.1:{port}
-ssl_options.cacertfile = {folder}/ca.pem
-ssl_options.certfile = {folder}/server.pem
-ssl_options.keyfile = {folder}/server.pem
-ssl_options.verify = verify_none
-"""
-    with Broker(folder / "broker", settings) as node:
+    port, folder = free_port(), operator.folder
+    with Broker(folder / "broker", tls_settings(folder, port)) as node:
+        (operator.project / "conf/broker-ca.pem").write_bytes((folder / "ca.pem").read_bytes())
         node.ctl("add_vhost", "crawler")
         node.ctl("add_user", "crawler", PASSWORD)
         node.ctl("set_permissions", "-p", "crawler", "crawler", ".*", ".*", ".*")

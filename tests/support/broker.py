@@ -7,6 +7,8 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import trustme
+
 from tests.support.parts import free_port, is_listening, kill_group, need, need_program, wait_for
 
 # The commands on Debian's PATH are wrappers that switch to the system's own node and user.
@@ -145,6 +147,20 @@ class Broker:
                 stderr=output,
                 start_new_session=True,
             )
+
+
+def tls_settings(folder, port):
+    """For a node that takes TLS as localhost, from a private authority that is saved as `ca.pem`."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+    return f"""
+listeners.ssl.default = 127.0.0.1:{port}
+ssl_options.cacertfile = {folder}/ca.pem
+ssl_options.certfile = {folder}/server.pem
+ssl_options.keyfile = {folder}/server.pem
+ssl_options.verify = verify_none
+"""
 
 
 @contextmanager
