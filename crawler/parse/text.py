@@ -11,8 +11,8 @@ from copy import deepcopy
 from turbohtml import Element, Namespace, Text
 
 _PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
-_CELLS = frozenset({"td", "th"})
-_BOXES = _CELLS | {"button", "select", "svg", "text"}
+_CELLS = ("td", "th")
+_BOXES = frozenset({"button", "select", "svg", "text"})
 _UNSEEN = frozenset(
     {"title", "desc", "metadata", "template", "iframe", "audio", "video", "annotation", "annotation-xml", "dialog"}
 )
@@ -22,9 +22,9 @@ _BLOCKS = """
     h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search section summary table
     tbody tfoot thead tr ul
 """
-BLOCK_TAGS = frozenset(_BLOCKS.split()) | _CELLS
-_SPECIAL = _PREFORMATTED | _BOXES | _UNSEEN
-_REDUCED = tuple(BLOCK_TAGS | _SPECIAL)
+BLOCK_TAGS = frozenset([*_BLOCKS.split(), *_CELLS])
+_OTHER_BLOCKS = tuple(BLOCK_TAGS - {"div", *_CELLS})
+_SPECIAL_TAGS = tuple(_PREFORMATTED | _BOXES | _UNSEEN)
 
 _MAYBE_HIDDEN = '[hidden], [style*="none" i], [style*="hidden" i]'
 _hides = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE).search
@@ -50,14 +50,15 @@ def spend_on_text(root: Element) -> str:
     for element in root.select(_MAYBE_HIDDEN):
         if _is_hidden(element):
             element.extract()
-    for element in list(root.iter_elements(_REDUCED, True)):
-        if (tag := element.tag) != "div":
-            if tag in _SPECIAL and not _reduce_special(element, tag):
-                continue
-            element.tag = "div"
-        # turbohtml ends a block's line only where its parent is a block too.
-        if type(parent := element.parent) is Element and parent.tag != "div":
-            element.insert_after(Text(_BREAK))
+    for element in list(root.iter_elements(_SPECIAL_TAGS)):
+        _reduce_special(element)
+    for element in list(root.iter_elements(_OTHER_BLOCKS, True)):
+        element.tag = "div"
+    for element in list(root.iter_elements(_CELLS)):
+        element.insert_before(Text(" "))
+    # turbohtml ends a block's line only where its parent is a block too.
+    for element in root.select(":not(div) > div"):
+        element.insert_after(Text(_BREAK))
     lines = filter(None, map(str.strip, root.to_text().replace(_BREAK, "\n").split("\n")))
     # Plain white space is squeezed already. Every other kind is unprintable, as are control characters.
     return _join([line if line.isprintable() else squeeze(line) for line in lines])
@@ -82,22 +83,19 @@ def _is_hidden(element: Element) -> bool:
     return element.tag not in _NEVER_HIDDEN and (is_marked or _hides(element.attr("style") or "") is not None)
 
 
-def _reduce_special(element: Element, tag: str) -> bool:
-    """Return whether it is a block."""
+def _reduce_special(element: Element) -> None:
+    tag = element.tag
     if tag in _BOXES:
         element.insert_before(Text(" "))
-        if tag not in _CELLS:  # What follows a cell is another, or the row's end.
-            element.append(Text(" "))
-        return False
-    if tag in _PREFORMATTED:
+        element.append(Text(" "))
+    elif tag in _PREFORMATTED:
         for node in element.descendants:
             if type(node) is Text and "\n" in (data := node.data):
                 node.data = data.replace("\n", _BREAK)
-        return True
-    if tag == "dialog" and element.attr("open") is not None:
-        return True
-    if tag == "template" and element.attr("shadowrootmode") is not None and element.namespace is Namespace.HTML:
+        element.tag = "div"
+    elif tag == "dialog" and element.attr("open") is not None:
+        element.tag = "div"
+    elif tag == "template" and element.attr("shadowrootmode") is not None and element.namespace is Namespace.HTML:
         element.replace_with(*element[0])
     else:
         element.extract()
-    return False
