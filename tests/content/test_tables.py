@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import CrawlerError, UsageError
-from crawler.export import words
 from crawler.export.tables import PAGE_COLUMNS, TABLES
 from crawler.messages import Fault
 from crawler.operations import reading, stored
 from crawler.parse.plugins import BUILT_IN_COLUMNS
+from crawler.store import words
 from tests.content.rig import MovedTo
 from tests.support.site import linking
 

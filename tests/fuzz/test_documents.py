@@ -6,9 +6,9 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.messages import Content, CrawlRef, Listing, Page, Recipe
+from crawler.messages import MAX_ADDRESS_CHARS, Content, CrawlRef, Listing, Page, Recipe
 from crawler.parse import document
-from crawler.parse.addresses import MAX_ADDRESS_CHARS, address_at, find_addresses
+from crawler.parse.addresses import address_at, find_addresses
 from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
 from crawler.web.compression import Corrupt
