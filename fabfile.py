@@ -1,4 +1,4 @@
-"""Run the service on the hosts of conf/hosts.toml, or on those given with -H. See docs/operations.md."""
+"""Run the service on the hosts of conf/hosts.toml, or on those given with -H. See docs/guides/operations.md."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -1,6 +1,7 @@
 """Measure the extractors: `python bench/quality.py [segmentation] [main-text] [addresses] [keywords] [cost]`.
 
-The public test data is read from the folder that RABBIT_CRAWLER_TEST_DATA names. The figures are in docs/extraction.md.
+The public test data is read from the folder that RABBIT_CRAWLER_TEST_DATA names.
+The figures are in docs/reference/extraction.md.
 """
 
 import argparse

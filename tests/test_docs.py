@@ -11,7 +11,7 @@ from crawler.inputs.config import load_settings
 from crawler.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 UNITS = {"": 1, "characters": 1, "s": 1, "hours": 3600, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 
 
@@ -20,21 +20,23 @@ def page(name):
 
 
 def test_the_command_reference_is_current():
-    assert page("docs/commands.md") == reference(), "run: python -m crawler.cli.reference > docs/commands.md"
+    assert page("docs/reference/commands.md") == reference(), (
+        "run: python -m crawler.cli.reference > docs/reference/commands.md"
+    )
 
 
 def test_the_stated_limits_are_those_of_the_code():
-    rows = re.findall(r"\| ([\d,.]+) ?(\w*) <!-- ([\w.]+) -->", page("docs/limits.md"))
+    rows = re.findall(r"\| ([\d,.]+) ?(\w*) <!-- ([\w.]+) -->", page("docs/reference/limits.md"))
     stated = {name: float(number.replace(",", "")) * UNITS[unit] for number, unit, name in rows}
-    assert len(stated) == page("docs/limits.md").count("<!--")
+    assert len(stated) == page("docs/reference/limits.md").count("<!--")
     assert stated == {name: resolve_name(f"crawler.{name}") for name in stated}
 
 
 def test_every_setting_is_described():
-    assert [key for key in Settings.__struct_fields__ if f"| `{key}` |" not in page("docs/settings.md")] == []
+    assert [key for key in Settings.__struct_fields__ if f"| `{key}` |" not in page("docs/reference/settings.md")] == []
 
 
-@pytest.mark.parametrize("name", ["docs/settings.md", "docs/sessions.md"])
+@pytest.mark.parametrize("name", ["docs/reference/settings.md", "docs/guides/sessions.md"])
 def test_the_example_settings_load(name, tmp_path):
     for example in re.findall(r"```toml\n(.*?)```", page(name), re.S):
         (tmp_path / "crawler.toml").write_text(example)
@@ -52,4 +54,5 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
             if not target.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{path.name}: {link}")
     assert broken == []
-    assert [path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in page("README.md")] == []
+    pages = [path.relative_to(ROOT) for path in ROOT.glob("docs/**/*.md")]
+    assert [path for path in pages if f"({path})" not in page("README.md")] == []

@@ -1,4 +1,4 @@
-"""The command reference, from the commands' own help: python -m crawler.cli.reference > docs/commands.md"""
+"""The command reference, from the commands' own help: python -m crawler.cli.reference > docs/reference/commands.md"""
 
 import inspect
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _LIKE_CRAWL = ("demo", "seed")
 _HEAD = """\
 # Commands
 
-<!-- Generated: python -m crawler.cli.reference > docs/commands.md -->
+<!-- Generated: python -m crawler.cli.reference > docs/reference/commands.md -->
 
 Data goes to standard output; progress and messages go to standard error. The exit status is 0 when the job is done,
 even if some URLs failed; 1 when it could not be done; 2 for wrong usage; and 130 when interrupted.

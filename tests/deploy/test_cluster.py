@@ -30,7 +30,7 @@ if sys.argv[1:] == ["parser"]:
 
 @pytest.fixture
 def broker(operator):
-    """As docs/operations.md has it: TLS from a private authority, a user and a virtual host, and no guest."""
+    """As docs/guides/operations.md has it: TLS from a private authority, a user and a virtual host, and no guest."""
     port, folder = free_port(), operator.folder
     with Broker(folder / "broker", tls_settings(folder, port)) as node:
         (operator.project / "conf/broker-ca.pem").write_bytes((folder / "ca.pem").read_bytes())

@@ -22,7 +22,7 @@ def data(cli, monkeypatch):
     monkeypatch.setenv("CRAWLER_DATA", str(cli.data))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/python.md"])
 def test_the_examples_in_the_docs_run(cli, site, page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
     code = "\n".join(examples).replace("https://example.org", site.grow(2).url)
