@@ -26,7 +26,7 @@ from bench.contenders import FLAT_OUT
 from bench.processes import BenchError, measured, run_together, started, wait_until
 from bench.server import Server, serving
 from crawler.messages import Content, CrawlRef, Page, Result, pack_words
-from crawler.operations.search import search
+from crawler.operations.results.search import search
 from crawler.settings import CrawlOptions, Settings
 from crawler.store import open_store, words
 from crawler.store.books import FIRST, Books, Entry

@@ -18,7 +18,7 @@ with crawler.crawl(sys.argv[1:], name="api", rate="unlimited", per_host=8) as cr
 """
 _LOAD_SEEDS = """
 import sys
-from crawler.operations import control, seeding
+from crawler.operations.crawling import control, seeding
 from crawler.settings import Settings
 from crawler.store import open_store
 with open_store(settings := Settings(data=sys.argv[2]), create=True) as db:

@@ -11,10 +11,11 @@ from crawler.commands import Seeds
 from crawler.errors import CrawlerError
 from crawler.inputs.config import load_settings
 from crawler.inputs.options import parse_options
-from crawler.operations import control, reading, running, seeding
-from crawler.operations.arrivals import Page, pages_after
-from crawler.operations.status import Status, status
-from crawler.operations.why import Explanation, why
+from crawler.operations.crawling import control, running, seeding
+from crawler.operations.monitoring.status import Status, status
+from crawler.operations.monitoring.why import Explanation, why
+from crawler.operations.results import reading
+from crawler.operations.results.arrivals import Page, pages_after
 from crawler.settings import DEFAULT_CRAWL, FetcherName, Settings
 from crawler.store import inbox, open_store
 

@@ -12,8 +12,8 @@ from typing import Any
 from bench.faults.machine import Disk, FarHost, Worker
 from bench.processes import PROJECT, BenchError
 from crawler.export.tables import TABLES
-from crawler.operations.reading import table
-from crawler.operations.status import Status, status
+from crawler.operations.monitoring.status import Status, status
+from crawler.operations.results.reading import table
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.crawls import NoSuchCrawl

@@ -16,9 +16,9 @@ import psutil
 
 from bench.processes import PROJECT, BenchError, started, wait_until
 from crawler.messages import Seed
-from crawler.operations.control import submit
-from crawler.operations.seeding import seed_commands
-from crawler.operations.status import Status, status
+from crawler.operations.crawling.control import submit
+from crawler.operations.crawling.seeding import seed_commands
+from crawler.operations.monitoring.status import Status, status
 from crawler.settings import DEFAULT_CRAWL, Settings
 from crawler.store import open_store
 

@@ -10,8 +10,8 @@ from starlette.concurrency import run_in_threadpool
 
 from crawler.admin.runner import Runner
 from crawler.errors import UsageError
-from crawler.operations.calls import LocalOperations
-from crawler.operations.endpoints import ENDPOINTS, Endpoint, arguments_type, result_type
+from crawler.operations.rpc.calls import LocalOperations
+from crawler.operations.rpc.endpoints import ENDPOINTS, Endpoint, arguments_type, result_type
 from crawler.settings import Settings
 
 MAX_BODY_BYTES = 48 * 2**20

@@ -18,8 +18,8 @@ from crawler.admin.events import Overview, events, overview
 from crawler.admin.guard import Tickets, refusal
 from crawler.admin.runner import Runner
 from crawler.errors import CrawlerError, UsageError
-from crawler.operations import cluster
-from crawler.operations.calls import LocalOperations
+from crawler.operations.monitoring import cluster
+from crawler.operations.rpc.calls import LocalOperations
 from crawler.settings import Settings
 from crawler.store.crawls import NoSuchCrawl
 from crawler.web.secrets import masked

@@ -11,9 +11,9 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from crawler.admin.guard import Tickets
-from crawler.operations.calls import Export, LocalOperations
-from crawler.operations.endpoints import EXPORT_PATH
-from crawler.operations.reading import check_export, table
+from crawler.operations.results.reading import check_export, table
+from crawler.operations.rpc.calls import Export, LocalOperations
+from crawler.operations.rpc.endpoints import EXPORT_PATH
 from crawler.settings import DEFAULT_CRAWL, Settings
 
 _BLOCK_BYTES = 2**16

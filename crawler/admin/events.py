@@ -10,9 +10,9 @@ from starlette.concurrency import run_in_threadpool
 
 from crawler.admin.runner import Runner
 from crawler.errors import CrawlerError
-from crawler.operations.activity import LatestPage, latest_pages
-from crawler.operations.overview import crawls
-from crawler.operations.status import Status, status
+from crawler.operations.monitoring.activity import LatestPage, latest_pages
+from crawler.operations.monitoring.overview import crawls
+from crawler.operations.monitoring.status import Status, status
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.crawls import load_live

@@ -9,8 +9,8 @@ import threading
 from contextlib import suppress
 
 from crawler.errors import CrawlerError
-from crawler.operations.running import start_in_background
-from crawler.operations.status import status
+from crawler.operations.crawling.running import start_in_background
+from crawler.operations.monitoring.status import status
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.crawls import NoSuchCrawl, load_live

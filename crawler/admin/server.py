@@ -12,7 +12,7 @@ import uvicorn
 from crawler.admin.app import SIGN_IN_PATH, make_app
 from crawler.admin.guard import Guard, Tickets
 from crawler.errors import CrawlerError
-from crawler.operations.token import TOKEN_VARIABLE, admin_token, token_from_environment, token_path
+from crawler.operations.rpc.token import TOKEN_VARIABLE, admin_token, token_from_environment, token_path
 from crawler.settings import Settings
 
 _LINK_LIFE_S = 3600.0

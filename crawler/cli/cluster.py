@@ -21,7 +21,7 @@ _POLL_S = 0.25
 @place_options
 def workers(as_json: bool) -> None:
     """List the service's workers, also those that lately stopped or died."""
-    from crawler.operations import cluster
+    from crawler.operations.monitoring import cluster
 
     found = common.operations().call(cluster.workers)
     if as_json:
@@ -58,7 +58,7 @@ def queues(action: str | None, limit: int, as_json: bool) -> None:
     """
     from msgspec.structs import astuple
 
-    from crawler.operations import cluster
+    from crawler.operations.monitoring import cluster
 
     call = common.operations().call
     if action in ("replay", "drop"):
@@ -85,7 +85,7 @@ def run(task: str, more_hosts: tuple[str, ...], hosts: tuple[str, ...]) -> None:
 
     For example: crawler run "df -h" --hosts a b
     """
-    from crawler.operations import cluster
+    from crawler.operations.monitoring import cluster
 
     names = [name for word in (*hosts, *more_hosts) for name in word.replace(",", " ").split()]
     if more_hosts and not hosts:
@@ -108,7 +108,7 @@ def check_task(task_id: str, wait_s: float | None, as_json: bool) -> int:
 
     With --wait, the exit status is 1 unless the command succeeded on every host.
     """
-    from crawler.operations import cluster
+    from crawler.operations.monitoring import cluster
 
     settings, give_up_at = common.settings(), time.monotonic() + (wait_s or 0)
     status = cluster.check_task(settings, task_id.strip())

@@ -14,7 +14,7 @@ from crawler.errors import UsageError
 from crawler.web.secrets import masked
 
 if TYPE_CHECKING:
-    from crawler.operations.calls import Operations
+    from crawler.operations.rpc.calls import Operations
     from crawler.settings import Settings
     from crawler.store.database import Database
 
@@ -87,13 +87,13 @@ def settings(*, server_too: bool = False) -> "Settings":
 
 def operations(*, create: bool = False) -> "Operations":
     """Those of the admin that `--server` names, or else of the store here. Closed when the command ends."""
-    from crawler.operations.calls import LocalOperations
+    from crawler.operations.rpc.calls import LocalOperations
 
     context = click.get_current_context()
     if (url := server()) is None:
         return context.with_resource(LocalOperations(settings(), create=create))
-    from crawler.operations.remote import RemoteOperations
-    from crawler.operations.token import client_token
+    from crawler.operations.rpc.remote import RemoteOperations
+    from crawler.operations.rpc.token import client_token
 
     return context.with_resource(RemoteOperations(url, client_token()))
 

@@ -58,7 +58,7 @@ def _commands(
     reset: tuple[str, ...],
     **flags: Any,
 ) -> "Iterator[Seeds]":
-    from crawler.operations import seeding
+    from crawler.operations.crawling import seeding
 
     from_files = seeding.file_seeds(seeds, seed_column, say)
     return seeding.commands_for(common.crawl_name(), urls, from_files, changes_from(settings, flags), reset)
@@ -69,7 +69,7 @@ def run_here(
 ) -> None:
     """Run the crawl until it ends, with the usual progress line unless another is given. Exit if it is interrupted."""
     from crawler.cli.progress import ProgressLine, counts_in_words
-    from crawler.operations.status import status
+    from crawler.operations.monitoring.status import status
     from crawler.runtime.embedded import run_embedded
     from crawler.runtime.logs import start_logging
 
@@ -99,8 +99,8 @@ def crawl_here(
     given: dict[str, Any], before_summary: Callable[[], None] = lambda: None, *, with_admin: bool = False
 ) -> int:
     from crawler.cli.progress import counts_in_words, summarise
-    from crawler.operations.running import StoreBusy, check_browser, check_site_rules, take_store
-    from crawler.operations.status import status
+    from crawler.operations.crawling.running import StoreBusy, check_browser, check_site_rules, take_store
+    from crawler.operations.monitoring.status import status
     from crawler.store import inbox
     from crawler.store.crawls import NoSuchCrawl, find_crawl
     from crawler.store.database import NoStore
@@ -144,13 +144,13 @@ def seed(wait: bool, **given: Any) -> int:
 
     It needs only the broker, which keeps the seeds until a scheduler runs; or only --server.
     """
-    from crawler.operations import seeding
+    from crawler.operations.crawling import seeding
 
     started_at, settings, name = time.monotonic(), common.settings(server_too=True), common.crawl_name()
     if not wait and not any(given.values()):
         raise UsageError("give a URL, --seeds FILE, or an option to change")
     if common.server():
-        from crawler.operations.starting import hand_in
+        from crawler.operations.crawling.starting import hand_in
 
         operations, receipts = common.operations(), []
         for command in list(_commands(settings, **given)):
@@ -176,7 +176,7 @@ def seed(wait: bool, **given: Any) -> int:
 def follow(name: str, started_at: float) -> int:
     """Show the progress of a crawl that another process runs, until it is finished."""
     from crawler.cli.progress import ProgressLine, summarise
-    from crawler.operations.overview import standing
+    from crawler.operations.monitoring.overview import standing
 
     call = common.operations().call
     warnings: list[str] = []

@@ -56,8 +56,8 @@ def demo(**given: Any) -> int:
 
 
 def _show_results() -> None:
-    from crawler.operations import reading
-    from crawler.operations.status import status
+    from crawler.operations.monitoring.status import status
+    from crawler.operations.results import reading
 
     db, name = common.store(), common.crawl_name()
     for table, columns in _GLIMPSES.items():

@@ -43,8 +43,8 @@ def export(
     from crawler.export.files import replacing
     from crawler.export.formats import format_for
     from crawler.inputs.options import spelled_as_key
-    from crawler.operations import reading
-    from crawler.operations.calls import Export
+    from crawler.operations.results import reading
+    from crawler.operations.rpc.calls import Export
 
     output = None if str(output) == "-" else output
     on_screen = output is None and sys.stdout.isatty()

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import Self
 
 from crawler.cli.common import EXIT_FAILED, next_command, operations, say
-from crawler.operations.overview import standing
-from crawler.operations.status import Status, example_of
+from crawler.operations.monitoring.overview import standing
+from crawler.operations.monitoring.status import Status, example_of
 
 _TERMINAL_EVERY_S = 0.1
 _PLAIN_EVERY_S = 5.0

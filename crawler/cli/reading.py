@@ -8,7 +8,7 @@ from crawler.cli import common
 from crawler.cli.common import json_option, place_options, say, show
 
 if TYPE_CHECKING:
-    from crawler.operations.status import Status
+    from crawler.operations.monitoring.status import Status
 
 
 @click.command()
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 @place_options
 def status(as_json: bool, hosts: int) -> None:
     """Show how a crawl stands, and what limits each host."""
-    from crawler.operations.overview import crawl_names, standing
-    from crawler.operations.status import Status
+    from crawler.operations.monitoring.overview import crawl_names, standing
+    from crawler.operations.monitoring.status import Status
     from crawler.store.database import NoStore
 
     name, operations, others = common.crawl_name(), common.operations(), []
@@ -58,7 +58,7 @@ def _show_status(now: "Status", others: list[str]) -> None:
 @place_options
 def why(url: str, as_json: bool) -> None:
     """Say what became of a URL, why, and how it was reached."""
-    from crawler.operations.why import why
+    from crawler.operations.monitoring.why import why
 
     found = common.operations().call(why, common.crawl_name(), url)
     if as_json:

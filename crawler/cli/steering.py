@@ -17,8 +17,8 @@ def rate(hosts: str | None, value: str | None) -> None:
     HOST is a host, a pattern such as '*.example.org', or `default` for all that have no rule.
     N is a number, `unlimited`, or `default` to remove the rule.
     """
-    from crawler.operations import control
-    from crawler.operations.overview import rates
+    from crawler.operations.crawling import control
+    from crawler.operations.monitoring.overview import rates
 
     if hosts is None:
         found = common.operations().call(rates)
@@ -36,7 +36,7 @@ def rate(hosts: str | None, value: str | None) -> None:
 @place_options
 def pause() -> None:
     """Start no more requests for a crawl until `resume`."""
-    from crawler.operations import control
+    from crawler.operations.crawling import control
 
     common.operations().call(control.pause, common.crawl_name())
     say(f"Paused. To go on: {next_command('resume')}")
@@ -46,8 +46,8 @@ def pause() -> None:
 @place_options
 def resume() -> None:
     """Take up a paused or cancelled crawl."""
-    from crawler.operations import control
-    from crawler.operations.overview import standing
+    from crawler.operations.crawling import control
+    from crawler.operations.monitoring.overview import standing
 
     operations, name = common.operations(), common.crawl_name()
     operations.call(control.resume, name)
@@ -60,7 +60,7 @@ def resume() -> None:
 @place_options
 def cancel() -> None:
     """End a crawl: skip what is pending, and keep what was fetched."""
-    from crawler.operations import control
+    from crawler.operations.crawling import control
 
     common.operations().call(control.cancel, common.crawl_name())
     say("Cancelled.")
@@ -71,7 +71,7 @@ def cancel() -> None:
 @place_options
 def exclude(patterns: tuple[str, ...]) -> None:
     """Add to a crawl's --exclude patterns while it runs."""
-    from crawler.operations import control
+    from crawler.operations.crawling import control
 
     common.operations().call(control.exclude, common.crawl_name(), patterns)
     say("URLs that match are skipped from now on.")
@@ -95,7 +95,7 @@ _pool_option = click.option("--pool", metavar="POOL", help="[default: the crawl'
 @place_options
 def add_proxy(urls: tuple[str, ...], pool: str | None) -> None:
     """Add http, https or socks5 proxies to a pool."""
-    from crawler.operations import control
+    from crawler.operations.crawling import control
 
     operations, pool = common.operations(create=True), pool or common.crawl_name()
     for url in urls:
@@ -110,7 +110,7 @@ def add_proxy(urls: tuple[str, ...], pool: str | None) -> None:
 @place_options
 def remove_proxy(urls: tuple[str, ...], pool: str | None, whole_pool: bool) -> None:
     """Remove proxies from a pool. The hosts of an empty pool wait."""
-    from crawler.operations import control
+    from crawler.operations.crawling import control
 
     if bool(urls) == whole_pool:
         raise UsageError("give the proxies to remove, or --all")
@@ -127,7 +127,7 @@ def remove_proxy(urls: tuple[str, ...], pool: str | None, whole_pool: bool) -> N
 @place_options
 def route(hosts: str, pool: str | None, remove: bool) -> None:
     """Send a host or pattern through a POOL, or `direct`."""
-    from crawler.operations import control
+    from crawler.operations.crawling import control
 
     if remove == bool(pool):
         raise UsageError("give a pool's name or `direct`, or --remove")
@@ -143,7 +143,7 @@ def route(hosts: str, pool: str | None, remove: bool) -> None:
 @place_options
 def list_proxies(as_json: bool) -> None:
     """List the proxies, how they are doing, and their routes."""
-    from crawler.operations import control
+    from crawler.operations.crawling import control
 
     proxies = common.operations().call(control.list_proxies)
     if as_json:

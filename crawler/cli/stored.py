@@ -12,7 +12,7 @@ from crawler.cli.crawling import changes_from, crawl_options, run_here
 from crawler.inputs.options import BY_NAME
 
 if TYPE_CHECKING:
-    from crawler.operations.search import SearchResults
+    from crawler.operations.results.search import SearchResults
 
 _REPARSE_OPTIONS = ("keyword", "keywords_file", "text", "field", "dictionary", "stop_words")
 _POLL_S = 0.2
@@ -28,7 +28,7 @@ def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
 
     A phrase goes in double quotes, which the shell must pass on: crawler search '"dead letter" queue'
     """
-    from crawler.operations.search import search
+    from crawler.operations.results.search import search
 
     operations, name, query, progress = common.operations(), common.crawl_name(), " ".join(words), NowAndThen()
     found = operations.call(search, name, query, limit=limit)
@@ -67,8 +67,8 @@ def reparse(reset: tuple[str, ...], **flags: Any) -> None:
 
     Nothing is fetched. Keywords, fields and dictionaries add to the crawl's own, unless --reset names them.
     """
-    from crawler.operations.status import status
-    from crawler.operations.stored import outdated_pages, start_reparse
+    from crawler.operations.maintenance.stored import outdated_pages, start_reparse
+    from crawler.operations.monitoring.status import status
 
     started_at, settings, name, progress = time.monotonic(), common.settings(), common.crawl_name(), NowAndThen()
     changes, db = changes_from(settings, flags), common.store()
@@ -97,7 +97,7 @@ def forget(emails: tuple[str, ...]) -> None:
 
     The stored pages still hold it.
     """
-    from crawler.operations.stored import forget
+    from crawler.operations.maintenance.stored import forget
 
     for email, pages in forget(common.store(), common.settings(), emails).items():
         found = f"was on {pages:,} {'page' if pages == 1 else 'pages'}" if pages else "was in no table"

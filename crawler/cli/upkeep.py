@@ -23,8 +23,8 @@ def recrawl(failed: bool, every: str | None) -> int:
     """
     from crawler.cli.progress import summarise
     from crawler.inputs.options import parse_period
-    from crawler.operations import control
-    from crawler.operations.running import check_site_rules
+    from crawler.operations.crawling import control
+    from crawler.operations.crawling.running import check_site_rules
     from crawler.store.crawls import get_crawl, load_live
 
     settings, name = common.settings(server_too=True), common.crawl_name()
@@ -59,7 +59,7 @@ def recrawl(failed: bool, every: str | None) -> int:
 
 
 def _say_changes(name: str, more: str) -> None:
-    from crawler.operations.changes import change_counts
+    from crawler.operations.results.changes import change_counts
 
     found = common.operations().call(change_counts, name)
     counts = ", ".join(f"{count:,} {change}" for change, count in found.items())
@@ -72,8 +72,8 @@ def _say_changes(name: str, more: str) -> None:
 def delete(yes: bool) -> None:
     """Remove a crawl with all that it stored, and give the disk space back."""
     from crawler.cli.progress import counts_in_words
-    from crawler.operations import control
-    from crawler.operations.overview import standing
+    from crawler.operations.crawling import control
+    from crawler.operations.monitoring.overview import standing
 
     call, name = common.operations().call, common.crawl_name()
     question = f"Delete the crawl {name!r} ({counts_in_words(call(standing, name, hosts=0))})?"
@@ -93,7 +93,7 @@ def delete(yes: bool) -> None:
 @place_options
 def copy_store(target: str) -> None:
     """Copy the SQLite store, with all its crawls, into an empty PostgreSQL database."""
-    from crawler.operations.moving import copy_to_postgres
+    from crawler.operations.maintenance.moving import copy_to_postgres
 
     now_and_then = common.NowAndThen()
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from crawler.operations.activity import latest_pages, pace
-from crawler.operations.browse import browse
-from crawler.operations.detail import page_detail
+from crawler.operations.monitoring.activity import latest_pages, pace
+from crawler.operations.results.browse import browse
+from crawler.operations.results.detail import page_detail
 from crawler.settings import Settings
 from crawler.store import open_store
 from tests.admin.rig import LOOPBACK, Admin, fill_library, link_in

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from crawler.admin.api import MAX_BODY_BYTES
 from crawler.admin.guard import MAX_WRONG_TOKENS, WRONG_TOKEN_MEMORY_S, Guesses, Tickets
-from crawler.operations.token import admin_token, token_path
+from crawler.operations.rpc.token import admin_token, token_path
 from crawler.settings import Settings
 
 

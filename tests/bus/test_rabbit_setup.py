@@ -13,7 +13,7 @@ import pytest
 from crawler.bus.address import HEARTBEAT_S, read_broker_url
 from crawler.bus.base import Address, Envelope, Queue
 from crawler.errors import UsageError
-from crawler.operations import cluster
+from crawler.operations.monitoring import cluster
 from crawler.settings import Settings
 from tests.bus.rig import Inbox, RabbitRig, until, until_ready
 from tests.support.broker import Broker, tls_settings

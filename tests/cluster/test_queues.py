@@ -10,7 +10,7 @@ from crawler.bus.codec import CONTENT_TYPE, seal
 from crawler.bus.visit import Sender, visit
 from crawler.cluster.queues import describe
 from crawler.messages import CrawlRef, FetchRules, Lease, Task
-from crawler.operations import cluster
+from crawler.operations.monitoring import cluster
 from crawler.settings import Settings
 from tests.support.parts import wait_for
 

@@ -12,7 +12,7 @@ from crawler.bus.visit import Sender, visit
 from crawler.cluster import tasks
 from crawler.cluster.programs import MAX_OUTPUT_BYTES, Programs
 from crawler.errors import UsageError
-from crawler.operations import cluster
+from crawler.operations.monitoring import cluster
 from crawler.settings import Settings
 from tests.support.parts import wait_for
 

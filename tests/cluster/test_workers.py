@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from crawler import __version__
 from crawler.cluster import presence
 from crawler.errors import CrawlerError
-from crawler.operations import cluster
+from crawler.operations.monitoring import cluster
 from crawler.settings import Settings
 from crawler.store import open_store
 from tests.support.command import FLAT_OUT

@@ -3,7 +3,7 @@
 from crawler.commands import Seeds
 from crawler.inputs.seeds import parse_seed
 from crawler.messages import Fault, Outcome, Page, Recipe, RecipeWanted, Report, Result, Results
-from crawler.operations import reading, search
+from crawler.operations.results import reading, search
 from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
 from crawler.schedule.core import Scheduler, Tick

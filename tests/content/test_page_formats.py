@@ -10,7 +10,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from crawler.export.bodies import StoredPage
 from crawler.export.warc import write_warc
-from crawler.operations import reading
+from crawler.operations.results import reading
 from tests.support.command import FLAT_OUT, PROGRAM
 from tests.support.site import Answer, linking
 

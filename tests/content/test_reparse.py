@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import UsageError
-from crawler.operations import stored
+from crawler.operations.maintenance import stored
 from tests.support.command import FLAT_OUT
 from tests.support.parts import wait_for
 from tests.support.site import Answer, linking

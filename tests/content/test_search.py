@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import UsageError
-from crawler.operations import search, stored
-from crawler.operations.terms import respell, snippet
+from crawler.operations.maintenance import stored
+from crawler.operations.results import search
+from crawler.operations.results.terms import respell, snippet
 from crawler.store import search as index
 from crawler.store.crawls import get_crawl
 from tests.support.command import FLAT_OUT

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from crawler.errors import CrawlerError, UsageError
 from crawler.export.tables import PAGE_COLUMNS, TABLES
 from crawler.messages import Fault
-from crawler.operations import reading, stored
+from crawler.operations.maintenance import stored
+from crawler.operations.results import reading
 from crawler.parse.plugins import BUILT_IN_COLUMNS
 from crawler.store import words
 from tests.content.rig import MovedTo

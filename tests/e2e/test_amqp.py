@@ -7,7 +7,7 @@ import pika
 import pytest
 
 from crawler.errors import CrawlerError
-from crawler.operations import seeding
+from crawler.operations.crawling import seeding
 from crawler.settings import Settings
 from crawler.web.compression import unpack
 from tests.e2e.rig import fates, status, wait_for_status

@@ -13,8 +13,8 @@ from crawler.download.fetcher import Response
 from crawler.download.responses import read_response
 from crawler.export.changes import text_difference
 from crawler.messages import Recipe, Report, Result, Results, Seed
-from crawler.operations.reading import table
-from crawler.operations.status import status
+from crawler.operations.monitoring.status import status
+from crawler.operations.results.reading import table
 from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
 from crawler.schedule.core import Scheduler

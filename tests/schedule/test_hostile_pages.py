@@ -8,7 +8,7 @@ from crawler.commands import Recrawl, Seeds
 from crawler.download.fetcher import Response
 from crawler.download.responses import read_response
 from crawler.messages import Report, Result, Results, Seed
-from crawler.operations.status import status
+from crawler.operations.monitoring.status import status
 from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
 from crawler.schedule.core import Scheduler

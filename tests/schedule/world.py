@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from crawler.bus.base import LEASE_TTL_S
 from crawler.commands import Seeds
 from crawler.messages import LEASE_WORK_S, Content, Outcome, Page, Report, Result, Results, Seed, pack_words
-from crawler.operations.reading import table
-from crawler.operations.status import status
+from crawler.operations.monitoring.status import status
+from crawler.operations.results.reading import table
 from crawler.schedule.core import Scheduler, Tick
 from crawler.settings import Settings
 from crawler.store import inbox, open_store

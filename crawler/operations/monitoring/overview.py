@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from crawler.operations.status import Status, status
+from crawler.operations.monitoring.status import Status, status
 from crawler.settings import Rate
 from crawler.store import inbox
 from crawler.store.crawls import NoSuchCrawl, all_crawls, load_steering

@@ -11,8 +11,8 @@ from crawler.errors import UsageError
 from crawler.inputs.options import parse_options
 from crawler.inputs.seeds import read_seeds
 from crawler.messages import Seed
-from crawler.operations.control import submit
-from crawler.operations.seeding import seed_commands
+from crawler.operations.crawling.control import submit
+from crawler.operations.crawling.seeding import seed_commands
 from crawler.settings import Settings
 from crawler.store.crawls import find_crawl
 from crawler.store.database import Database

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import msgspec
 
 from crawler.errors import CrawlerError
-from crawler.operations.running import take_store
+from crawler.operations.crawling.running import take_store
 from crawler.runtime.embedded import run_embedded
 from crawler.runtime.logs import start_logging
 from crawler.settings import Settings

@@ -52,7 +52,7 @@ def start_in_background(settings: Settings, name: str, *, fetch: bool = True) ->
     its standard output holds the cause.
     """
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "crawler.operations.background"],
+        [sys.executable, "-P", "-m", "crawler.operations.crawling.background"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from crawler.commands import Forget, Reparse
 from crawler.errors import UsageError
 from crawler.inputs.options import find_option
-from crawler.operations.control import submit
-from crawler.operations.seeding import seed_commands
+from crawler.operations.crawling.control import submit
+from crawler.operations.crawling.seeding import seed_commands
 from crawler.settings import Settings
 from crawler.store.crawls import get_crawl
 from crawler.store.database import Database

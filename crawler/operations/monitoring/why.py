@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from crawler.errors import UsageError
 from crawler.inputs.seeds import parse_seed
-from crawler.operations.status import host_status
+from crawler.operations.monitoring.status import host_status
 from crawler.store.books import Entry, read_entry
 from crawler.store.crawls import Crawl, get_crawl, load_live
 from crawler.store.database import Database

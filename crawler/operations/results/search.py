@@ -5,7 +5,7 @@ import time
 from msgspec import Struct
 
 from crawler.errors import UsageError
-from crawler.operations.terms import Piece, phrases_of, snippet, terms_of
+from crawler.operations.results.terms import Piece, phrases_of, snippet, terms_of
 from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
 from crawler.store.search import MAX_RANKED, Index, index_of

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from crawler.errors import UsageError
-from crawler.operations.running import take_store
+from crawler.operations.crawling.running import take_store
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.copy import copy_store

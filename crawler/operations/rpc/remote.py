@@ -9,9 +9,9 @@ import msgspec
 import requests
 
 from crawler.errors import CrawlerError, UsageError
-from crawler.operations.calls import Export, Operation, Operations
-from crawler.operations.endpoints import BY_OPERATION, EXPORT_PATH, result_type
-from crawler.operations.token import TOKEN_VARIABLE
+from crawler.operations.rpc.calls import Export, Operation, Operations
+from crawler.operations.rpc.endpoints import BY_OPERATION, EXPORT_PATH, result_type
+from crawler.operations.rpc.token import TOKEN_VARIABLE
 from crawler.web.secrets import masked
 
 _CONNECT_TIMEOUT_S = 10

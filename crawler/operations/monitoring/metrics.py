@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 
 from crawler.cluster.presence import LATENCY_BOUNDS_S, WorkerInfo
 from crawler.cluster.queues import QueueInfo
-from crawler.operations.status import Status
+from crawler.operations.monitoring.status import Status
 
 _STATES = ("fetched", "failed", "skipped", "pending")
 _WORKER_LABELS = ("host", "role", "pid")

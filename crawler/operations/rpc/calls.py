@@ -83,7 +83,7 @@ class LocalOperations(Operations):
         return operation(**place, **arguments)
 
     def export(self, wanted: Export, out: BinaryIO, *, processes: int = 1) -> int:
-        from crawler.operations.reading import export
+        from crawler.operations.results.reading import export
 
         return self.call(export, out=out, processes=processes, **structs.asdict(wanted))
 

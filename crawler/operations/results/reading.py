@@ -64,7 +64,7 @@ def export(
     columns, rows = TABLES[table](source)
     found = Table(columns, islice(rows, limit))
     if extra_columns:
-        from crawler.operations.articles import with_columns
+        from crawler.operations.results.articles import with_columns
 
         found = with_columns(source, found, list(dict.fromkeys(extra_columns)), processes)
     return write_rows(format, *found, out)
@@ -78,7 +78,7 @@ def _write_pages(source: Source, format: str, out: BinaryIO, limit: int | None, 
         from crawler.export.warc import write_warc
 
         return write_warc(pages, out, compress=format == "warc.gz")
-    from crawler.operations.articles import write_articles
+    from crawler.operations.results.articles import write_articles
 
     return write_articles(pages, out, processes, as_markdown=format == "markdown")
 

@@ -10,7 +10,7 @@ from crawler.errors import UsageError
 from crawler.export.forgotten import Forgotten
 from crawler.export.source import Source
 from crawler.inputs.options import unknown_key
-from crawler.operations.status import host_status
+from crawler.operations.monitoring.status import host_status
 from crawler.store.books import read_tallies
 from crawler.store.crawls import Crawl, get_crawl, load_live
 from crawler.store.database import Database

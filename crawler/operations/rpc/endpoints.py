@@ -7,20 +7,10 @@ from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
 import msgspec
 from msgspec import Meta, Struct
 
-from crawler.operations import (
-    activity,
-    browse,
-    changes,
-    cluster,
-    control,
-    detail,
-    overview,
-    search,
-    starting,
-    status,
-    why,
-)
-from crawler.operations.calls import Operation, given_signature
+from crawler.operations.crawling import control, starting
+from crawler.operations.monitoring import activity, cluster, overview, status, why
+from crawler.operations.results import browse, changes, detail, search
+from crawler.operations.rpc.calls import Operation, given_signature
 from crawler.settings import DEFAULT_CRAWL
 
 EXPORT_PATH = "/api/export"

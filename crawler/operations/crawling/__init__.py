@@ -1,0 +1,1 @@
+"""Starting, running and steering a crawl."""

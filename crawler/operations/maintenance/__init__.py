@@ -1,0 +1,1 @@
+"""Changing or moving what is stored."""

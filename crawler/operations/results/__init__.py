@@ -1,0 +1,1 @@
+"""Reading and searching what a crawl has stored."""

@@ -1,0 +1,1 @@
+"""Calling an operation here, or through an admin's API."""
