@@ -13,13 +13,13 @@ from contextlib import suppress
 import psutil
 
 from crawler import __version__
-from crawler.bus import topology
-from crawler.bus.address import read_broker_urls
 from crawler.bus.base import Envelope
 from crawler.bus.codec import BadMessage, Opener, seal
-from crawler.bus.consumer import hear_broadcasts
-from crawler.bus.session import Session, SessionEnded, stay_connected
-from crawler.bus.visit import Sender
+from crawler.bus.rabbit import topology
+from crawler.bus.rabbit.address import read_broker_urls
+from crawler.bus.rabbit.consumer import hear_broadcasts
+from crawler.bus.rabbit.session import Session, SessionEnded, stay_connected
+from crawler.bus.rabbit.visit import Sender
 from crawler.cluster import presence, tasks
 from crawler.cluster.presence import WorkerInfo
 from crawler.cluster.programs import Programs

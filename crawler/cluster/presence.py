@@ -12,9 +12,9 @@ import msgspec
 from msgspec import Struct, field
 
 from crawler.bus.base import Envelope
-from crawler.bus.journal import Journal
-from crawler.bus.session import Session
-from crawler.bus.visit import Sender
+from crawler.bus.rabbit.journal import Journal
+from crawler.bus.rabbit.session import Session
+from crawler.bus.rabbit.visit import Sender
 from crawler.errors import CrawlerError
 
 SIGN_EVERY_S = 3.0

@@ -11,7 +11,6 @@ from msgspec import Struct, structs
 from pika import spec
 from pika.channel import Channel
 
-from crawler.bus import topology
 from crawler.bus.base import (
     ADDRESSES,
     DEATH_QUEUE_HEADER,
@@ -22,9 +21,10 @@ from crawler.bus.base import (
     Queue,
 )
 from crawler.bus.codec import is_ours
-from crawler.bus.consumer import read_envelope
-from crawler.bus.session import Session
-from crawler.bus.visit import Sender
+from crawler.bus.rabbit import topology
+from crawler.bus.rabbit.consumer import read_envelope
+from crawler.bus.rabbit.session import Session
+from crawler.bus.rabbit.visit import Sender
 from crawler.web.secrets import masked
 
 _SUMMARY_CHARACTERS = 200

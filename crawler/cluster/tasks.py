@@ -10,12 +10,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crawler.bus import topology
 from crawler.bus.base import CONTROL_EXCHANGE, Envelope
 from crawler.bus.codec import BadMessage, Opener, seal
-from crawler.bus.journal import Journal
-from crawler.bus.session import Session
-from crawler.bus.visit import Sender
+from crawler.bus.rabbit import topology
+from crawler.bus.rabbit.journal import Journal
+from crawler.bus.rabbit.session import Session
+from crawler.bus.rabbit.visit import Sender
 from crawler.errors import CrawlerError
 from crawler.messages import Message
 

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Protocol
 
 from crawler.download.fetcher import Failure, Request, Response, Transfer
-from crawler.download.sites import Manner
+from crawler.download.profiles import SiteProfile
 from crawler.messages import LEASE_WORK_S, Fault, Lease, Outcome, Report, Task
 
 REPORT_EVERY_S = 1.0
@@ -23,26 +23,26 @@ _TIMER_SLACK_S = 0.002
 _FAILURES_THAT_END_A_RUN = 3
 
 
-class Desk(Protocol):
+class RunOwner(Protocol):
     """What a run needs of its downloader."""
 
-    def take_turn(self, run: "Run") -> bool:
+    def take_turn(self, run: "LeaseRun") -> bool:
         """Whether the run may start a request now. If not, it is pumped when it may."""
 
-    def deliver(self, run: "Run", task: Task, answer: Response | Failure) -> None:
+    def deliver(self, run: "LeaseRun", task: Task, answer: Response | Failure) -> None:
         """Pass an answer on, and then call `run.settle`."""
 
-    def give_up_turn(self, run: "Run") -> None:
+    def give_up_turn(self, run: "LeaseRun") -> None:
         """A request was dropped without an answer."""
 
-    def report(self, run: "Run", report: Report) -> None: ...
+    def report(self, run: "LeaseRun", report: Report) -> None: ...
 
 
-class Run:
-    def __init__(self, lease: Lease, manner: Manner, desk: Desk, acknowledge: Callable[[], None]) -> None:
+class LeaseRun:
+    def __init__(self, lease: Lease, profile: SiteProfile, owner: RunOwner, acknowledge: Callable[[], None]) -> None:
         self.lease = lease
-        self.manner = manner
-        self._desk = desk
+        self.profile = profile
+        self._owner = owner
         self._acknowledge = acknowledge
         self._loop = asyncio.get_running_loop()
         self._todo = deque(lease.tasks)
@@ -72,7 +72,7 @@ class Run:
             elif now < self._next_at:
                 self._pace_timer = self._pace_timer or self._loop.call_at(self._next_at, self._on_pace_timer)
                 return
-            elif self._desk.take_turn(self):
+            elif self._owner.take_turn(self):
                 self._start(todo.popleft(), now)
             else:
                 return
@@ -86,7 +86,7 @@ class Run:
                 if transfer is not None:
                     transfer.cancel()
                     del self._open[url]
-                    self._desk.give_up_turn(self)
+                    self._owner.give_up_turn(self)
             self._connecting = None
         if not self.ended and (abort or not self._reported):
             self._report()
@@ -112,15 +112,15 @@ class Run:
             self._acknowledge()
 
     def _start(self, task: Task, now: float) -> None:
-        lease, manner = self.lease, self.manner
-        headers = manner.headers + task.conditions
-        if task.cookie and not manner.keeps_own_cookies:
+        lease, profile = self.lease, self.profile
+        headers = profile.headers + task.conditions
+        if task.cookie and not profile.keeps_own_cookies:
             headers += (("Cookie", task.cookie),)
         request = Request(task.url, headers, task.max_bytes, lease.rules, lease.proxy, task.expects == "robots")
         self._last_request_at = now
         if lease.interval_s:
             self._connecting = task.url
-        self._open[task.url] = manner.fetcher.start(request, self._on_sent, partial(self._on_done, task))
+        self._open[task.url] = profile.fetcher.start(request, self._on_sent, partial(self._on_done, task))
 
     def _on_sent(self) -> None:
         now = self._last_request_at = self._loop.time()
@@ -143,12 +143,12 @@ class Run:
         if isinstance(answer, Failure) and answer.ask_again:
             # If the run ends first, the URL goes back to the scheduler with no outcome, and so with no try counted.
             del self._open[task.url]
-            self._desk.give_up_turn(self)
+            self._owner.give_up_turn(self)
             self._todo.appendleft(task)
             (self._report if self._reported else self.pump)()
             return
         self._open[task.url] = None
-        self._desk.deliver(self, task, answer)
+        self._owner.deliver(self, task, answer)
 
     def _on_pace_timer(self) -> None:
         self._pace_timer = None
@@ -166,4 +166,6 @@ class Run:
             self._report_timer = self._loop.call_later(REPORT_EVERY_S, self._report)
         idle_s = None if self._last_request_at is None else self._loop.time() - self._last_request_at
         outcomes, self._outcomes = self._outcomes, []
-        self._desk.report(self, Report(self.lease.id, outcomes, list(self._open), idle_s, self._connecting is not None))
+        self._owner.report(
+            self, Report(self.lease.id, outcomes, list(self._open), idle_s, self._connecting is not None)
+        )

@@ -8,10 +8,10 @@ from typing import Any
 from crawler.bus.base import LEASE_TTL_S, Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import BadMessage, Opener, routing_key, seal, seal_page
 from crawler.download.fetcher import Failure, Fetcher, Response
+from crawler.download.profiles import SiteProfiles
 from crawler.download.responses import read_response
-from crawler.download.run import Run
-from crawler.download.sites import Sites
-from crawler.download.wrapping import Manners
+from crawler.download.run import LeaseRun
+from crawler.download.wrapping import ProfileSource
 from crawler.messages import Fault, Lease, Outcome, Recall, Report, Task
 from crawler.settings import Settings
 
@@ -27,15 +27,17 @@ log = logging.getLogger(__name__)
 
 
 class Downloader:
-    def __init__(self, bus: Bus, settings: Settings, queue: Queue = Queue.LEASES, sites: Manners | None = None) -> None:
+    def __init__(
+        self, bus: Bus, settings: Settings, queue: Queue = Queue.LEASES, sites: ProfileSource | None = None
+    ) -> None:
         self._bus = bus
         self._queue = queue
         self._loop = asyncio.get_running_loop()
-        self._sites = sites or Sites(settings)
-        self._runs: dict[Run, None] = {}
-        self._waiting: dict[Run, None] = {}
+        self._sites = sites or SiteProfiles(settings)
+        self._runs: dict[LeaseRun, None] = {}
+        self._waiting: dict[LeaseRun, None] = {}
         """Runs that want a turn, oldest first."""
-        self._answers: deque[tuple[Run, Task, Response | Failure]] = deque()
+        self._answers: deque[tuple[LeaseRun, Task, Response | Failure]] = deque()
         self._in_use: Counter[Fetcher] = Counter()
         self._pulse_at = self._loop.time()
         self._suspect_until = 0.0
@@ -58,22 +60,22 @@ class Downloader:
         self._recall(Recall(abort=True))
         self._sites.close()
 
-    def take_turn(self, run: Run) -> bool:
-        fetcher = run.manner.fetcher
+    def take_turn(self, run: LeaseRun) -> bool:
+        fetcher = run.profile.fetcher
         if self._in_use[fetcher] >= fetcher.capacity or self._answers or self._bus.congested:
             self._waiting[run] = None
             return False
         self._in_use[fetcher] += 1
         return True
 
-    def give_up_turn(self, run: Run) -> None:
-        self._in_use[run.manner.fetcher] -= 1
+    def give_up_turn(self, run: LeaseRun) -> None:
+        self._in_use[run.profile.fetcher] -= 1
 
-    def deliver(self, run: Run, task: Task, answer: Response | Failure) -> None:
+    def deliver(self, run: LeaseRun, task: Task, answer: Response | Failure) -> None:
         self._answers.append((run, task, answer))
         self._make_way()
 
-    def report(self, run: Run, report: Report) -> None:
+    def report(self, run: LeaseRun, report: Report) -> None:
         if run.ended:
             del self._runs[run]
             self._waiting.pop(run, None)
@@ -94,7 +96,7 @@ class Downloader:
             log.warning("a lease was sent back: %s", error)
             delivery.reject()
             return
-        run = Run(lease, self._sites.manner(lease.host), self, delivery.ack)
+        run = LeaseRun(lease, self._sites.profile(lease.host), self, delivery.ack)
         self._runs[run] = None
         run.pump()
 
@@ -124,11 +126,11 @@ class Downloader:
             run.settle(self._publish(run, task, answer))
         if self._waiting and not self._answers and not self._bus.congested:
             for run in list(self._waiting):
-                if self._in_use[run.manner.fetcher] < run.manner.fetcher.capacity and run in self._waiting:
+                if self._in_use[run.profile.fetcher] < run.profile.fetcher.capacity and run in self._waiting:
                     del self._waiting[run]
                     run.pump()
 
-    def _publish(self, run: Run, task: Task, answer: Response | Failure) -> Outcome:
+    def _publish(self, run: LeaseRun, task: Task, answer: Response | Failure) -> Outcome:
         if isinstance(answer, Failure):
             return Outcome(task.url, fault=answer.fault, detail=answer.detail)
         try:

@@ -5,39 +5,39 @@ from collections.abc import Callable
 from typing import Protocol
 
 from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
-from crawler.download.sites import Manner
+from crawler.download.profiles import SiteProfile
 
 
-class Manners(Protocol):
+class ProfileSource(Protocol):
     @property
-    def default(self) -> Manner: ...
+    def default(self) -> SiteProfile: ...
 
-    def manner(self, host: str) -> Manner: ...
+    def profile(self, host: str) -> SiteProfile: ...
 
     def close(self) -> None: ...
 
 
-class Wrapped:
-    """The same manners, with `wrap(fetcher)` in place of each fetcher."""
+class WrappedProfiles:
+    """The same profiles, with `wrap(fetcher)` in place of each fetcher."""
 
-    def __init__(self, inner: Manners, wrap: Callable[[Fetcher], Fetcher]) -> None:
+    def __init__(self, inner: ProfileSource, wrap: Callable[[Fetcher], Fetcher]) -> None:
         self._inner = inner
         self._wrap = wrap
         self._wrappers: dict[Fetcher, Fetcher] = {}
         self.default = self._wrapped(inner.default)
 
-    def manner(self, host: str) -> Manner:
-        return self._wrapped(self._inner.manner(host))
+    def profile(self, host: str) -> SiteProfile:
+        return self._wrapped(self._inner.profile(host))
 
     def close(self) -> None:
         for wrapper in set(self._wrappers.values()):
             wrapper.close()
         self._inner.close()
 
-    def _wrapped(self, manner: Manner) -> Manner:
-        if manner.fetcher not in self._wrappers:
-            self._wrappers[manner.fetcher] = self._wrap(manner.fetcher)
-        return manner._replace(fetcher=self._wrappers[manner.fetcher])
+    def _wrapped(self, profile: SiteProfile) -> SiteProfile:
+        if profile.fetcher not in self._wrappers:
+            self._wrappers[profile.fetcher] = self._wrap(profile.fetcher)
+        return profile._replace(fetcher=self._wrappers[profile.fetcher])
 
 
 class TimedFetcher:

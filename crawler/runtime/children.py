@@ -10,7 +10,7 @@ import traceback
 from contextlib import suppress
 from typing import NoReturn
 
-from crawler.bus.local import LocalClient, LocalHub
+from crawler.bus.local.bus import LocalClient, LocalHub
 from crawler.errors import CrawlerError, UsageError
 from crawler.orphans import die_with_parent
 from crawler.runtime.logs import start_logging

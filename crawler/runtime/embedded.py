@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Mapping
 
-from crawler.bus.local import LocalHub
+from crawler.bus.local.bus import LocalHub
 from crawler.runtime.children import Children
 from crawler.runtime.roles import tune_memory
 from crawler.settings import Settings

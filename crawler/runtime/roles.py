@@ -45,24 +45,26 @@ def make_worker(
 def _make_downloader(
     role: Role, bus: Bus, settings: Settings, record_latency: Callable[[float], None] | None
 ) -> Worker:
-    from crawler.download.sites import Sites
+    from crawler.download.profiles import SiteProfiles
     from crawler.download.worker import Downloader
-    from crawler.download.wrapping import Manners, TimedFetcher, Wrapped
+    from crawler.download.wrapping import ProfileSource, TimedFetcher, WrappedProfiles
 
-    def timed(sites: Manners) -> Manners:
-        return Wrapped(sites, lambda fetcher: TimedFetcher(fetcher, record_latency)) if record_latency else sites
+    def timed(sites: ProfileSource) -> ProfileSource:
+        return (
+            WrappedProfiles(sites, lambda fetcher: TimedFetcher(fetcher, record_latency)) if record_latency else sites
+        )
 
-    sites = Sites(settings)
+    sites = SiteProfiles(settings)
     if role == "downloader":
         return Downloader(bus, settings, Queue.LEASES, timed(sites))
-    from crawler.download.chromium import Chromium, find_chromium
+    from crawler.download.browser.chromium import Chromium, find_chromium
 
     # Before the import that needs Playwright, so that its absence is explained.
     chromium = Chromium(find_chromium(settings))
-    from crawler.download.browser_fetcher import BrowserFetcher, Renderer
+    from crawler.download.browser.fetcher import BrowserFetcher, Renderer
 
     browser = BrowserFetcher(chromium, sites)
-    return Renderer(bus, settings, timed(Wrapped(sites, lambda _: browser)), browser)
+    return Renderer(bus, settings, timed(WrappedProfiles(sites, lambda _: browser)), browser)
 
 
 def tune_memory() -> None:

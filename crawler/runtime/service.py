@@ -6,7 +6,7 @@ import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-from crawler.bus.rabbit import RabbitBus
+from crawler.bus.rabbit.bus import RabbitBus
 from crawler.cluster.member import Member
 from crawler.cluster.presence import Latency, this_host
 from crawler.runtime.logs import start_logging

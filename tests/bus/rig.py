@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pika
 
 from crawler.bus.base import ADDRESSES, Envelope
-from crawler.bus.local import LocalClient, LocalHub
-from crawler.bus.rabbit import RabbitBus
+from crawler.bus.local.bus import LocalClient, LocalHub
+from crawler.bus.rabbit.bus import RabbitBus
 
 
 async def until(condition, timeout_s=30):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from crawler.bus.base import DEATH_QUEUE_HEADER, URLS_EXCHANGE, Envelope, Queue
 from crawler.bus.codec import CONTENT_TYPE, seal
-from crawler.bus.visit import Sender, visit
+from crawler.bus.rabbit.visit import Sender, visit
 from crawler.cluster.queues import describe
 from crawler.messages import CrawlRef, FetchRules, Lease, Task
 from crawler.operations.monitoring import cluster

@@ -8,7 +8,7 @@ import pytest
 
 from crawler.bus.base import CONTROL_EXCHANGE
 from crawler.bus.codec import seal
-from crawler.bus.visit import Sender, visit
+from crawler.bus.rabbit.visit import Sender, visit
 from crawler.cluster import tasks
 from crawler.cluster.programs import MAX_OUTPUT_BYTES, Programs
 from crawler.errors import UsageError

@@ -91,7 +91,7 @@ def test_a_broker_that_is_down_is_named_without_its_password(cli, words):
 
 
 def test_a_silent_broker_is_given_up_on(monkeypatch):
-    monkeypatch.setattr("crawler.bus.visit._CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr("crawler.bus.rabbit.visit._CONNECT_TIMEOUT_S", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(CrawlerError, match="no answer"):
         cluster.queues(Settings(broker=(f"amqp://127.0.0.1:{silent.getsockname()[1]}",)))
 

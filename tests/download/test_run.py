@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.download.fetcher import Failure
-from crawler.download.run import Run
-from crawler.download.sites import Manner
+from crawler.download.profiles import SiteProfile
+from crawler.download.run import LeaseRun
 from crawler.messages import LEASE_WORK_S, CrawlRef, Fault, FetchRules, Lease, Outcome, Task
 
 AGAIN = Failure(Fault.BAD_RESPONSE, ask_again=True)
@@ -41,7 +41,7 @@ class Rig:
 
         async def work():
             acknowledged = self._loop.create_future()
-            run = Run(lease, Manner(self, (), False), self, lambda: acknowledged.set_result(None))
+            run = LeaseRun(lease, SiteProfile(self, (), False), self, lambda: acknowledged.set_result(None))
             run.pump()
             if stop_at is not None:
                 self._loop.call_at(stop_at, run.stop)

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from crawler.bus.codec import open_page, routing_key, seal, seal_page
 from crawler.bus.rules import check_sendable
-from crawler.download.receiver import Receiver
+from crawler.download.curl.receiver import Receiver
+from crawler.download.curl.route import Endpoint, Route
 from crawler.download.responses import read_response
-from crawler.download.route import Endpoint, Route
 from crawler.download.transfer import FetchError
 from crawler.messages import CrawlRef, FetchRules, Lease, Report, Task
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack

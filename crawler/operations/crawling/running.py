@@ -30,7 +30,7 @@ def check_site_rules(settings: Settings) -> None:
 
 def check_browser(settings: Settings, render: object) -> None:
     if render:
-        from crawler.download.chromium import find_chromium
+        from crawler.download.browser.chromium import find_chromium
 
         find_chromium(settings)
 

@@ -115,7 +115,7 @@ def publish(settings: Settings, commands: Iterable[Seeds], *, with_receipts: boo
 
     from crawler.bus.base import Queue
     from crawler.bus.codec import seal
-    from crawler.bus.rabbit import RabbitBus
+    from crawler.bus.rabbit.bus import RabbitBus
 
     receipts, envelopes = [], []
     # All are made first, so that a seed file that turns out to be bad sends nothing.

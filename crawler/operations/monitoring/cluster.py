@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from crawler.bus.session import Session
-from crawler.bus.visit import visit
+from crawler.bus.rabbit.session import Session
+from crawler.bus.rabbit.visit import visit
 from crawler.cluster import presence, tasks
 from crawler.cluster import queues as broker_queues
 from crawler.cluster.presence import WorkerInfo, despite_new_streams

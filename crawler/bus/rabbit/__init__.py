@@ -1,0 +1,1 @@
+"""The bus of the service: RabbitMQ, through pika."""

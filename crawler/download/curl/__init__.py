@@ -1,0 +1,1 @@
+"""The HTTP client: libcurl. Every request of the crawler goes out through it."""

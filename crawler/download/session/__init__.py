@@ -1,0 +1,1 @@
+"""A user's requests Session, for logins and auth plug-ins."""
