@@ -28,11 +28,12 @@ from bench.server import Server, serving
 from crawler.messages import Content, CrawlRef, Page, Result, pack_words
 from crawler.operations.results.search import search
 from crawler.settings import CrawlOptions, Settings
-from crawler.store import open_store, words
-from crawler.store.books import FIRST, Books, Entry
-from crawler.store.crawls import create_crawl
+from crawler.store import open_store
 from crawler.store.database import Database
-from crawler.store.pages import PageWriter
+from crawler.store.queries import words
+from crawler.store.queries.crawls import create_crawl
+from crawler.store.queries.pages import PageWriter
+from crawler.store.queries.urls import FIRST, Entry, UrlTable
 
 URLS = 1_000_000
 HOSTS = 2000
@@ -82,7 +83,7 @@ def build_store(db: Database) -> None:
     weights = list(itertools.accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
     with db.transaction():
         crawl = create_crawl(db, "default", CrawlOptions(keywords=("heron",)), now - URLS / 1000)
-    books, pages, ref = Books(db, crawl.id), PageWriter(db, crawl.id), CrawlRef(crawl.name, crawl.key, 0, 0)
+    books, pages, ref = UrlTable(db, crawl.id), PageWriter(db, crawl.id), CrawlRef(crawl.name, crawl.key, 0, 0)
     for start in range(0, URLS, _BATCH):
         with db.transaction():
             for number in range(start, start + _BATCH):

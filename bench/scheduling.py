@@ -23,7 +23,7 @@ from crawler.runtime.roles import tune_memory
 from crawler.schedule.core import Scheduler
 from crawler.settings import Settings
 from crawler.store import open_store
-from crawler.store.crawls import get_crawl
+from crawler.store.queries.crawls import get_crawl
 from crawler.store.shards import SHARDS, fair_share, shard_of
 from crawler.web.compression import for_travel
 from crawler.web.urls import path_of

@@ -17,7 +17,8 @@ from crawler.operations.monitoring.why import Explanation, why
 from crawler.operations.results import reading
 from crawler.operations.results.arrivals import Page, pages_after
 from crawler.settings import DEFAULT_CRAWL, FetcherName, Settings
-from crawler.store import inbox, open_store
+from crawler.store import open_store
+from crawler.store.queries import inbox
 
 __all__ = ["Crawl", "Page", "crawl", "open_crawl"]
 

@@ -16,8 +16,8 @@ from crawler.operations.monitoring.status import Status, status
 from crawler.operations.results.reading import table
 from crawler.settings import Settings
 from crawler.store import open_store
-from crawler.store.crawls import NoSuchCrawl
 from crawler.store.database import StoreError
+from crawler.store.queries.crawls import NoSuchCrawl
 from tests.support.broker import Broker
 from tests.support.command import PROGRAM
 from tests.support.parts import free_port

@@ -21,7 +21,7 @@ from crawler.errors import CrawlerError, UsageError
 from crawler.operations.monitoring import cluster
 from crawler.operations.rpc.calls import LocalOperations
 from crawler.settings import Settings
-from crawler.store.crawls import NoSuchCrawl
+from crawler.store.queries.crawls import NoSuchCrawl
 from crawler.web.secrets import masked
 
 SIGN_IN_PATH = "/api/token"

@@ -15,7 +15,7 @@ from crawler.operations.monitoring.overview import crawls
 from crawler.operations.monitoring.status import Status, status
 from crawler.settings import Settings
 from crawler.store import open_store
-from crawler.store.crawls import load_live
+from crawler.store.queries.crawls import load_live
 from crawler.web.secrets import masked
 
 _EVERY_S = 1.0

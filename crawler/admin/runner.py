@@ -13,8 +13,8 @@ from crawler.operations.crawling.running import start_in_background
 from crawler.operations.monitoring.status import status
 from crawler.settings import Settings
 from crawler.store import open_store
-from crawler.store.crawls import NoSuchCrawl, load_live
 from crawler.store.database import Database
+from crawler.store.queries.crawls import NoSuchCrawl, load_live
 
 _LOOK_EVERY_S = 0.5
 _WIND_DOWN_S = 8.0

@@ -101,9 +101,9 @@ def crawl_here(
     from crawler.cli.progress import counts_in_words, summarise
     from crawler.operations.crawling.running import StoreBusy, check_browser, check_site_rules, take_store
     from crawler.operations.monitoring.status import status
-    from crawler.store import inbox
-    from crawler.store.crawls import NoSuchCrawl, find_crawl
     from crawler.store.database import NoStore
+    from crawler.store.queries import inbox
+    from crawler.store.queries.crawls import NoSuchCrawl, find_crawl
 
     started_at, settings, name = time.monotonic(), common.settings(), common.crawl_name()
     check_site_rules(settings)

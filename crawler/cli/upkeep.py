@@ -25,7 +25,7 @@ def recrawl(failed: bool, every: str | None) -> int:
     from crawler.inputs.options import parse_period
     from crawler.operations.crawling import control
     from crawler.operations.crawling.running import check_site_rules
-    from crawler.store.crawls import get_crawl, load_live
+    from crawler.store.queries.crawls import get_crawl, load_live
 
     settings, name = common.settings(server_too=True), common.crawl_name()
     every_s = parse_period(every) if every else None

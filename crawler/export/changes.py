@@ -8,9 +8,9 @@ from msgspec.structs import astuple
 
 from crawler.export.forgotten import Forgotten
 from crawler.export.source import Source, Table
-from crawler.store.changes import Findings, decode_findings, findings_of
-from crawler.store.crawls import Crawl
 from crawler.store.database import Database
+from crawler.store.queries.changes import Findings, decode_findings, findings_of
+from crawler.store.queries.crawls import CrawlRecord
 
 MAX_COMPARED_LINES = 2000
 """Matching lines takes quadratic time. Past this, the part that differs is shown as replaced whole."""
@@ -36,7 +36,7 @@ def changes(source: Source) -> Table:
     return Table(columns, (astuple(_change(source.db, forgotten, *row)) for row in found))
 
 
-def changes_of(db: Database, crawl: Crawl, offset: int) -> Iterator[Change]:
+def changes_of(db: Database, crawl: CrawlRecord, offset: int) -> Iterator[Change]:
     """In the order the URLs were found, which costs no sorting."""
     where = f"WHERE {_in_last_round(crawl)}"
     after = db.value(f"SELECT url_id - 1 FROM changes {where} ORDER BY url_id LIMIT 1 OFFSET ?", offset)
@@ -47,7 +47,7 @@ def changes_of(db: Database, crawl: Crawl, offset: int) -> Iterator[Change]:
         after = rows[-1][1]
 
 
-def _in_last_round(crawl: Crawl) -> str:
+def _in_last_round(crawl: CrawlRecord) -> str:
     return f"changes.crawl_id = {crawl.id} AND changes.round = {crawl.round}"
 
 

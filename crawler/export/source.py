@@ -10,8 +10,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from crawler.export.cells import Columns
-from crawler.store.crawls import Crawl
 from crawler.store.database import Database, Row
+from crawler.store.queries.crawls import CrawlRecord
 from crawler.web.hosts import without_www
 
 BATCH = 1000
@@ -39,7 +39,7 @@ class Landing(NamedTuple):
 @dataclass(frozen=True)
 class Source:
     db: Database
-    crawl: Crawl
+    crawl: CrawlRecord
     host: str | None = None
     """Read only this host and its `www.` twin, on any port."""
 

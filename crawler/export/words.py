@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from crawler.export.scratch import scratch
 from crawler.export.source import BATCH_OF_PAGES, Source, Table
 from crawler.store.database import Row
-from crawler.store.words import WordTotals, decode_counts
+from crawler.store.queries.words import WordTotals, decode_counts
 
 TOP_WORDS = 10
 

@@ -9,8 +9,8 @@ from crawler.bus.local.bus import LocalHub
 from crawler.runtime.children import Children
 from crawler.runtime.roles import tune_memory
 from crawler.settings import Settings
-from crawler.store import inbox
 from crawler.store.database import Database
+from crawler.store.queries import inbox
 
 _WIND_DOWN_S = 0.7
 

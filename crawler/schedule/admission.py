@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from crawler.store import sites
-from crawler.store.books import Books, Entry, State
-from crawler.store.crawls import Crawl
 from crawler.store.database import Database
+from crawler.store.queries import sites
+from crawler.store.queries.crawls import CrawlRecord
+from crawler.store.queries.urls import Entry, State, UrlTable
 from crawler.web.hosts import registrable_domain, without_www
 from crawler.web.scope import folder_of, in_folders, url_matcher
 from crawler.web.traps import is_media, trap_reason
@@ -22,7 +22,7 @@ _MAX_CACHED_HOSTS = 50_000
 class Admission:
     """Made anew when the crawl's options change."""
 
-    def __init__(self, db: Database, crawl: Crawl, books: Books) -> None:
+    def __init__(self, db: Database, crawl: CrawlRecord, books: UrlTable) -> None:
         self._db = db
         self._crawl = crawl
         self._options = options = crawl.options

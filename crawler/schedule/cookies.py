@@ -14,8 +14,8 @@ import msgspec
 
 from crawler.inputs.cookies import read_cookies
 from crawler.settings import SiteRule
-from crawler.store import sites
 from crawler.store.database import Database
+from crawler.store.queries import sites
 from crawler.web.hosts import best_pattern, registrable_domain
 from crawler.web.urls import host_of
 

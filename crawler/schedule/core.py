@@ -20,11 +20,11 @@ from crawler.schedule.results import record_all
 from crawler.schedule.routes import Routes
 from crawler.schedule.steward import Steward, recipe_of
 from crawler.settings import Settings
-from crawler.store import crawls, inbox, sites
 from crawler.store.database import Database
-from crawler.store.pages import forget_email, write_pages
+from crawler.store.queries import crawls, inbox, sites
+from crawler.store.queries.pages import forget_email, write_pages
+from crawler.store.queries.words import Merger
 from crawler.store.shards import ALL_SHARDS
-from crawler.store.words import Merger
 from crawler.web.urls import host_of
 
 MAX_CACHED_URLS = 200_000
@@ -134,7 +134,7 @@ class Scheduler:
             self._merger.merge_all()
 
     def _take_mail(self, out: Outgoing, now: float) -> None:
-        if not inbox.has_mail(self._db, self.post.shards):
+        if not inbox.has_messages(self._db, self.post.shards):
             return
         self.post.collect()
         for key, frontier in self._frontiers.items():
@@ -302,7 +302,7 @@ class Scheduler:
                 self.hosts.scan(frontier)
         return self._frontiers[key]
 
-    def _works_on(self, crawl: crawls.Crawl) -> bool:
+    def _works_on(self, crawl: crawls.CrawlRecord) -> bool:
         return self._only is None or crawl.name in self._only
 
     def _may_fetch(self, frontier: Frontier) -> bool:
@@ -313,5 +313,5 @@ def apply_inbox(db: Database, settings: Settings) -> None:
     """Apply the waiting commands with no workers at hand. The caller holds the store's lock."""
     scheduler = Scheduler(db, settings, time.time(), only=(), fetch=False)
     scheduler.live.silent = True
-    while inbox.has_mail(db, ALL_SHARDS) or scheduler.next_step_at < NEVER:
+    while inbox.has_messages(db, ALL_SHARDS) or scheduler.next_step_at < NEVER:
         scheduler.step([], time.time())

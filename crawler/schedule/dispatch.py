@@ -14,7 +14,7 @@ from crawler.schedule.origins import GIVE_UP_FAILURES, Errand, Refusal, RobotsDe
 from crawler.schedule.parsing import ParseBacklog
 from crawler.schedule.routes import Routes
 from crawler.schedule.tasks import needs_browser, task_for
-from crawler.store.books import Entry
+from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
 from crawler.web.robots import MAX_ROBOTS_BYTES
 from crawler.web.urls import origin_of

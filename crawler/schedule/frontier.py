@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from crawler.messages import PASSING_STATUSES, CrawlRef, FetchRules
 from crawler.schedule.admission import WANTED, Admission
 from crawler.schedule.letters import Edges, Post
-from crawler.store import sites
-from crawler.store.books import FIRST, LATER, Books, Entry, Role, read_entry, stored_form
-from crawler.store.crawls import Crawl
 from crawler.store.database import Database
-from crawler.store.pages import PageWriter
+from crawler.store.queries import sites
+from crawler.store.queries.crawls import CrawlRecord
+from crawler.store.queries.pages import PageWriter
+from crawler.store.queries.urls import FIRST, LATER, Entry, Role, UrlTable, read_entry, stored_form
 from crawler.store.shards import holds, shard_of
 from crawler.web.hosts import is_address
 from crawler.web.robots import Robots
@@ -38,10 +38,10 @@ _MAX_SENT_RANKS = 100_000
 class Frontier:
     """The part of the crawl that lies in this scheduler's shards."""
 
-    def __init__(self, db: Database, crawl: Crawl, post: Post) -> None:
+    def __init__(self, db: Database, crawl: CrawlRecord, post: Post) -> None:
         self.db = db
         self.post = post
-        self.books = Books(db, crawl.id, post.shards)
+        self.books = UrlTable(db, crawl.id, post.shards)
         self.pages = PageWriter(db, crawl.id, post.shards)
         self.taken: dict[str, set[str]] = {}
         """By host, the pending URLs that are with a downloader or a parser. Only memory knows them."""
@@ -54,7 +54,7 @@ class Frontier:
         self.crawl = crawl
         self.reload(crawl)
 
-    def reload(self, crawl: Crawl) -> None:
+    def reload(self, crawl: CrawlRecord) -> None:
         if (crawl.options, crawl.round) != (self.crawl.options, self.crawl.round):
             self.pardons += 1
         self.crawl, options = crawl, crawl.options

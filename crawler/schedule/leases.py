@@ -14,8 +14,8 @@ from crawler.schedule.origins import Errand, Origin, RobotsDesk
 from crawler.schedule.parsing import ParseBacklog
 from crawler.schedule.routes import Routes
 from crawler.settings import SiteRule
-from crawler.store import sites
 from crawler.store.database import Database
+from crawler.store.queries import sites
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of, origin_of
 

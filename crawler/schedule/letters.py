@@ -10,9 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from crawler.messages import Outcome
-from crawler.store import inbox
-from crawler.store.books import LATER, Role
 from crawler.store.database import Database, StoreError
+from crawler.store.queries import inbox
+from crawler.store.queries.urls import LATER, Role
 from crawler.store.shards import ALL_SHARDS, holds, shard_of, shards_in
 
 _READ_BUNDLES = 100
@@ -108,7 +108,7 @@ class Post:
 
     def collect(self) -> None:
         try:
-            for bundle in inbox.take_letters(self._db, self.shards, _READ_BUNDLES):
+            for bundle in inbox.take_shard_messages(self._db, self.shards, _READ_BUNDLES):
                 self.arrived += _decode(bundle)
         except msgspec.DecodeError as error:
             raise StoreError(f"a newer scheduler has written to the store ({error}): upgrade rabbit-crawler") from None
@@ -116,5 +116,5 @@ class Post:
     def flush(self) -> None:
         if self._outgoing:
             rows = [(shard, key, _encode(each)) for shard, bundles in self._outgoing.items() for key, each in bundles]
-            inbox.send_letters(self._db, rows)
+            inbox.send_shard_messages(self._db, rows)
             self._outgoing.clear()

@@ -9,8 +9,8 @@ from crawler.schedule.hosts import NEVER, Host, HostQueue
 from crawler.schedule.leases import Leases
 from crawler.schedule.parsing import ParseBacklog
 from crawler.schedule.routes import Routes
-from crawler.store.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
 from crawler.store.database import Database
+from crawler.store.queries.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
 
 MAX_LIVE_HOSTS = 1000
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 from crawler.messages import REDIRECT_STATUSES, Fault, Outcome
 from crawler.schedule.frontier import Frontier
 from crawler.schedule.pace import backoff_s
-from crawler.store import sites
-from crawler.store.books import State
 from crawler.store.database import Database
+from crawler.store.queries import sites
+from crawler.store.queries.urls import State
 from crawler.web.robots import Robots
 from crawler.web.urls import host_of, redirect_target
 

@@ -8,7 +8,7 @@ from crawler.schedule.letters import Edges, LoopFound
 from crawler.schedule.origins import Refusal, refusal_for
 from crawler.schedule.pace import backoff_s
 from crawler.schedule.results import drop_page
-from crawler.store.books import Entry
+from crawler.store.queries.urls import Entry
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of, normalize, redirect_target
 

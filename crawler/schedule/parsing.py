@@ -3,7 +3,7 @@
 from crawler.messages import Page
 from crawler.schedule.frontier import Frontier
 from crawler.settings import MAX_PAGE_BYTES
-from crawler.store.books import Entry
+from crawler.store.queries.urls import Entry
 from crawler.web.urls import host_of
 
 PAGES_PER_PARSER = 1024

@@ -7,8 +7,8 @@ from crawler.messages import Content, Listing, Result
 from crawler.schedule.frontier import Frontier
 from crawler.schedule.letters import CrawlChanged
 from crawler.schedule.tasks import may_be_sitemap
-from crawler.store.books import LAST, Entry
-from crawler.store.changes import note_change
+from crawler.store.queries.changes import note_change
+from crawler.store.queries.urls import LAST, Entry
 
 AUTO_RENDER = "auto"
 

@@ -8,7 +8,7 @@ from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute
 from crawler.messages import Fault, Outcome
 from crawler.schedule.pace import backoff_s
 from crawler.settings import DIRECT, Steering
-from crawler.store.crawls import ProxyNow
+from crawler.store.queries.crawls import ProxyNow
 from crawler.web.hosts import best_pattern
 from crawler.web.secrets import masked
 

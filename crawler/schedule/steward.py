@@ -25,10 +25,10 @@ from crawler.messages import Recipe, Seed
 from crawler.schedule.letters import CrawlChanged, EmailForgotten, NewSeeds, Post, SteeringChanged, WordsWanted
 from crawler.schedule.routes import steer
 from crawler.settings import CrawlOptions, Settings
-from crawler.store import changes, crawls, inbox, sites, words
-from crawler.store.books import Role, stored_form
-from crawler.store.crawls import Crawl
 from crawler.store.database import Database
+from crawler.store.queries import changes, crawls, inbox, sites, words
+from crawler.store.queries.crawls import CrawlRecord
+from crawler.store.queries.urls import Role, stored_form
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of
 
@@ -93,7 +93,7 @@ class Steward:
         elif crawl := crawls.find_crawl(self._db, command.crawl):
             self._control(crawl, command, now)
 
-    def start_due_recrawls(self, now: float, works_on: Callable[[Crawl], bool]) -> None:
+    def start_due_recrawls(self, now: float, works_on: Callable[[CrawlRecord], bool]) -> None:
         for crawl in filter(works_on, crawls.crawls_due_again(self._db, now)):
             self._start_recrawl(crawl, "due", now)
 
@@ -137,7 +137,7 @@ class Steward:
         if command.receipt:
             inbox.leave_receipt(db, command.receipt)
 
-    def _change_options(self, crawl: Crawl, options: CrawlOptions) -> None:
+    def _change_options(self, crawl: CrawlRecord, options: CrawlOptions) -> None:
         if options == crawl.options:
             return
         review, reparse = (
@@ -149,7 +149,7 @@ class Steward:
             crawl.finished_at = None
         self._save(crawl, review=review)
 
-    def _control(self, crawl: Crawl, command: CrawlCommand, now: float) -> None:
+    def _control(self, crawl: CrawlRecord, command: CrawlCommand, now: float) -> None:
         was_cancelled, review = crawl.state == "cancelled", False
         match command:
             case Recrawl(visit=visit):
@@ -177,7 +177,7 @@ class Steward:
             crawl.finished_at, review = None, True
         self._save(crawl, review=review)
 
-    def _start_recrawl(self, crawl: Crawl, visit: Visit, now: float) -> None:
+    def _start_recrawl(self, crawl: CrawlRecord, visit: Visit, now: float) -> None:
         crawl.round, crawl.round_at, crawl.recrawl, crawl.finished_at = crawl.round + 1, now, visit, None
         changes.clear_older(self._db, crawl)
         self._save(crawl, review=True)
@@ -191,6 +191,6 @@ class Steward:
             for crawl in crawls.all_crawls(self._db):
                 self._change_options(crawl, crawl.options.changed({"rate": command.rate}))
 
-    def _save(self, crawl: Crawl, *, review: bool = False) -> None:
+    def _save(self, crawl: CrawlRecord, *, review: bool = False) -> None:
         crawls.save_crawl(self._db, crawl)
         self._post.tell_all(CrawlChanged(crawl.key, review))

@@ -5,7 +5,7 @@ import re
 
 from crawler.messages import Task
 from crawler.schedule.frontier import Frontier
-from crawler.store.books import Entry
+from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 from crawler.web.urls import path_of

@@ -15,8 +15,8 @@ from crawler.messages import LEASE_WORK_S, Lease, Recall, RecipeWanted, Report, 
 from crawler.schedule.core import Incoming, Outgoing, Scheduler, Tick
 from crawler.schedule.seed_messages import open_seeds
 from crawler.settings import Settings
-from crawler.store import inbox
 from crawler.store.database import Database
+from crawler.store.queries import inbox
 from crawler.store.shards import ALL_SHARDS
 
 _POLL_S = 0.1
@@ -92,7 +92,7 @@ class SchedulerWorker:
         while not watching.done():
             now, took_s = self._now(), 0.0
             busy = self._messages or self._tick or self.core.next_step_at <= now or now - stepped_at >= _TICK_S * 2
-            if busy or inbox.has_mail(self._db, self.core.post.shards):
+            if busy or inbox.has_messages(self._db, self.core.post.shards):
                 self._step(now)
                 stepped_at, took_s = now, self._now() - now
             if until():

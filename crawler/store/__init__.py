@@ -6,7 +6,7 @@ from pathlib import Path
 from crawler.errors import UsageError
 from crawler.settings import Settings
 from crawler.store.database import Database
-from crawler.store.sqlite import SqliteDatabase
+from crawler.store.engines.sqlite import SqliteDatabase
 from crawler.web.secrets import masked
 
 _SQLITE_PREFIX = "sqlite:///"
@@ -33,6 +33,6 @@ def _connect(settings: Settings, create: bool) -> Database:
         raise UsageError(f"the store must be postgresql://… or {_SQLITE_PREFIX}PATH, not {masked(store)!r}")
     if find_spec("psycopg") is None:
         raise UsageError('a PostgreSQL store needs its driver: pip install ".[postgres]"')
-    from crawler.store.postgres import PostgresDatabase
+    from crawler.store.engines.postgres import PostgresDatabase
 
     return PostgresDatabase(store, create=create)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from crawler.errors import UsageError
-from crawler.store.books import stored_form
 from crawler.store.database import Row
-from crawler.store.sqlite import SqliteDatabase
+from crawler.store.engines.sqlite import SqliteDatabase
+from crawler.store.queries.urls import stored_form
 
 if TYPE_CHECKING:
-    from crawler.store.postgres import PostgresDatabase
+    from crawler.store.engines.postgres import PostgresDatabase
 
 _INDEXED_URLS = {"urls": ("url", "found_on", "host"), "seeds": ("url",), "scopes": ("folder",), "hosts": ("host",)}
 

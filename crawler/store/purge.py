@@ -1,7 +1,7 @@
 """Removing a deleted crawl's rows, a batch at a time, so that other crawls go on meanwhile."""
 
 from crawler.store.database import Database
-from crawler.store.search import index_of
+from crawler.store.queries.search import index_of
 
 _BATCH = 2000
 _BY_URL = ("pages", "bodies", "links", "emails", "keywords")

@@ -8,7 +8,7 @@ from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
 from crawler.schedule.core import Scheduler, Tick
 from crawler.store import open_store
-from crawler.store.crawls import get_crawl
+from crawler.store.queries.crawls import get_crawl
 from crawler.web.compression import for_travel
 
 _HEAD = "HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n"

@@ -8,8 +8,8 @@ from crawler.errors import UsageError
 from crawler.operations.maintenance import stored
 from crawler.operations.results import search
 from crawler.operations.results.terms import respell, snippet
-from crawler.store import search as index
-from crawler.store.crawls import get_crawl
+from crawler.store.queries import search as index
+from crawler.store.queries.crawls import get_crawl
 from tests.support.command import FLAT_OUT
 
 A = "http://a.example/"

@@ -11,7 +11,7 @@ from crawler.messages import Fault
 from crawler.operations.maintenance import stored
 from crawler.operations.results import reading
 from crawler.parse.plugins import BUILT_IN_COLUMNS
-from crawler.store import words
+from crawler.store.queries import words
 from tests.content.rig import MovedTo
 from tests.support.site import linking
 

@@ -14,7 +14,7 @@ from crawler.parse.extract import Extractor
 from crawler.parse.fields import check_rules
 from crawler.parse.main_text import main_text, markdown
 from crawler.parse.plugins import ParserBase, load_plugins
-from crawler.store.words import decode_counts
+from crawler.store.queries.words import decode_counts
 
 
 def page(markup, is_html=True):

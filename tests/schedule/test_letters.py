@@ -3,7 +3,8 @@ from hypothesis import strategies as st
 
 from crawler.schedule.letters import LoopFound, Post
 from crawler.settings import Settings
-from crawler.store import inbox, open_store
+from crawler.store import open_store
+from crawler.store.queries import inbox
 from crawler.store.shards import fair_share
 
 
@@ -18,7 +19,7 @@ def test_each_shard_s_letters_arrive_once_and_in_order(tmp_path):
                 sent[shard].append(LoopFound(crawl_key, f"{shard}/{len(sent[shard])}"))
                 sender.send(shard, sent[shard][-1])
         sender.flush()
-        while inbox.has_mail(db, owner.shards):
+        while inbox.has_messages(db, owner.shards):
             owner.collect()
         assert {shard: [each for each in owner.arrived if each.url[0] == str(shard)] for shard in sent} == sent
 

@@ -14,7 +14,8 @@ from crawler.operations.monitoring.status import status
 from crawler.operations.results.reading import table
 from crawler.schedule.core import Scheduler, Tick
 from crawler.settings import Settings
-from crawler.store import inbox, open_store
+from crawler.store import open_store
+from crawler.store.queries import inbox
 from crawler.store.shards import fair_share
 
 START = 1_700_000_000.0
@@ -105,7 +106,7 @@ class World:
 
     def let_letters_arrive(self):
         """Until they have, one scheduler may know more than another."""
-        while desks := [desk for desk, shards in enumerate(self._shares) if inbox.has_mail(self.db, shards)]:
+        while desks := [desk for desk, shards in enumerate(self._shares) if inbox.has_messages(self.db, shards)]:
             self._step(desks[0], [])
 
     def run_until(self, condition, within_s=900, step_s=2):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from crawler.messages import pack_words
 from crawler.settings import Settings
-from crawler.store import open_store, words
+from crawler.store import open_store
+from crawler.store.queries import words
 from crawler.store.shards import fair_share
 
 CRAWL = 1

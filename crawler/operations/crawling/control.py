@@ -24,9 +24,9 @@ from crawler.commands import (
 from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.options import check_name, check_proxy, parse_options, parse_rate
 from crawler.settings import DIRECT, Settings
-from crawler.store import inbox
-from crawler.store.crawls import crawl_by_key, get_crawl, load_live, load_steering
 from crawler.store.database import Database
+from crawler.store.queries import inbox
+from crawler.store.queries.crawls import crawl_by_key, get_crawl, load_live, load_steering
 from crawler.web.hosts import parse_pattern
 from crawler.web.secrets import masked
 

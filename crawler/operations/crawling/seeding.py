@@ -16,8 +16,9 @@ from crawler.inputs.options import check_name, find_option
 from crawler.inputs.seeds import parse_seed, read_seeds
 from crawler.messages import Seed
 from crawler.settings import Settings
-from crawler.store import inbox, open_store
+from crawler.store import open_store
 from crawler.store.database import Database, NoStore
+from crawler.store.queries import inbox
 from crawler.web.hosts import is_address
 from crawler.web.urls import host_of, port_of
 

@@ -14,8 +14,8 @@ from crawler.messages import Seed
 from crawler.operations.crawling.control import submit
 from crawler.operations.crawling.seeding import seed_commands
 from crawler.settings import Settings
-from crawler.store.crawls import find_crawl
 from crawler.store.database import Database
+from crawler.store.queries.crawls import find_crawl
 
 _NAMED_BAD_SEEDS = 20
 

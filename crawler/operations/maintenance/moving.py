@@ -9,7 +9,7 @@ from crawler.operations.crawling.running import take_store
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.copy import copy_store
-from crawler.store.sqlite import SqliteDatabase
+from crawler.store.engines.sqlite import SqliteDatabase
 
 
 def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[str, int], None]) -> int:
@@ -21,7 +21,7 @@ def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[st
             raise UsageError("the store to copy from must be SQLite: name its folder with --data, and unset --store")
         take_store(source)
         with open_store(replace(settings, store=target_url), create=True) as target:
-            from crawler.store.postgres import PostgresDatabase
+            from crawler.store.engines.postgres import PostgresDatabase
 
             assert isinstance(target, PostgresDatabase)
             take_store(target)

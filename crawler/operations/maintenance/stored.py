@@ -10,8 +10,8 @@ from crawler.inputs.options import find_option
 from crawler.operations.crawling.control import submit
 from crawler.operations.crawling.seeding import seed_commands
 from crawler.settings import Settings
-from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
+from crawler.store.queries.crawls import get_crawl
 
 EXTRACTION_FIELDS = frozenset({"keywords", "text", "fields", "user_words", "stop_words"})
 """The fields of `CrawlOptions` that change what a stored page yields."""

@@ -5,8 +5,8 @@ import time
 
 from msgspec import Struct
 
-from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
+from crawler.store.queries.crawls import get_crawl
 
 _STEPS = 120
 _LATEST_PAGES = 8

@@ -67,7 +67,7 @@ def metrics_text(db: "Database", settings: Settings) -> bytes:
     """In Prometheus's text format. With the broker down, `crawler_broker_up` is 0 and the crawls' figures remain."""
     from crawler.operations.monitoring.metrics import exposition
     from crawler.operations.monitoring.status import status
-    from crawler.store.crawls import all_crawls
+    from crawler.store.queries.crawls import all_crawls
 
     async def look(session: Session) -> tuple[list[QueueInfo], list[WorkerInfo]]:
         return await broker_queues.depths(session), await presence.living_workers(session)

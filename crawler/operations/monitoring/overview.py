@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from crawler.operations.monitoring.status import Status, status
 from crawler.settings import Rate
-from crawler.store import inbox
-from crawler.store.crawls import NoSuchCrawl, all_crawls, load_steering
 from crawler.store.database import Database
+from crawler.store.queries import inbox
+from crawler.store.queries.crawls import NoSuchCrawl, all_crawls, load_steering
 
 
 def crawl_names(db: Database) -> list[str]:

@@ -4,11 +4,11 @@ from collections import Counter
 
 from msgspec import Struct
 
-from crawler.store import inbox
-from crawler.store.books import read_tallies
-from crawler.store.crawls import Crawl, Live, get_crawl, load_live
 from crawler.store.database import Database
-from crawler.store.pages import count_shells
+from crawler.store.queries import inbox
+from crawler.store.queries.crawls import CrawlRecord, Live, get_crawl, load_live
+from crawler.store.queries.pages import count_shells
+from crawler.store.queries.urls import read_tallies
 
 
 class HostStatus(Struct):
@@ -91,19 +91,19 @@ def example_of(db: Database, name: str, reason: str) -> tuple[str, str | None] |
     return db.row(sql, get_crawl(db, name).id, reason)
 
 
-def _state(crawl: Crawl, finished: bool, live: Live) -> str:
+def _state(crawl: CrawlRecord, finished: bool, live: Live) -> str:
     if crawl.state == "cancelled" or (not finished and crawl.state == "paused"):
         return crawl.state
     return "finished" if finished else "running" if live.works_on(crawl.name) else "stopped"
 
 
-def _busiest_hosts(db: Database, crawl: Crawl, live: Live, limit: int) -> list[HostStatus]:
+def _busiest_hosts(db: Database, crawl: CrawlRecord, live: Live, limit: int) -> list[HostStatus]:
     sql = "SELECT host, pending, pages FROM hosts WHERE crawl_id = ? AND pending + pages > 0"
     rows = db.rows(f"{sql} ORDER BY pending DESC, pages DESC, host LIMIT ?", crawl.id, limit)
     return [host_status(crawl, live, *row) for row in rows]
 
 
-def host_status(crawl: Crawl, live: Live, host: str, backlog: int, pages: int) -> HostStatus:
+def host_status(crawl: CrawlRecord, live: Live, host: str, backlog: int, pages: int) -> HostStatus:
     now = live.hosts.get(host)
     if not backlog:
         limit = "nothing to fetch"

@@ -5,9 +5,9 @@ from msgspec import Struct
 from crawler.errors import UsageError
 from crawler.inputs.seeds import parse_seed
 from crawler.operations.monitoring.status import host_status
-from crawler.store.books import Entry, read_entry
-from crawler.store.crawls import Crawl, get_crawl, load_live
 from crawler.store.database import Database
+from crawler.store.queries.crawls import CrawlRecord, get_crawl, load_live
+from crawler.store.queries.urls import Entry, read_entry
 
 _ADVICE = {
     "depth limit": "raise --depth to fetch it",
@@ -53,7 +53,7 @@ def why(db: Database, name: str, url: str) -> Explanation:
     return Explanation(entry.url, state, summary, entry.reason, entry.status, entry.depth, entry.redirect, path)
 
 
-def _summary(db: Database, crawl: Crawl, entry: Entry) -> str:
+def _summary(db: Database, crawl: CrawlRecord, entry: Entry) -> str:
     if entry.state == "outside":
         return f"not fetched: it is out of scope (--scope {crawl.options.scope})"
     notes = [entry.detail, _ADVICE.get(entry.reason or "")]
@@ -80,7 +80,7 @@ def _path(db: Database, entry: Entry) -> list[str]:
     return path[::-1]
 
 
-def _never_queued(db: Database, crawl: Crawl, url: str) -> Explanation:
+def _never_queued(db: Database, crawl: CrawlRecord, url: str) -> Explanation:
     # Written so that SQLite starts from the links, and does not walk every URL.
     sql = "SELECT url, targets FROM links CROSS JOIN urls WHERE urls.id = url_id AND kind = 'nofollow'"
     sql += " AND crawl_id + 0 = ?"

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
+from crawler.store.queries.crawls import get_crawl
 
 _BATCH = 50
 

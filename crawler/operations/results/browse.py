@@ -11,9 +11,9 @@ from crawler.export.forgotten import Forgotten
 from crawler.export.source import Source
 from crawler.inputs.options import unknown_key
 from crawler.operations.monitoring.status import host_status
-from crawler.store.books import read_tallies
-from crawler.store.crawls import Crawl, get_crawl, load_live
 from crawler.store.database import Database
+from crawler.store.queries.crawls import CrawlRecord, get_crawl, load_live
+from crawler.store.queries.urls import read_tallies
 
 MAX_ROWS = 500
 MAX_FILTER_CHARS = 2000
@@ -32,7 +32,7 @@ class Listing(Struct):
 
 class _Query(NamedTuple):
     db: Database
-    crawl: Crawl
+    crawl: CrawlRecord
     text: str
     reason: str
     order: str

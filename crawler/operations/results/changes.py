@@ -3,8 +3,8 @@
 from itertools import islice
 
 from crawler.export.changes import Change, changes_of
-from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
+from crawler.store.queries.crawls import get_crawl
 
 __all__ = ["Change", "change_counts", "changes"]
 

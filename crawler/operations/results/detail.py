@@ -8,9 +8,9 @@ from msgspec import Struct
 from crawler.errors import UsageError
 from crawler.export.forgotten import Forgotten
 from crawler.export.source import Source
-from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
-from crawler.store.words import decode_counts
+from crawler.store.queries.crawls import get_crawl
+from crawler.store.queries.words import decode_counts
 
 _TEXT_CHARS = 50_000
 _LINKS = 200

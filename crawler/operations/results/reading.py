@@ -9,8 +9,8 @@ from crawler.export.formats import PAGE_FORMATS, check_format, write_rows
 from crawler.export.source import Source
 from crawler.export.tables import TABLES, Table
 from crawler.inputs.options import unknown_key
-from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
+from crawler.store.queries.crawls import get_crawl
 from crawler.web.hosts import parse_pattern
 
 EXTRA_COLUMNS = ("main_text", "markdown")

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from crawler.errors import UsageError
 from crawler.operations.results.terms import Piece, phrases_of, snippet, terms_of
-from crawler.store.crawls import get_crawl
 from crawler.store.database import Database
-from crawler.store.search import MAX_RANKED, Index, index_of
+from crawler.store.queries.crawls import get_crawl
+from crawler.store.queries.search import MAX_RANKED, SearchIndex, index_of
 
 __all__ = ["MAX_RANKED", "Piece", "SearchResult", "SearchResults", "search"]
 
@@ -69,7 +69,7 @@ def _terms(phrases: list[str]) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(tuple(terms_of(phrase).split()) for phrase in phrases))
 
 
-def _catch_up(index: Index) -> int:
+def _catch_up(index: SearchIndex) -> int:
     """Return the number of pages that are left."""
     started_at = give_up_at = time.monotonic()
     for done, total in index.update(terms_of):

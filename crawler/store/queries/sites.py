@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 
 from crawler.messages import Seed
-from crawler.store.books import stored_form
 from crawler.store.database import Database
+from crawler.store.queries.urls import stored_form
 
 ScopeKind = Literal["seed", "domain", "moved"]
 

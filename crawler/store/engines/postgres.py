@@ -206,7 +206,7 @@ class PostgresDatabase(Database):
 
     def _after_migrating(self) -> None:
         self.run(f"CREATE SEQUENCE IF NOT EXISTS ids INCREMENT {ID_BLOCK_SIZE}")
-        self.run_script("postgres_views.sql")
+        self.run_script("engines/postgres_views.sql")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

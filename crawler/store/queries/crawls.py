@@ -17,7 +17,7 @@ class NoSuchCrawl(CrawlerError):
     pass
 
 
-class Crawl(Struct):
+class CrawlRecord(Struct):
     id: int
     name: str
     key: int
@@ -34,24 +34,24 @@ class Crawl(Struct):
     every_s: float | None = None
 
 
-_FIELDS = Crawl.__struct_fields__
+_FIELDS = CrawlRecord.__struct_fields__
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM crawls"
 _NO_LETTERS = "NOT EXISTS (SELECT 1 FROM letters WHERE crawl_key = crawls.key)"
 
 
-def all_crawls(db: Database) -> list[Crawl]:
+def all_crawls(db: Database) -> list[CrawlRecord]:
     return _select(db, "state != 'deleted' ORDER BY name")
 
 
-def find_crawl(db: Database, name: str) -> Crawl | None:
+def find_crawl(db: Database, name: str) -> CrawlRecord | None:
     return next(iter(_select(db, "name = ?", name)), None)
 
 
-def crawl_by_key(db: Database, key: int) -> Crawl | None:
+def crawl_by_key(db: Database, key: int) -> CrawlRecord | None:
     return next(iter(_select(db, "key = ?", key)), None)
 
 
-def get_crawl(db: Database, name: str) -> Crawl:
+def get_crawl(db: Database, name: str) -> CrawlRecord:
     if crawl := find_crawl(db, name):
         return crawl
     names = [crawl.name for crawl in all_crawls(db)[:20]]
@@ -59,7 +59,7 @@ def get_crawl(db: Database, name: str) -> Crawl:
     raise NoSuchCrawl(f"the store {db.name} has no crawl named {name!r}: {hint}")
 
 
-def crawls_out_of_work(db: Database) -> list[Crawl]:
+def crawls_out_of_work(db: Database) -> list[CrawlRecord]:
     """One statement sees one state of the store, and work passes between these places only within a transaction."""
     return _select(
         db,
@@ -70,35 +70,35 @@ def crawls_out_of_work(db: Database) -> list[Crawl]:
     )
 
 
-def crawls_due_again(db: Database, now: float) -> list[Crawl]:
+def crawls_due_again(db: Database, now: float) -> list[CrawlRecord]:
     return _select(db, "state = 'running' AND finished_at IS NOT NULL AND round_at + every_s <= ?", now)
 
 
-def crawls_to_purge(db: Database) -> list[Crawl]:
+def crawls_to_purge(db: Database) -> list[CrawlRecord]:
     """Deleted, and every scheduler knows."""
     return _select(db, f"state = 'deleted' AND {_NO_LETTERS}")
 
 
-def create_crawl(db: Database, name: str, options: CrawlOptions, now: float) -> Crawl:
-    crawl = Crawl(db.new_id(), name, secrets.randbits(53), options, now, round_at=now)
+def create_crawl(db: Database, name: str, options: CrawlOptions, now: float) -> CrawlRecord:
+    crawl = CrawlRecord(db.new_id(), name, secrets.randbits(53), options, now, round_at=now)
     db.insert("crawls", ", ".join(_FIELDS), [_row(crawl)])
     return crawl
 
 
-def save_crawl(db: Database, crawl: Crawl) -> None:
+def save_crawl(db: Database, crawl: CrawlRecord) -> None:
     db.run(f"UPDATE crawls SET {' = ?, '.join(_FIELDS[1:])} = ? WHERE id = ?", *_row(crawl)[1:], crawl.id)
 
 
-def _select(db: Database, where: str, *values: object) -> list[Crawl]:
+def _select(db: Database, where: str, *values: object) -> list[CrawlRecord]:
     found = []
     for row in db.rows(f"{_SELECT} WHERE {where}", *values):
         fields = dict(zip(_FIELDS, row, strict=True))
         fields["options"] = msgspec.json.decode(fields["options"], type=CrawlOptions)
-        found.append(Crawl(**fields))
+        found.append(CrawlRecord(**fields))
     return found
 
 
-def _row(crawl: Crawl) -> Row:
+def _row(crawl: CrawlRecord) -> Row:
     options = msgspec.json.encode(crawl.options).decode()
     return tuple(options if name == "options" else getattr(crawl, name) for name in _FIELDS)
 
@@ -163,5 +163,5 @@ def load_live(db: Database, now: float | None = None) -> Live:
     return whole
 
 
-def save_live(db: Database, desk: int, live: Live) -> None:
-    db.set_meta(f"live {desk}", msgspec.json.encode(live).decode())
+def save_live(db: Database, scheduler_id: int, live: Live) -> None:
+    db.set_meta(f"live {scheduler_id}", msgspec.json.encode(live).decode())

@@ -81,13 +81,13 @@ def read_tallies(db: Database, crawl_id: int) -> list[tuple[str, str, int]]:
     return [(state, reason, int(count)) for state, reason, count in db.rows(sql, crawl_id) if count]
 
 
-class Books:
+class UrlTable:
     """Only for URLs in the given shards, whose rows nobody else writes."""
 
     def __init__(self, db: Database, crawl_id: int, shards: int = ALL_SHARDS) -> None:
         self._db = db
         self._shards = shards
-        self._desk = shards_in(shards)[0]
+        self._scheduler_id = shards_in(shards)[0]
         self._crawl_id = crawl_id
         self.cached: dict[str, Entry] = {}
         self.counts: Counter[str] = Counter()
@@ -210,7 +210,7 @@ class Books:
             db.insert(
                 "tallies",
                 "crawl_id, state, reason, desk, count",
-                [(crawl_id, *key, self._desk, change) for key, change in self._tally_changes.items() if change],
+                [(crawl_id, *key, self._scheduler_id, change) for key, change in self._tally_changes.items() if change],
                 "ON CONFLICT (crawl_id, state, reason, desk) DO UPDATE SET count = tallies.count + excluded.count",
             )
             pending, pages = self._pending_changes, self._page_changes

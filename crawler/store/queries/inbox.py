@@ -18,18 +18,18 @@ def post(db: Database, commands: Iterable[Command]) -> None:
         db.insert("commands", "crawl, body", rows)
 
 
-def send_letters(db: Database, letters: Iterable[tuple[int, int, bytes]]) -> None:
+def send_shard_messages(db: Database, letters: Iterable[tuple[int, int, bytes]]) -> None:
     """Each is a shard, a crawl's key and a bundle."""
     db.insert("letters", "shard, crawl_key, body", letters)
 
 
-def has_mail(db: Database, shards: int) -> bool:
+def has_messages(db: Database, shards: int) -> bool:
     """Whether a command or a letter waits for the owner of these shards."""
     commands = "SELECT 1 FROM commands UNION ALL " if shards & 1 else ""
     return db.row(f"{commands}SELECT 1 FROM letters WHERE {_in(shards)} LIMIT 1") is not None
 
 
-def take_letters(db: Database, shards: int, limit: int) -> list[bytes]:
+def take_shard_messages(db: Database, shards: int, limit: int) -> list[bytes]:
     rows = db.rows(f"SELECT id, body FROM letters WHERE {_in(shards)} ORDER BY id LIMIT {limit}")
     db.rows_among("DELETE FROM letters WHERE id IN", among=[letter_id for letter_id, _ in rows])
     return [body for _, body in rows]

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from crawler.messages import Content, CrawlRef, Page, Result
-from crawler.store import words
-from crawler.store.books import Entry
 from crawler.store.database import Database
+from crawler.store.queries import words
+from crawler.store.queries.urls import Entry
 from crawler.store.shards import ALL_SHARDS, holds_sql, shard_of, shards_in
 
 LinkKind = Literal["followed", "nofollow", "listed", "sitemaps"]
@@ -16,7 +16,7 @@ LinkKind = Literal["followed", "nofollow", "listed", "sitemaps"]
 _PAGE_COLUMNS = "url_id, crawl_id, text_id, recipe, shard, http_status, is_shell, fetched_at, title, fields, note"
 
 
-class StoredPage(NamedTuple):
+class PageSummary(NamedTuple):
     status: int
     recipe: int
     fetched_at: float
@@ -29,7 +29,7 @@ class PageWriter:
         self._db = db
         self.crawl_id = crawl_id
         self._shards = shards
-        self._desk = shards_in(shards)[0]
+        self._scheduler_id = shards_in(shards)[0]
         self._pages: dict[int, tuple[str, Result, Content]] = {}
         self._links: dict[int, list[tuple[LinkKind, str]]] = {}
         self.loose_texts: set[int] = set()
@@ -58,12 +58,12 @@ class PageWriter:
             return self._links[entry.id]
         return self._db.rows("SELECT kind, targets FROM links WHERE url_id = ?", entry.id)
 
-    def about(self, entry: Entry) -> StoredPage | None:
+    def about(self, entry: Entry) -> PageSummary | None:
         if entry.id in self._pages:
             result = self._pages[entry.id][1]
-            return StoredPage(result.page.status, result.recipe, result.page.fetched_at)
+            return PageSummary(result.page.status, result.recipe, result.page.fetched_at)
         row = self._db.row("SELECT http_status, recipe, fetched_at FROM pages WHERE url_id = ?", entry.id)
-        return StoredPage(*row) if row else None
+        return PageSummary(*row) if row else None
 
     def is_unwritten(self, entry: Entry) -> bool:
         return entry.id in self._pages
@@ -123,7 +123,7 @@ class PageWriter:
     def _delete_unused_texts(self) -> None:
         sql = "SELECT id FROM texts WHERE NOT EXISTS (SELECT 1 FROM pages WHERE text_id = texts.id) AND id IN"
         unused = [row[0] for row in self._db.rows_among(sql, among=list(self.loose_texts))]
-        words.journal_removed(self._db, self._desk, unused)
+        words.journal_removed(self._db, self._scheduler_id, unused)
         self._db.rows_among("DELETE FROM texts WHERE id IN", among=unused)
 
     def _write_pages(self) -> None:
@@ -163,7 +163,7 @@ class PageWriter:
         db.insert("texts", "id, crawl_id, recipe, digest, words, text", rows, "" if alone else "ON CONFLICT DO NOTHING")
         ids |= new if alone else self._text_ids(new)
         added = [text_id for key, text_id in new.items() if ids[key] == text_id]
-        words.journal_added(db, crawl_id, self._desk, added)
+        words.journal_added(db, crawl_id, self._scheduler_id, added)
         return ids
 
     def _keep_unchanged_texts(self, contents: dict[tuple[int, bytes], Content]) -> None:

@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from crawler.store.crawls import Crawl
 from crawler.store.database import Database
+from crawler.store.queries.crawls import CrawlRecord
 
 
 class Findings(Struct):
@@ -26,7 +26,7 @@ def decode_findings(stored: str) -> Findings:
     return msgspec.json.decode(stored, type=Findings)
 
 
-def note_change(db: Database, crawl: Crawl, url_id: int, new_text: str | None) -> bool:
+def note_change(db: Database, crawl: CrawlRecord, url_id: int, new_text: str | None) -> bool:
     """Call it before a page is replaced or removed. Return whether its text differs from the last round's."""
     key = crawl.id, crawl.round, url_id
     where = "WHERE crawl_id = ? AND round = ? AND url_id = ?"
@@ -41,5 +41,5 @@ def note_change(db: Database, crawl: Crawl, url_id: int, new_text: str | None) -
     return True
 
 
-def clear_older(db: Database, crawl: Crawl) -> None:
+def clear_older(db: Database, crawl: CrawlRecord) -> None:
     db.run("DELETE FROM changes WHERE crawl_id = ? AND round < ?", crawl.id, crawl.round)

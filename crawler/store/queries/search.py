@@ -16,7 +16,7 @@ from typing import NamedTuple
 import zstandard
 
 from crawler.store.database import Database, Row
-from crawler.store.sqlite import SqliteDatabase
+from crawler.store.engines.sqlite import SqliteDatabase
 
 MAX_RANKED = 10_000
 """Of more matches, this many with a match in the title are ranked, and as many others."""
@@ -30,14 +30,14 @@ _TITLE_WEIGHT = 8
 Phrases = Sequence[Sequence[str]]
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """Terms, with spaces between them."""
 
     title: str
     text: str
 
 
-class Index(ABC):
+class SearchIndex(ABC):
     def __init__(self, db: Database, crawl_id: int) -> None:
         self._db = db
         self._crawl_id = crawl_id
@@ -57,7 +57,7 @@ class Index(ABC):
     def _create_terms(self) -> None: ...
 
     @abstractmethod
-    def _prepare(self, entry: Entry) -> Row:
+    def _prepare(self, entry: IndexEntry) -> Row:
         """Do the costly part of `_add`, outside the transaction."""
 
     @abstractmethod
@@ -145,7 +145,7 @@ class Index(ABC):
                 self._replace(url_ids, [])
 
     def _index_some(self, url_ids: list[int], terms_of: Callable[[str], str]) -> int:
-        """Index the first of the pages, as many as make a short transaction. Return their number."""
+        """SearchIndex the first of the pages, as many as make a short transaction. Return their number."""
         sql = "SELECT url_id, pages.recipe, fetched_at, title, digest, text FROM pages JOIN texts ON id = text_id"
         pages: dict[Row, bytes] = {}
         written: dict[bytes, tuple[str, str]] = {}
@@ -159,7 +159,7 @@ class Index(ABC):
             taken += len(part)
 
         def prepare(key: bytes) -> Row:
-            return self._prepare(Entry(*map(terms_of, written[key])))
+            return self._prepare(IndexEntry(*map(terms_of, written[key])))
 
         prepared = {key: prepare(key) for key in written.keys() - self._entry_ids(list(written)).keys()}
         with self._writing():
@@ -183,7 +183,7 @@ class Index(ABC):
                 self._remove(entry_id)
 
 
-class _SqliteIndex(Index):
+class _SqliteIndex(SearchIndex):
     """FTS5, ranked by BM25. It keeps no text, and must be given an entry's terms to delete it: we keep them packed."""
 
     @cached_property
@@ -211,7 +211,7 @@ class _SqliteIndex(Index):
         self._db.run(f"CREATE TABLE {self._entries} (id INTEGER PRIMARY KEY, key BLOB UNIQUE, packed BLOB)")
         self._db.run(f"CREATE VIRTUAL TABLE {self._terms} USING fts5 (title, text, content = '', tokenize = 'ascii')")
 
-    def _prepare(self, entry: Entry) -> Row:
+    def _prepare(self, entry: IndexEntry) -> Row:
         return *entry, self._compressor.compress("\n".join(entry).encode())
 
     def _add(self, key: bytes, prepared: Row) -> int:
@@ -229,7 +229,7 @@ class _SqliteIndex(Index):
         db.run(f"DELETE FROM {self._entries} WHERE id = ?", entry_id)
 
 
-class _PostgresIndex(Index):
+class _PostgresIndex(SearchIndex):
     """A tsvector finds and ranks. It holds no position past 16,383, so phrases are checked against the terms."""
 
     _MAX_VECTOR_BYTES = 1_000_000
@@ -268,7 +268,7 @@ class _PostgresIndex(Index):
         self._db.run(f"CREATE TABLE {self._entries} (id {self._db.types['SERIAL']}, {columns})")
         self._db.run(f"CREATE INDEX {self._entries}_by_term ON {self._entries} USING gin (vector)")
 
-    def _prepare(self, entry: Entry) -> Row:
+    def _prepare(self, entry: IndexEntry) -> Row:
         title, text = entry.title.split(), entry.text.split()
         in_title = dict.fromkeys(self._lexemes(title), 1)
         positions = [",".join(map(str, range(2, 2 + count))) for count in range(self._MAX_POSITIONS + 1)]
@@ -289,5 +289,5 @@ class _PostgresIndex(Index):
         self._db.run(f"DELETE FROM {self._entries} WHERE id = ?", entry_id)
 
 
-def index_of(db: Database, crawl_id: int) -> Index:
+def index_of(db: Database, crawl_id: int) -> SearchIndex:
     return (_SqliteIndex if isinstance(db, SqliteDatabase) else _PostgresIndex)(db, crawl_id)

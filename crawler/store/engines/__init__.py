@@ -1,0 +1,1 @@
+"""SQLite and PostgreSQL, behind the one interface in `crawler.store.database`."""

@@ -1,0 +1,1 @@
+"""What is read from the store and written to it, one module for each subject."""
