@@ -18,7 +18,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import harmonic_mean, mean
 
-from crawler.messages import Recipe
+from crawler.messages import ExtractionConfig
 from crawler.parse.chinese import Segmenter
 from crawler.parse.document import read_document
 from crawler.parse.emails import EmailParser
@@ -143,7 +143,7 @@ def show_cost():
             read("zh", "".join(f"<p>{sentence}" for sentence, _ in list(treebank("simplified"))[:100]).encode())
         ],
     }
-    jobs = {"emails": EmailParser().parse, "words": WordParser().parse, "all": Extractor(Recipe()).extract}
+    jobs = {"emails": EmailParser().parse, "words": WordParser().parse, "all": Extractor(ExtractionConfig()).extract}
     for corpus, pages in corpora.items():
         if pages:
             costs = ", ".join(f"{name} {microseconds_each(job, pages):.0f} µs" for name, job in jobs.items())

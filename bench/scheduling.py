@@ -16,7 +16,7 @@ from bench.sites import Pages
 from crawler.bus.base import Envelope
 from crawler.bus.codec import Opener, seal
 from crawler.commands import Seeds
-from crawler.messages import Content, Lease, Outcome, Page, Recipe, Report, Result, Results, Seed
+from crawler.messages import Content, ExtractionConfig, Lease, Outcome, Page, Report, Result, Results, Seed
 from crawler.parse.document import read_document
 from crawler.parse.extract import Extractor
 from crawler.runtime.roles import tune_memory
@@ -40,7 +40,7 @@ class ReadyWeb:
 
     def __init__(self, pages: Pages, hosts: int, *, woven: bool = False) -> None:
         self._woven = woven
-        extractor = Extractor(Recipe())
+        extractor = Extractor(ExtractionConfig())
         # One in each shard in turn, so that every scheduler has as many.
         names = (f"site{number}.test" for number in count())
         self.hosts = [next(name for name in names if shard_of(name) == at % SHARDS) for at in range(hosts)]

@@ -39,10 +39,10 @@ class Fault(StrEnum):
     BROWSER = "browser failed"
 
 
-PASSING_FAULTS = frozenset(
+TRANSIENT_FAULTS = frozenset(
     {Fault.TIMEOUT, Fault.DNS, Fault.CONNECT, Fault.DROPPED, Fault.CUT_BODY, Fault.LOGIN, Fault.BROWSER}
 )
-PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
+TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 
@@ -57,7 +57,7 @@ class CrawlRef(Struct, frozen=True, array_like=True, gc=False):
     key: int
     round: int
     recipe: int
-    desk: int = 0
+    scheduler_id: int = 0
     """Where the scheduler that gave out the work takes reports and results."""
 
 
@@ -116,9 +116,9 @@ class Outcome(Struct, array_like=True, gc=False):
     """The body is the stored one, byte for byte, and was not published."""
 
     @property
-    def passing(self) -> bool:
+    def transient(self) -> bool:
         """Whether the same request might do better later."""
-        return self.fault in PASSING_FAULTS or self.status in PASSING_STATUSES
+        return self.fault in TRANSIENT_FAULTS or self.status in TRANSIENT_STATUSES
 
     @property
     def asks_for_rest(self) -> bool:
@@ -166,7 +166,7 @@ class Page(Struct, array_like=True, gc=False):
     """The body is the document as a browser had it after its scripts ran."""
 
 
-class Recipe(Message):
+class ExtractionConfig(Message):
     """What a crawl wants extracted. Version 0 is the default, which every parser knows; -1 says the crawl is gone."""
 
     crawl_key: int = 0
@@ -181,7 +181,7 @@ class Recipe(Message):
     """Replaces the built-in list."""
 
 
-class RecipeWanted(Message):
+class ExtractionConfigWanted(Message):
     crawl_key: Annotated[int, Meta(ge=0, le=2**53)]
 
 

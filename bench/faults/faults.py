@@ -17,7 +17,7 @@ from bench.faults.rig import Rig, Topology
 from bench.processes import BenchError, wait_until
 from crawler.bus.base import DESK_QUEUES, Address, Delivery, Queue
 from crawler.bus.rabbit.bus import RabbitBus
-from crawler.schedule.leases import SILENT_TICKS
+from crawler.schedule.leasing.leases import SILENT_TICKS
 from tests.support.broker import QUEUE_SAVED_AFTER_S
 
 Fault = Callable[[Rig, Random], None]

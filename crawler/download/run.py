@@ -94,11 +94,11 @@ class LeaseRun:
     def settle(self, outcome: Outcome) -> None:
         del self._open[outcome.url]
         self._outcomes.append(outcome)
-        self._failures = self._failures + 1 if outcome.passing else 0
+        self._failures = self._failures + 1 if outcome.transient else 0
         if self._reported or outcome.asks_for_rest or outcome.fault is Fault.PROXY:
             self._report()
             return
-        if self._failures >= _FAILURES_THAT_END_A_RUN or (outcome.passing and self.lease.interval_s):
+        if self._failures >= _FAILURES_THAT_END_A_RUN or (outcome.transient and self.lease.interval_s):
             self._todo.clear()
         self.pump()
 

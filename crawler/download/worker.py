@@ -81,7 +81,7 @@ class Downloader:
             self._waiting.pop(run, None)
         elif not report.outcomes and not self._bus.connected:
             return  # Signs of life would only pile up.
-        self._bus.send(Queue.REPORTS, seal(report), run.confirmed if run.ended else None, run.lease.crawl.desk)
+        self._bus.send(Queue.REPORTS, seal(report), run.confirmed if run.ended else None, run.lease.crawl.scheduler_id)
 
     def _on_lease(self, delivery: Delivery) -> None:
         self._pulse()

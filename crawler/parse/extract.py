@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from crawler.messages import Content, Recipe, pack_words
+from crawler.messages import Content, ExtractionConfig, pack_words
 from crawler.parse.document import Document
 from crawler.parse.emails import EmailParser
 from crawler.parse.fields import FieldParser
@@ -30,7 +30,7 @@ T = TypeVar("T")
 class Extractor:
     """Finds all that one recipe asks for. A parser that raises loses its own value on that page, and leaves a note."""
 
-    def __init__(self, recipe: Recipe, plugins: Sequence[ParserBase] = ()) -> None:
+    def __init__(self, recipe: ExtractionConfig, plugins: Sequence[ParserBase] = ()) -> None:
         self._main_text_only = recipe.text == "main"
         if self._main_text_only:
             require_main_text()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawler.bus.base import Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import BadMessage, Opener, open_page, seal, seal_in_parts
-from crawler.messages import Content, Finding, Page, Recipe, RecipeWanted, Result, Results
+from crawler.messages import Content, ExtractionConfig, ExtractionConfigWanted, Finding, Page, Result, Results
 from crawler.parse import isolation
 from crawler.parse.extract import Extractor
 from crawler.parse.plugins import load_plugins
@@ -24,7 +24,7 @@ _ASK_AGAIN_S = 1.0
 _MAX_RECIPES = 32
 _DRAIN_S = 5.0
 
-_open_recipe = Opener[Recipe](Recipe)
+_open_recipe = Opener[ExtractionConfig](ExtractionConfig)
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +39,8 @@ class Parser:
         self._bus = bus
         self._loop = asyncio.get_running_loop()
         self._plugins = load_plugins(settings.plugins)
-        self._default = Extractor(Recipe(), self._plugins)
-        self._recipes: dict[int, Recipe] = {}
+        self._default = Extractor(ExtractionConfig(), self._plugins)
+        self._recipes: dict[int, ExtractionConfig] = {}
         self._extractors: dict[int, Extractor] = {}
         self._jobs: deque[_Job] = deque()
         self._awaiting_recipe: list[_Job] = []
@@ -110,7 +110,7 @@ class Parser:
         self._awaiting_recipe.append(job)
         if self._loop.time() - self._asked_at.get(crawl.key, -_ASK_AGAIN_S) >= _ASK_AGAIN_S and self._bus.connected:
             self._asked_at[crawl.key] = self._loop.time()
-            self._bus.send(Queue.REPORTS, seal(RecipeWanted(crawl.key)), desk=crawl.desk)
+            self._bus.send(Queue.REPORTS, seal(ExtractionConfigWanted(crawl.key)), desk=crawl.scheduler_id)
         return None
 
     async def _work_a_little(self) -> None:
@@ -122,7 +122,7 @@ class Parser:
                 continue
             finding, body = await self._read(job, found[0]), job.delivery.envelope.body
             is_new_content = isinstance(finding, Content) and not job.page.stored
-            results, deliveries = by_desk.setdefault(job.page.crawl.desk, ([], []))
+            results, deliveries = by_desk.setdefault(job.page.crawl.scheduler_id, ([], []))
             results.append(Result(job.page, finding, found[1], body if is_new_content else b""))
             deliveries.append(job.delivery)
             size += len(body)
@@ -141,7 +141,7 @@ class Parser:
                 return isolation.read_watched(read)
             except isolation.Slow:
                 log.info("%s is slow to parse", job.page.url)
-        return await isolation.read_apart(read, partial(self._send, Results([]), [], job.page.crawl.desk))
+        return await isolation.read_apart(read, partial(self._send, Results([]), [], job.page.crawl.scheduler_id))
 
     def _send(self, results: Results, deliveries: list[Delivery], desk: int) -> None:
         envelopes = seal_in_parts(results)

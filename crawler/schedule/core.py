@@ -7,18 +7,20 @@ from itertools import chain
 from msgspec import Struct, field
 
 from crawler.commands import Command, Seeds
-from crawler.messages import Lease, Page, Recall, Recipe, RecipeWanted, Report, Result, Results
-from crawler.schedule import letters, outcomes
-from crawler.schedule.dispatch import Dispatcher
-from crawler.schedule.frontier import Frontier
-from crawler.schedule.hosts import NEVER, HostQueue
-from crawler.schedule.leases import Cookies, Leases
+from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Lease, Page, Recall, Report, Result, Results
+from crawler.schedule.command_handler import CommandHandler, extraction_config
+from crawler.schedule.frontier import outcomes
+from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.frontier.results import record_all
+from crawler.schedule.leasing.backlog import ParseBacklog
+from crawler.schedule.leasing.dispatch import Dispatcher
+from crawler.schedule.leasing.leases import Cookies, Leases
 from crawler.schedule.live import LiveWriter
-from crawler.schedule.origins import RobotsDesk
-from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.results import record_all
-from crawler.schedule.routes import Routes
-from crawler.schedule.steward import Steward, recipe_of
+from crawler.schedule.politeness.hosts import NEVER, HostHeap
+from crawler.schedule.politeness.robots import RobotsCache
+from crawler.schedule.politeness.routes import Routes
+from crawler.schedule.sharding import messages as letters
+from crawler.schedule.sharding.router import ShardRouter
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries import crawls, inbox, sites
@@ -34,14 +36,14 @@ _HOSTS_PER_TICK = 10
 
 _KEEP_FINISHED_S = 30.0
 
-Incoming = Command | Report | Lease | Results | RecipeWanted
+Incoming = Command | Report | Lease | Results | ExtractionConfigWanted
 """A `Lease` comes in when the bus brings it back unused."""
 
 
 class Outgoing(Struct):
     leases: list[Lease] = field(default_factory=list)
     pages: list[tuple[Page, bytes]] = field(default_factory=list)
-    broadcasts: list[Recall | Recipe] = field(default_factory=list)
+    broadcasts: list[Recall | ExtractionConfig] = field(default_factory=list)
 
 
 class Tick(Struct):
@@ -70,22 +72,22 @@ class Scheduler:
         self._db = db
         self._only = only
         self.fetching = fetch
-        self.post = letters.Post(db, shards)
-        self._steward = Steward(db, settings, self.post) if self.post.leads else None
+        self.router = ShardRouter(db, shards)
+        self._commands = CommandHandler(db, settings, self.router) if self.router.leads else None
         self._merger = Merger(db, shards)
         self._words_wanted = False
         self._frontiers: dict[int, Frontier] = {}
         self._routes = Routes(crawls.load_steering(db))
         self._cookies = Cookies(db, settings.site)
-        self.hosts = HostQueue(dict(sites.load_rests(db, now)))
+        self.hosts = HostHeap(dict(sites.load_rests(db, now)))
         self.backlog = ParseBacklog()
-        robots = RobotsDesk(db)
+        robots = RobotsCache(db)
         self.leases = Leases(db, self.hosts, robots, self._routes, self._cookies, self.backlog)
         self._dispatcher = Dispatcher(
             self.hosts, self.leases, robots, self._routes, self._cookies, self.backlog, self._may_fetch
         )
         self.live = LiveWriter(
-            db, self.post.desk, self.hosts, self.leases, self._dispatcher, self._routes, self.backlog
+            db, self.router.scheduler_id, self.hosts, self.leases, self._dispatcher, self._routes, self.backlog
         )
         self.live.now.only = None if only is None else list(only)
         self.hosts.quiet_since = min(now, self.live.earlier_activity_until)
@@ -96,7 +98,7 @@ class Scheduler:
     @property
     def next_step_at(self) -> float:
         """When there is work to do even if no message comes."""
-        if self.post.arrived or (self._steward and self._steward.purging):
+        if self.router.arrived or (self._commands and self._commands.purging):
             return 0.0
         for frontier in self._frontiers.values():
             if frontier.review_from is not None or frontier.books.hosts_with_news:
@@ -134,15 +136,15 @@ class Scheduler:
             self._merger.merge_all()
 
     def _take_mail(self, out: Outgoing, now: float) -> None:
-        if not inbox.has_messages(self._db, self.post.shards):
+        if not inbox.has_messages(self._db, self.router.shards):
             return
-        self.post.collect()
+        self.router.collect()
         for key, frontier in self._frontiers.items():
-            edges = (each for each in self.post.arrived if isinstance(each, letters.Edges) and each.crawl_key == key)
+            edges = (each for each in self.router.arrived if isinstance(each, letters.Edges) and each.crawl_key == key)
             frontier.prefetch(chain.from_iterable(each.targets for each in edges))
         self._read_letters(out, now)
-        if self._steward:
-            self._steward.obey_inbox(now)
+        if self._commands:
+            self._commands.obey_inbox(now)
             self._read_letters(out, now)
 
     def _take_messages(self, messages: Sequence[Incoming], out: Outgoing, now: float) -> None:
@@ -152,38 +154,42 @@ class Scheduler:
                 for result in message.results:
                     frontier = self._frontiers.get(result.page.crawl.key)
                     # Work that was given out before the shards moved is done again by their new owner.
-                    if frontier and (self.post.alone or self.post.owns(host_of(result.page.url))):
+                    if frontier and (self.router.alone or self.router.owns(host_of(result.page.url))):
                         results.setdefault(frontier, []).append(result)
             elif isinstance(message, Report):
                 self.leases.report(message, now)
             elif isinstance(message, Lease):
                 self.leases.returned(message.id)
-            elif isinstance(message, RecipeWanted):
+            elif isinstance(message, ExtractionConfigWanted):
                 if (recipe := self._recipe(message.crawl_key)) not in out.broadcasts:
                     out.broadcasts.append(recipe)
-            elif self._steward:
-                self._steward.obey(message, now)
-        if self._steward:
-            self._steward.send_seeds()
+            elif self._commands:
+                self._commands.obey(message, now)
+        if self._commands:
+            self._commands.send_seeds()
             self._read_letters(out, now)
         for frontier, batch in results.items():
             # After the reports, since a result may overtake the report that announces it.
             for result in batch:
                 self.backlog.arrived(frontier, result.page)
-            if frontier.crawl.options.max_pages is not None and not self.post.alone:
+            if frontier.crawl.options.max_pages is not None and not self.router.alone:
                 # A page limit stays exact because the schedulers count towards it in turn.
                 self._db.guard("page limits")
                 frontier.books.count_again()
             if frontier.crawl.state != "deleted":
                 record_all(frontier, batch)
 
-    def _recipe(self, crawl_key: int) -> Recipe:
+    def _recipe(self, crawl_key: int) -> ExtractionConfig:
         crawl = crawls.crawl_by_key(self._db, crawl_key)
-        return recipe_of(crawl.options, crawl.key, crawl.recipe) if crawl else Recipe(crawl_key, version=-1)
+        return (
+            extraction_config(crawl.options, crawl.key, crawl.recipe)
+            if crawl
+            else ExtractionConfig(crawl_key, version=-1)
+        )
 
     def _read_letters(self, out: Outgoing, now: float) -> None:
-        while self.post.arrived:
-            letter = self.post.arrived.popleft()
+        while self.router.arrived:
+            letter = self.router.arrived.popleft()
             if isinstance(letter, letters.SteeringChanged):
                 self._routes.steering = crawls.load_steering(self._db)
                 self._felt_at_once(out, now)
@@ -199,8 +205,8 @@ class Scheduler:
                 frontier.add_seeds(letter.roles)
             elif isinstance(letter, letters.LoopFound):
                 outcomes.fail_in_loop(frontier, letter.url)
-            elif isinstance(letter, letters.RobotsErrand):
-                self.leases.take_errand(frontier, letter, now)
+            elif isinstance(letter, letters.RobotsRedirected):
+                self.leases.take_robots_fetch(frontier, letter, now)
             elif letter.redirect:
                 outcomes.take_redirect(frontier, letter, self._cookies.header)
             else:
@@ -236,9 +242,9 @@ class Scheduler:
         self.backlog.tick(tick.parsers_quiet)
         self.hosts.drop_idle(now)
         self.hosts.load_some(now, _HOSTS_PER_TICK)
-        if self._steward and self.fetching:
-            self._steward.start_due_recrawls(now, self._works_on)
-        if not self.post.alone:
+        if self._commands and self.fetching:
+            self._commands.start_due_recrawls(now, self._works_on)
+        if not self.router.alone:
             for frontier in self._frontiers.values():
                 if frontier.crawl.options.max_pages is not None and not frontier.done:
                     frontier.books.count_again()
@@ -280,11 +286,11 @@ class Scheduler:
         else:
             self._merger.keep_up(now)
         self._words_wanted = False
-        self.post.flush()
-        if self._steward:
-            self._steward.close_books(self._merger, now)
+        self.router.flush()
+        if self._commands:
+            self._commands.close_books(self._merger, now)
             self._read_letters(out, now)
-            self.post.flush()
+            self.router.flush()
         for frontier in frontiers:
             if self._works_on(frontier.crawl) and self.backlog.wants_outdated(frontier):
                 out.pages += self.backlog.outdated_pages(frontier)
@@ -297,7 +303,7 @@ class Scheduler:
             crawl = crawls.crawl_by_key(self._db, key)
             if crawl is None or crawl.state == "deleted":
                 return None
-            frontier = self._frontiers[key] = Frontier(self._db, crawl, self.post)
+            frontier = self._frontiers[key] = Frontier(self._db, crawl, self.router)
             if self._works_on(crawl):
                 self.hosts.scan(frontier)
         return self._frontiers[key]

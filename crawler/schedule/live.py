@@ -4,11 +4,11 @@ import heapq
 import logging
 import time
 
-from crawler.schedule.dispatch import Dispatcher
-from crawler.schedule.hosts import NEVER, Host, HostQueue
-from crawler.schedule.leases import Leases
-from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.routes import Routes
+from crawler.schedule.leasing.backlog import ParseBacklog
+from crawler.schedule.leasing.dispatch import Dispatcher
+from crawler.schedule.leasing.leases import Leases
+from crawler.schedule.politeness.hosts import NEVER, Host, HostHeap
+from crawler.schedule.politeness.routes import Routes
 from crawler.store.database import Database
 from crawler.store.queries.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
 
@@ -24,15 +24,15 @@ class LiveWriter:
     def __init__(
         self,
         db: Database,
-        desk: int,
-        hosts: HostQueue,
+        scheduler_id: int,
+        hosts: HostHeap,
         leases: Leases,
         dispatcher: Dispatcher,
         routes: Routes,
         backlog: ParseBacklog,
     ) -> None:
         self._db = db
-        self._desk = desk
+        self._scheduler_id = scheduler_id
         self._hosts = hosts
         self._leases = leases
         self._dispatcher = dispatcher
@@ -69,11 +69,11 @@ class LiveWriter:
         self._warn(now)
         live.hosts = self._host_rows(now, max(now - live.at, 1e-3))
         live.proxies, live.at = self._routes.snapshot(), now
-        save_live(self._db, self._desk, live)
+        save_live(self._db, self._scheduler_id, live)
 
     def sign_off(self, now: float) -> None:
         with self._db.transaction():
-            save_live(self._db, self._desk, Live(now, now if self._was_active else self.now.active_at))
+            save_live(self._db, self._scheduler_id, Live(now, now if self._was_active else self.now.active_at))
 
     def _warn(self, now: float) -> None:
         starved = sorted(self._dispatcher.starved_pools)

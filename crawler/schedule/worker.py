@@ -11,7 +11,7 @@ import msgspec
 from crawler.bus.base import LEASE_TTL_S, Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import CONTENT_TYPE, BadMessage, Opener, Part, seal, seal_page
 from crawler.errors import UsageError
-from crawler.messages import LEASE_WORK_S, Lease, Recall, RecipeWanted, Report, Results
+from crawler.messages import LEASE_WORK_S, ExtractionConfigWanted, Lease, Recall, Report, Results
 from crawler.schedule.core import Incoming, Outgoing, Scheduler, Tick
 from crawler.schedule.seed_messages import open_seeds
 from crawler.settings import Settings
@@ -26,7 +26,7 @@ _RELAXED_GATHER_S = 0.1
 _PARTS_TIMEOUT_S = 60.0
 _STALL_S = 6.0
 
-_open_report = Opener[Report | Lease | RecipeWanted](Report | Lease | RecipeWanted)
+_open_report = Opener[Report | Lease | ExtractionConfigWanted](Report | Lease | ExtractionConfigWanted)
 _open_results = Opener[Results | Part](Results | Part)
 
 log = logging.getLogger(__name__)
@@ -61,10 +61,10 @@ class SchedulerWorker:
 
     async def run(self, until: Callable[[], bool]) -> None:
         """Work until the condition holds after a step."""
-        post = self.core.post
-        self._bus.consume(Queue.REPORTS, self._receiver(_open_report), prefetch=2000, desk=post.desk)
-        self._bus.consume(Queue.RESULTS, self._receiver(_open_results), prefetch=64, desk=post.desk)
-        if post.leads:
+        router = self.core.router
+        self._bus.consume(Queue.REPORTS, self._receiver(_open_report), prefetch=2000, desk=router.scheduler_id)
+        self._bus.consume(Queue.RESULTS, self._receiver(_open_results), prefetch=64, desk=router.scheduler_id)
+        if router.leads:
             self._bus.consume(Queue.SEEDS, self._receiver(open_seeds), prefetch=64)
         if self._embedded:
             self.core.fetching = self._fetch
@@ -92,7 +92,7 @@ class SchedulerWorker:
         while not watching.done():
             now, took_s = self._now(), 0.0
             busy = self._messages or self._tick or self.core.next_step_at <= now or now - stepped_at >= _TICK_S * 2
-            if busy or inbox.has_messages(self._db, self.core.post.shards):
+            if busy or inbox.has_messages(self._db, self.core.router.shards):
                 self._step(now)
                 stepped_at, took_s = now, self._now() - now
             if until():
@@ -111,7 +111,7 @@ class SchedulerWorker:
         messages, deliveries, tick = self._messages, self._deliveries, self._tick
         self._messages, self._deliveries, self._tick = [], [], None
         out = self.core.step(messages, now, tick)
-        if not self.core.post.alone and self._now() - now > _STALL_S:
+        if not self.core.router.alone and self._now() - now > _STALL_S:
             out.leases.clear()  # Their hosts may be another scheduler's by now. If not, the leases count as lost.
         self._send(out)
         for delivery in deliveries:
@@ -142,11 +142,11 @@ class SchedulerWorker:
                 for each in deliveries:
                     each.reject()
                 return
-            if isinstance(message, Lease) and message.crawl.desk != self.core.post.desk:
+            if isinstance(message, Lease) and message.crawl.scheduler_id != self.core.router.scheduler_id:
                 # Every unused lease comes back to the first desk.
-                self._bus.send(Queue.REPORTS, seal(message), delivery.ack, message.crawl.desk)
+                self._bus.send(Queue.REPORTS, seal(message), delivery.ack, message.crawl.scheduler_id)
                 return
-            self._heard_parsers |= isinstance(message, Results | RecipeWanted)
+            self._heard_parsers |= isinstance(message, Results | ExtractionConfigWanted)
             self._messages.append(message)
             self._deliveries += deliveries
             self._news.set()

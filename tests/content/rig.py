@@ -2,7 +2,7 @@
 
 from crawler.commands import Seeds
 from crawler.inputs.seeds import parse_seed
-from crawler.messages import Fault, Outcome, Page, Recipe, RecipeWanted, Report, Result, Results
+from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Fault, Outcome, Page, Report, Result, Results
 from crawler.operations.results import reading, search
 from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
@@ -36,7 +36,7 @@ class Rig:
     def work(self, name="default", messages=(), steps=10**9, most_reparsed=None):
         """Until the crawl is finished, or for some steps, after which what is in flight is lost."""
         assert self.db.try_lock()
-        scheduler, recipe = Scheduler(self.db, self.settings, self._now, only={name}), Recipe()
+        scheduler, recipe = Scheduler(self.db, self.settings, self._now, only={name}), ExtractionConfig()
         for _ in range(steps):
             self._now += 1
             out = scheduler.step(messages, self._now, Tick(True, 1, 1))
@@ -46,8 +46,8 @@ class Rig:
             for lease in out.leases:
                 messages.append(Report(lease.id, [self._fetch(lease, task.url, pages) for task in lease.tasks], [], 0))
             if any(page.crawl.recipe > recipe.version for page, _ in pages):
-                later = scheduler.step([RecipeWanted(pages[0][0].crawl.key)], self._now)
-                (recipe,) = (each for each in later.broadcasts if isinstance(each, Recipe))
+                later = scheduler.step([ExtractionConfigWanted(pages[0][0].crawl.key)], self._now)
+                (recipe,) = (each for each in later.broadcasts if isinstance(each, ExtractionConfig))
                 pages += later.pages
                 messages += later.leases
             extractor = Extractor(recipe)

@@ -6,7 +6,7 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.messages import MAX_ADDRESS_CHARS, Content, CrawlRef, Listing, Page, Recipe
+from crawler.messages import MAX_ADDRESS_CHARS, Content, CrawlRef, ExtractionConfig, Listing, Page
 from crawler.parse import document
 from crawler.parse.addresses import address_at, find_addresses
 from crawler.parse.extract import Extractor
@@ -17,7 +17,7 @@ from crawler.web.urls import normalize
 from tests.fuzz.inputs import bounded, damaged, soup
 
 URL = "http://a.test/folder/page"
-EXTRACTOR = Extractor(Recipe(keywords=("heron",), focus="contacts"))
+EXTRACTOR = Extractor(ExtractionConfig(keywords=("heron",), focus="contacts"))
 TAGS = [
     "div",
     "p",

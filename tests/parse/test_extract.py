@@ -8,7 +8,7 @@ import pytest
 from lxml import etree
 
 from crawler.errors import CrawlerError, UsageError
-from crawler.messages import Content, Recipe
+from crawler.messages import Content, ExtractionConfig
 from crawler.parse.document import read_document
 from crawler.parse.extract import Extractor
 from crawler.parse.fields import check_rules
@@ -22,7 +22,7 @@ def page(markup, is_html=True):
 
 
 def extract(markup, *plugins, **recipe):
-    return Extractor(Recipe(**recipe), plugins).extract(page(markup))
+    return Extractor(ExtractionConfig(**recipe), plugins).extract(page(markup))
 
 
 def test_every_part_of_the_content():
@@ -46,7 +46,7 @@ def test_every_part_of_the_content():
 
 @pytest.mark.parametrize("is_html", [True, False])
 def test_an_empty_page_gives_nothing_and_no_note(is_html):
-    recipe = Recipe(keywords=("owl",), text="main", focus="contacts", fields={"head": "css:h1"})
+    recipe = ExtractionConfig(keywords=("owl",), text="main", focus="contacts", fields={"head": "css:h1"})
     content = Extractor(recipe).extract(page("", is_html))
     assert (content.words, content.keywords, content.fields, content.note) == (b"", [], {"head": None}, "")
 
@@ -301,4 +301,4 @@ def test_plain_text_is_all_main_text():
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "trafilatura", None)
     with pytest.raises(CrawlerError, match=r'pip install "\.\[main-text\]"'):
-        Extractor(Recipe(text="main"))
+        Extractor(ExtractionConfig(text="main"))

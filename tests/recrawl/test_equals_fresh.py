@@ -12,7 +12,7 @@ from crawler.commands import Recrawl, Seeds
 from crawler.download.fetcher import Response
 from crawler.download.responses import read_response
 from crawler.export.changes import text_difference
-from crawler.messages import Recipe, Report, Result, Results, Seed
+from crawler.messages import ExtractionConfig, Report, Result, Results, Seed
 from crawler.operations.monitoring.status import status
 from crawler.operations.results.reading import table
 from crawler.parse.extract import Extractor
@@ -23,7 +23,7 @@ from crawler.store import open_store
 
 ORIGIN = "http://site.test"
 OPTIONS = {"rate": None, "keywords": ["heron", "otter lynx"]}
-EXTRACTOR = Extractor(Recipe(keywords=("heron", "otter lynx")))
+EXTRACTOR = Extractor(ExtractionConfig(keywords=("heron", "otter lynx")))
 
 paths = st.sampled_from(["/", "/a", "/b", "/c", "/d", "/e"])
 phrases = st.lists(st.sampled_from(["heron", "otter", "lynx", "one@example.org", "two@example.org"]), max_size=4)

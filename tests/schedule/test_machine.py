@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from crawler.commands import Cancel, Pause, Resume
-from crawler.schedule import core, frontier, hosts
+from crawler.schedule import core
+from crawler.schedule.frontier import graph
+from crawler.schedule.politeness import hosts
 from tests.schedule.model import HOMES, URLS, host_of, webs
 from tests.schedule.world import Weather, World
 
@@ -53,7 +55,7 @@ class Crawls(RuleBasedStateMachine):
     )
     def begin(self, web, seed, cramped, weather, options, schedulers):
         if cramped:
-            for module, name in ((core, "MAX_CACHED_URLS"), (hosts, "MAX_HOSTS"), (frontier, "_REVIEW_BATCH")):
+            for module, name in ((core, "MAX_CACHED_URLS"), (hosts, "MAX_HOSTS"), (graph, "_REVIEW_BATCH")):
                 self.stack.enter_context(mock.patch.object(module, name, 2))
         self.web, self.world = web, World(self.stack.enter_context(TemporaryDirectory()), web, seed, schedulers)
         self.stack.callback(self.world.close)

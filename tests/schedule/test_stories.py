@@ -7,8 +7,10 @@ import pytest
 from crawler.bus.codec import BadMessage, seal
 from crawler.commands import Cancel, Delete, Pause, Recrawl, Reparse, Resume, Seeds
 from crawler.messages import Fault, Report, Results, Seed
-from crawler.schedule import frontier, hosts, parsing
 from crawler.schedule.core import Scheduler, Tick
+from crawler.schedule.frontier import graph
+from crawler.schedule.leasing import backlog
+from crawler.schedule.politeness import hosts
 from crawler.schedule.seed_messages import open_seeds
 from crawler.settings import Settings
 from tests.schedule.model import Resource, Robots, Web
@@ -150,7 +152,7 @@ def test_the_retries_of_many_broken_pages_do_not_give_up_a_healthy_site(world_of
 
 
 def test_a_redirect_that_was_turned_round_is_no_loop(world_of, monkeypatch):
-    monkeypatch.setattr(frontier, "_REVIEW_BATCH", 1)
+    monkeypatch.setattr(graph, "_REVIEW_BATCH", 1)
     first, last = A + "a", A + "z"
     between = tuple(f"{A}m{number}.jpg" for number in range(100))
     world = world_of({first: Resource(links=between), last: Resource(301, location=first)})
@@ -163,7 +165,7 @@ def test_a_redirect_that_was_turned_round_is_no_loop(world_of, monkeypatch):
 
 
 def test_pages_that_go_from_full_hosts_do_not_keep_a_recrawl_from_the_later_hosts(world_of, monkeypatch):
-    monkeypatch.setattr(frontier, "_REVIEW_BATCH", 1)
+    monkeypatch.setattr(graph, "_REVIEW_BATCH", 1)
     homes = [f"http://h{number:02}.test/" for number in range(30)]
     world = world_of({home: Resource(links=tuple(f"{home}{n}.jpg" for n in range(20))) for home in homes})
     world.seed(*homes, rate=None, max_pages_per_host=1)
@@ -234,7 +236,7 @@ def test_an_http_seed_that_claims_to_be_bare_fails_like_any_other(world_of):
 
 
 def test_a_deleted_crawl_s_pages_at_the_parsers_hold_up_no_other(world_of, monkeypatch):
-    monkeypatch.setattr(parsing, "PAGES_PER_PARSER", 1)
+    monkeypatch.setattr(backlog, "PAGES_PER_PARSER", 1)
     world = world_of({A: Resource(), B: Resource()})
     world.seed(A, crawl="unwanted", rate=None)
     world.run_until(lambda: world.leader.backlog.full, step_s=0.005)
@@ -324,7 +326,7 @@ def test_a_long_crawl_delay_holds_from_one_round_to_the_next(world_of):
 
 
 def test_the_scheduler_rests_while_the_last_stored_pages_are_with_the_parsers(world_of, monkeypatch):
-    monkeypatch.setattr(parsing, "_REPARSE_BATCH", 4)
+    monkeypatch.setattr(backlog, "_REPARSE_BATCH", 4)
     world = world_of(star(A, 5))
     world.seed(A, rate=None)
     world.finish()
@@ -367,7 +369,7 @@ def test_a_keyword_that_postgresql_could_not_store_is_refused(keyword):
 
 @pytest.mark.parametrize("go_on", [Resume, Recrawl])
 def test_a_cancelled_recrawl_that_is_taken_up_again_finds_every_change(world_of, monkeypatch, go_on):
-    monkeypatch.setattr(frontier, "_REVIEW_BATCH", 2)
+    monkeypatch.setattr(graph, "_REVIEW_BATCH", 2)
     world = world_of(star(A, 8))
     world.seed(A)
     world.finish()

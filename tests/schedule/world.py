@@ -151,7 +151,7 @@ class World:
     def _send(self, lease, message, at):
         for _ in range(0 if self._happens(self.weather.lost) else 1 + self._happens(self.weather.twice)):
             delay_s = self._random.choice([0.3, 2, 20]) if self._happens(self.weather.late) else 0.001
-            heapq.heappush(self._mail, (at + delay_s, next(self._order), at, message, lease.crawl.desk))
+            heapq.heappush(self._mail, (at + delay_s, next(self._order), at, message, lease.crawl.scheduler_id))
 
     def _download(self, lease, now):
         next_at = now + lease.wait_s
@@ -166,7 +166,7 @@ class World:
             done.append((at + takes_s, outcome))
             heapq.heappush(slots, at + takes_s)
             last_at, next_at = at, at + lease.interval_s
-            if outcome.passing:
+            if outcome.transient:
                 closes_at = min(closes_at, at + takes_s)
         first_at, told_until = min(max(end for end, _ in done), closes_at + 0.5), 0
         for at in sorted({first_at, *(end for end, _ in done if end > first_at)}):

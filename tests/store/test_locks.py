@@ -33,7 +33,7 @@ def test_a_forget_and_a_reparse_do_not_wait_for_each_other(postgres_url):
             for rank, db in enumerate((one, two))
         )
         ours, theirs = (
-            next(f"http://{number}.test/" for number in count() if each.post.owns(f"{number}.test"))
+            next(f"http://{number}.test/" for number in count() if each.router.owns(f"{number}.test"))
             for each in (leader, other)
         )
         leader.step([Seeds("default", [Seed(ours, ours), Seed(theirs, theirs)], {})], time.time())

@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from crawler.messages import Task
-from crawler.schedule.frontier import Frontier
+from crawler.schedule.frontier.graph import Frontier
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES

@@ -21,9 +21,10 @@ from crawler.commands import (
     SteeringCommand,
     Visit,
 )
-from crawler.messages import Recipe, Seed
-from crawler.schedule.letters import CrawlChanged, EmailForgotten, NewSeeds, Post, SteeringChanged, WordsWanted
-from crawler.schedule.routes import steer
+from crawler.messages import ExtractionConfig, Seed
+from crawler.schedule.politeness.routes import steer
+from crawler.schedule.sharding.messages import CrawlChanged, EmailForgotten, NewSeeds, SteeringChanged, WordsWanted
+from crawler.schedule.sharding.router import ShardRouter
 from crawler.settings import CrawlOptions, Settings
 from crawler.store.database import Database
 from crawler.store.queries import changes, crawls, inbox, sites, words
@@ -36,9 +37,9 @@ _STEP_SEEDS = 50_000
 _STEP_COMMANDS = 1000
 
 
-def recipe_of(options: CrawlOptions, crawl_key: int = 0, version: int = 0) -> Recipe:
+def extraction_config(options: CrawlOptions, crawl_key: int = 0, version: int = 0) -> ExtractionConfig:
     extracted = (options.keywords, options.text, options.focus, options.fields, options.user_words, options.stop_words)
-    return Recipe(crawl_key, version, *extracted)
+    return ExtractionConfig(crawl_key, version, *extracted)
 
 
 def _selection(options: CrawlOptions) -> tuple[object, ...]:
@@ -48,13 +49,13 @@ def _selection(options: CrawlOptions) -> tuple[object, ...]:
     return (*filters, *limits, options.allow_network, options.typed_endpoints)
 
 
-class Steward:
+class CommandHandler:
     """The only writer of `crawls` and of the steering. The owners of the shards follow by letter."""
 
-    def __init__(self, db: Database, settings: Settings, post: Post) -> None:
+    def __init__(self, db: Database, settings: Settings, router: ShardRouter) -> None:
         self._db = db
         self._settings = settings
-        self._post = post
+        self._router = router
         self._seeds: dict[tuple[int, int], list[Seed]] = {}
         """By the id and key of their crawl."""
         self.purging = True
@@ -76,10 +77,10 @@ class Steward:
             }
             by_shard: dict[int, dict[str, Role]] = {}
             for url in sorted(roles):
-                shard = self._post.desk if self._post.alone else shard_of(host_of(url))
+                shard = self._router.scheduler_id if self._router.alone else shard_of(host_of(url))
                 by_shard.setdefault(shard, {})[url] = roles[url]
             for shard, share in by_shard.items():
-                self._post.send(shard, NewSeeds(crawl_key, share))
+                self._router.send(shard, NewSeeds(crawl_key, share))
         self._seeds.clear()
 
     def obey(self, command: Command, now: float) -> None:
@@ -87,7 +88,7 @@ class Steward:
         if isinstance(command, Seeds):
             self._seed(command, now)
         elif isinstance(command, Forget):
-            self._post.tell_all(EmailForgotten(0, command.email))
+            self._router.tell_all(EmailForgotten(0, command.email))
         elif not isinstance(command, CrawlCommand):
             self._steer(command)
         elif crawl := crawls.find_crawl(self._db, command.crawl):
@@ -103,13 +104,13 @@ class Steward:
         for crawl in crawls.crawls_out_of_work(db):
             merger.merge_all()
             if not words.is_merged(db, crawl.id):
-                self._post.tell_all(WordsWanted(crawl.key))
+                self._router.tell_all(WordsWanted(crawl.key))
                 continue
             crawl.finished_at = now
             if crawl.state != "cancelled":  # A cancelled recrawl may be resumed.
                 crawl.recrawl = None
             self._save(crawl)
-        if self.purging or not self._post.alone:
+        if self.purging or not self._router.alone:
             deleted = crawls.crawls_to_purge(db)
             self.purging = bool(deleted)
             if deleted:
@@ -124,7 +125,7 @@ class Steward:
             defaults = CrawlOptions().changed(self._settings.crawl | ({} if rate is UNSET else {"rate": rate}))
             options = defaults.changed(command.changes, command.reset)
             crawl = crawls.create_crawl(db, command.crawl, options, now)
-            crawl.recipe = int(recipe_of(options) != Recipe())
+            crawl.recipe = int(extraction_config(options) != ExtractionConfig())
             self._save(crawl)
         for url in command.proxies:
             if url not in crawls.load_steering(db).pools.get(command.crawl, ()):
@@ -142,7 +143,7 @@ class Steward:
             return
         review, reparse = (
             _selection(options) != _selection(crawl.options),
-            recipe_of(options) != recipe_of(crawl.options),
+            extraction_config(options) != extraction_config(crawl.options),
         )
         crawl.options, crawl.recipe = options, crawl.recipe + reparse
         if review or reparse:
@@ -186,11 +187,11 @@ class Steward:
         steering = crawls.load_steering(self._db)
         steer(steering, command)
         crawls.save_steering(self._db, steering)
-        self._post.tell_all(SteeringChanged(0))
+        self._router.tell_all(SteeringChanged(0))
         if isinstance(command, SetRate) and command.pattern is None:
             for crawl in crawls.all_crawls(self._db):
                 self._change_options(crawl, crawl.options.changed({"rate": command.rate}))
 
     def _save(self, crawl: CrawlRecord, *, review: bool = False) -> None:
         crawls.save_crawl(self._db, crawl)
-        self._post.tell_all(CrawlChanged(crawl.key, review))
+        self._router.tell_all(CrawlChanged(crawl.key, review))

@@ -1,7 +1,7 @@
 """The pages that are with the parsers: fresh ones, and stored ones to be parsed again."""
 
 from crawler.messages import Page
-from crawler.schedule.frontier import Frontier
+from crawler.schedule.frontier.graph import Frontier
 from crawler.settings import MAX_PAGE_BYTES
 from crawler.store.queries.urls import Entry
 from crawler.web.urls import host_of

@@ -7,9 +7,9 @@ from itertools import islice
 
 from msgspec import Struct, field
 
-from crawler.schedule.frontier import Frontier
-from crawler.schedule.origins import Errand, Origin
-from crawler.schedule.pace import Pace
+from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.politeness.pace import Pace
+from crawler.schedule.politeness.robots import Origin, RobotsFetch
 
 MAX_HOSTS = 10_000
 NEVER = math.inf
@@ -38,7 +38,7 @@ class Host(Struct, eq=False):
     name: str
     pace: Pace
     lanes: dict[Frontier, Lane] = field(default_factory=dict)
-    errands: list[Errand] = field(default_factory=list)
+    robots_fetches: list[RobotsFetch] = field(default_factory=list)
     look_at: float = NEVER
     leased: bool = False
     """A lease may still start requests. There is one such lease at a time, which is what keeps the pace."""
@@ -57,12 +57,12 @@ class Host(Struct, eq=False):
         return not (
             self.leased
             or self.open_requests
-            or self.errands
+            or self.robots_fetches
             or any(lane.due_at < NEVER or any(o.asking for o in lane.origins.values()) for lane in self.lanes.values())
         )
 
 
-class HostQueue:
+class HostHeap:
     def __init__(self, rests: dict[str, float]) -> None:
         self.by_name: dict[str, Host] = {}
         self.quiet_since = 0.0
@@ -140,7 +140,7 @@ class HostQueue:
         self._scan_again -= frontiers
         for host in self.by_name.values():
             host.lanes = {frontier: lane for frontier, lane in host.lanes.items() if frontier not in frontiers}
-            host.errands = [errand for errand in host.errands if errand.frontier not in frontiers]
+            host.robots_fetches = [fetch for fetch in host.robots_fetches if fetch.frontier not in frontiers]
 
     def under_crawl_delay(self, now: float) -> set[Frontier]:
         """The finished crawls that know of a Crawl-delay which may still bind."""

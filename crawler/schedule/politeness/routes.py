@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute, SteeringCommand
 from crawler.messages import Fault, Outcome
-from crawler.schedule.pace import backoff_s
+from crawler.schedule.politeness.pace import backoff_s
 from crawler.settings import DIRECT, Steering
 from crawler.store.queries.crawls import ProxyNow
 from crawler.web.hosts import best_pattern

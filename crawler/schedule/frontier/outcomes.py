@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from crawler.messages import REDIRECT_STATUSES, Fault, Outcome
-from crawler.schedule.frontier import MAX_HOPS, NO_HTTPS, NO_SITEMAP, Frontier
-from crawler.schedule.letters import Edges, LoopFound
-from crawler.schedule.origins import Refusal, refusal_for
-from crawler.schedule.pace import backoff_s
-from crawler.schedule.results import drop_page
+from crawler.schedule.frontier.graph import MAX_HOPS, NO_HTTPS, NO_SITEMAP, Frontier
+from crawler.schedule.frontier.results import drop_page
+from crawler.schedule.politeness.pace import backoff_s
+from crawler.schedule.politeness.robots import Refusal, refusal_for
+from crawler.schedule.sharding.messages import Edges, LoopFound
 from crawler.store.queries.urls import Entry
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of, normalize, redirect_target
@@ -23,7 +23,7 @@ HasCookie = Callable[[Frontier, str], object]
 
 def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCookie, now: float) -> None:
     books = frontier.books
-    if outcome.passing and entry.attempts < frontier.crawl.options.retries:
+    if outcome.transient and entry.attempts < frontier.crawl.options.retries:
         entry.attempts += 1
         entry.due_at = now + backoff_s(entry.attempts)
         books.move(entry, "pending", detail=f"to be tried again after: {outcome.fault or f'http {outcome.status}'}")
@@ -40,7 +40,7 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
     elif outcome.status in REDIRECT_STATUSES and outcome.location is not None:
         drop_page(frontier, entry)
         _redirect(frontier, entry, redirect_target(entry.url, outcome.location), has_cookie)
-    elif entry.role == "guessed sitemap" and not outcome.passing:
+    elif entry.role == "guessed sitemap" and not outcome.transient:
         drop_page(frontier, entry)
         books.move(entry, "skipped", NO_SITEMAP)
     else:
@@ -82,7 +82,7 @@ def take_redirect(frontier: Frontier, edges: Edges, has_cookie: HasCookie) -> No
     """The owner of the target looks for a loop, so the last redirect of one to be recorded sees all the others."""
     frontier.offer(edges)
     (target,) = edges.targets
-    if not frontier.post.owns(host_of(target)) or (start := frontier.look_up(target)) is None:
+    if not frontier.router.owns(host_of(target)) or (start := frontier.look_up(target)) is None:
         return
     if start.reason == NO_HTTPS:
         # The site insists on https, so that is where the seed must fail or succeed.
@@ -94,7 +94,7 @@ def take_redirect(frontier: Frontier, edges: Edges, has_cookie: HasCookie) -> No
             start.revisits += 1
         else:
             for member in loop:
-                frontier.post.send(shard_of(member.host), LoopFound(edges.crawl_key, member.url))
+                frontier.router.send(shard_of(member.host), LoopFound(edges.crawl_key, member.url))
 
 
 def fail_in_loop(frontier: Frontier, url: str) -> None:

@@ -10,9 +10,10 @@ from itertools import filterfalse
 
 from msgspec.structs import replace
 
-from crawler.messages import PASSING_STATUSES, CrawlRef, FetchRules
-from crawler.schedule.admission import WANTED, Admission
-from crawler.schedule.letters import Edges, Post
+from crawler.messages import TRANSIENT_STATUSES, CrawlRef, FetchRules
+from crawler.schedule.frontier.admission import WANTED, Admission
+from crawler.schedule.sharding.messages import Edges
+from crawler.schedule.sharding.router import ShardRouter
 from crawler.store.database import Database
 from crawler.store.queries import sites
 from crawler.store.queries.crawls import CrawlRecord
@@ -38,11 +39,11 @@ _MAX_SENT_RANKS = 100_000
 class Frontier:
     """The part of the crawl that lies in this scheduler's shards."""
 
-    def __init__(self, db: Database, crawl: CrawlRecord, post: Post) -> None:
+    def __init__(self, db: Database, crawl: CrawlRecord, router: ShardRouter) -> None:
         self.db = db
-        self.post = post
-        self.books = UrlTable(db, crawl.id, post.shards)
-        self.pages = PageWriter(db, crawl.id, post.shards)
+        self.router = router
+        self.books = UrlTable(db, crawl.id, router.shards)
+        self.pages = PageWriter(db, crawl.id, router.shards)
         self.taken: dict[str, set[str]] = {}
         """By host, the pending URLs that are with a downloader or a parser. Only memory knows them."""
         self.taken_count = 0
@@ -63,7 +64,7 @@ class Frontier:
         self._endpoints: dict[str, list[tuple[str, int]]] = {}
         for endpoint in options.typed_endpoints:
             self._endpoints.setdefault(endpoint[0], []).append(endpoint)
-        self.ref = CrawlRef(crawl.name, crawl.key, crawl.round, crawl.recipe, self.post.desk)
+        self.ref = CrawlRef(crawl.name, crawl.key, crawl.round, crawl.recipe, self.router.scheduler_id)
         self.may_be_outdated = crawl.recipe > 0
         """Whether a stored page may have been parsed under an older recipe."""
 
@@ -81,7 +82,7 @@ class Frontier:
     def look_up(self, url: str) -> Entry | None:
         """An entry of any shard. Another scheduler's is only to be read."""
         url = stored_form(self.db, url)
-        return self.books.get(url) if self.post.owns(host_of(url)) else read_entry(self.db, self.crawl.id, url)
+        return self.books.get(url) if self.router.owns(host_of(url)) else read_entry(self.db, self.crawl.id, url)
 
     # What the user asks for
 
@@ -198,10 +199,10 @@ class Frontier:
 
     def prefetch(self, urls: Iterable[str]) -> None:
         """Read in one query what a batch of results or letters will need."""
-        limit, post = self.db.max_url_chars, self.post
+        limit, router = self.db.max_url_chars, self.router
         urls = set(filterfalse(self.books.cached.__contains__, urls)).difference(self._sent_ranks)
         if limit is not None:
-            urls = [url for url in urls if len(url) <= limit and (post.alone or post.owns(host_of(url)))]
+            urls = [url for url in urls if len(url) <= limit and (router.alone or router.owns(host_of(url)))]
         self.books.load(urls)
 
     def wants_sitemaps_of(self, entry: Entry) -> bool:
@@ -234,10 +235,10 @@ class Frontier:
 
     def _keep_ours(self, edges: Edges, targets: list[str]) -> list[str]:
         """Send the targets in other shards to their owners, unless those have had as low a rank from us before."""
-        limit, post = self.db.max_url_chars, self.post
+        limit, router = self.db.max_url_chars, self.router
         if limit is not None and max(map(len, targets), default=0) > limit:
             targets = [stored_form(self.db, url) for url in targets]
-        if post.alone:
+        if router.alone:
             return targets
         if len(self._sent_ranks) > _MAX_SENT_RANKS:
             self._sent_ranks.clear()
@@ -247,13 +248,13 @@ class Frontier:
         for url in targets:
             if url in sent and sent[url] <= rank and not edges.redirect and url not in edges.preferred:
                 continue
-            if holds(post.shards, shard := shard_of(host_of(url))):
+            if holds(router.shards, shard := shard_of(host_of(url))):
                 ours.append(url)
             else:
                 sent[url] = min(rank, sent.get(url, rank))
                 theirs.setdefault(shard, []).append(url)
         for shard, urls in theirs.items():
-            post.send(shard, replace(edges, targets=urls, preferred=edges.preferred.intersection(urls)))
+            router.send(shard, replace(edges, targets=urls, preferred=edges.preferred.intersection(urls)))
         return ours
 
     def _add(self, url: str, depth: int, hops: int, found_on: str, role: Role, priority: int = LATER) -> None:
@@ -316,8 +317,8 @@ class Frontier:
         for _ in range(MAX_HOPS):
             if entry.state != "failed" and entry.redirect:
                 entry = self.look_up(entry.redirect) or entry
-        passing = entry.status is None or entry.status in PASSING_STATUSES
-        if entry.state == "failed" and passing and self.post.owns(entry.host):
+        transient = entry.status is None or entry.status in TRANSIENT_STATUSES
+        if entry.state == "failed" and transient and self.router.owns(entry.host):
             self.pardons += 1
             self.try_again(entry)
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import chain
 
 from crawler.messages import Content, Listing, Result
-from crawler.schedule.frontier import Frontier
-from crawler.schedule.letters import CrawlChanged
-from crawler.schedule.tasks import may_be_sitemap
+from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.leasing.tasks import may_be_sitemap
+from crawler.schedule.sharding.messages import CrawlChanged
 from crawler.store.queries.changes import note_change
 from crawler.store.queries.urls import LAST, Entry
 
@@ -37,7 +37,7 @@ def drop_page(frontier: Frontier, entry: Entry) -> None:
         frontier.books.count_page(entry.host, -1)
         entry.is_page = entry.calm = 0
         if was_full:
-            frontier.post.tell_all(CrawlChanged(frontier.crawl.key, review=True))
+            frontier.router.tell_all(CrawlChanged(frontier.crawl.key, review=True))
     elif not frontier.crawl.round:
         return
     frontier.pages.remove(entry)
@@ -84,7 +84,7 @@ def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Cont
         books.count_page(entry.host)
         frontier.follow_moved_seed(entry)
         if books.counts["page"] == crawl.options.max_pages:
-            frontier.post.tell_all(CrawlChanged(crawl.key, review=True))
+            frontier.router.tell_all(CrawlChanged(crawl.key, review=True))
     if content.follow:
         frontier.offer(frontier.links(entry, links, content.preferred))
 

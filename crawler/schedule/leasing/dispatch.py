@@ -5,15 +5,15 @@ import secrets
 from collections.abc import Callable
 
 from crawler.messages import LEASE_WORK_S, Lease, Task
-from crawler.schedule import outcomes
-from crawler.schedule.admission import WANTED
-from crawler.schedule.frontier import Frontier
-from crawler.schedule.hosts import NEVER, Host, HostQueue, Lane
-from crawler.schedule.leases import Cookies, Held, Leases
-from crawler.schedule.origins import GIVE_UP_FAILURES, Errand, Refusal, RobotsDesk
-from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.routes import Routes
-from crawler.schedule.tasks import needs_browser, task_for
+from crawler.schedule.frontier import outcomes
+from crawler.schedule.frontier.admission import WANTED
+from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.leasing.backlog import ParseBacklog
+from crawler.schedule.leasing.leases import ActiveLease, Cookies, Leases
+from crawler.schedule.leasing.tasks import needs_browser, task_for
+from crawler.schedule.politeness.hosts import NEVER, Host, HostHeap, Lane
+from crawler.schedule.politeness.robots import GIVE_UP_FAILURES, Refusal, RobotsCache, RobotsFetch
+from crawler.schedule.politeness.routes import Routes
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
 from crawler.web.robots import MAX_ROBOTS_BYTES
@@ -35,9 +35,9 @@ _DISALLOWED = Refusal("skipped", "disallowed by robots.txt")
 class Dispatcher:
     def __init__(
         self,
-        hosts: HostQueue,
+        hosts: HostHeap,
         leases: Leases,
-        robots: RobotsDesk,
+        robots: RobotsCache,
         routes: Routes,
         cookies: Cookies,
         backlog: ParseBacklog,
@@ -99,7 +99,7 @@ class Dispatcher:
         for frontier, lane in list(host.lanes.items()):
             if not self._may_fetch(frontier):
                 lane.due_at = NEVER
-            elif lane.due_at <= now and self._has_route(host, frontier, now) and not self._errand_due(host, now):
+            elif lane.due_at <= now and self._has_route(host, frontier, now) and not self._robots_fetch_due(host, now):
                 entries = self._pick(host, lane, now)
                 # Picking may have brought a Crawl-delay to light.
                 if entries and not self._too_early(host, now):
@@ -112,11 +112,11 @@ class Dispatcher:
                 if entries:
                     return None
             again_at = min(again_at, lane.due_at)
-        if errand := self._errand_due(host, now):
-            host.errands.remove(errand)
-            task = Task(errand.url, MAX_ROBOTS_BYTES, "robots", self._cookies.header(errand.frontier, errand.url))
-            return self._lease(host, errand.frontier, [task], errand, now)
-        again_at = min([again_at, *(each.due_at for each in host.errands if self._may_fetch(each.frontier))])
+        if fetch := self._robots_fetch_due(host, now):
+            host.robots_fetches.remove(fetch)
+            task = Task(fetch.url, MAX_ROBOTS_BYTES, "robots", self._cookies.header(fetch.frontier, fetch.url))
+            return self._lease(host, fetch.frontier, [task], fetch, now)
+        again_at = min([again_at, *(each.due_at for each in host.robots_fetches if self._may_fetch(each.frontier))])
         waits_for_proxy = again_at <= now and host.limit == "no working proxy"
         self._hosts.wake(host, max(again_at, now + (_POLL_S if waits_for_proxy else 0.001)))
         return None
@@ -134,8 +134,8 @@ class Dispatcher:
 
     def _frontiers_at(self, host: Host) -> list[Frontier]:
         """The crawls that have work at the host. The strictest of them sets its pace."""
-        # An errand may outlast its crawl.
-        asking = [errand.frontier for errand in host.errands]
+        # A fetch may outlast its crawl.
+        asking = [fetch.frontier for fetch in host.robots_fetches]
         at_work = [*(each for each in host.lanes if not each.done), *asking]
         return list(filter(self._may_fetch, at_work)) or [*host.lanes, *asking]
 
@@ -165,11 +165,11 @@ class Dispatcher:
         self.starved_pools.add(pool)
         return False
 
-    def _errand_due(self, host: Host, now: float) -> Errand | None:
-        for errand in host.errands:
-            frontier = errand.frontier
-            if errand.due_at <= now and self._may_fetch(frontier) and self._has_route(host, frontier, now):
-                return errand
+    def _robots_fetch_due(self, host: Host, now: float) -> RobotsFetch | None:
+        for fetch in host.robots_fetches:
+            frontier = fetch.frontier
+            if fetch.due_at <= now and self._may_fetch(frontier) and self._has_route(host, frontier, now):
+                return fetch
         return None
 
     def _pick(self, host: Host, lane: Lane, now: float) -> list[Entry]:
@@ -227,7 +227,7 @@ class Dispatcher:
                 if not origin.asking or now >= origin.ask_again_at:
                     origin.asking, origin.ask_again_at = True, NEVER
                     url = origin.name + "/robots.txt"
-                    host.errands.append(Errand(frontier, origin, url, entry.role == "bare seed"))
+                    host.robots_fetches.append(RobotsFetch(frontier, origin, url, entry.role == "bare seed"))
                 return False
             if wants_sitemaps:
                 frontier.offer_sitemaps(entry, robots)
@@ -237,7 +237,7 @@ class Dispatcher:
             outcomes.refuse(frontier, entry, refusal)
         return refusal is None
 
-    def _lease(self, host: Host, frontier: Frontier, tasks: list[Task], errand: Errand | None, now: float) -> Lease:
+    def _lease(self, host: Host, frontier: Frontier, tasks: list[Task], fetch: RobotsFetch | None, now: float) -> Lease:
         pool = self._routes.pool_for(frontier.crawl.name, host.name)
         route = None if pool is None else (pool, self._routes.next_of(pool, now))
         lease = Lease(
@@ -253,5 +253,5 @@ class Dispatcher:
             proxy=route[1] if route else None,
         )
         host.leased = True
-        self._leases.held[lease.id] = Held(frontier, host, {task.url for task in tasks}, errand, route)
+        self._leases.held[lease.id] = ActiveLease(frontier, host, {task.url for task in tasks}, fetch, route)
         return lease

@@ -11,8 +11,8 @@ from crawler.messages import Report, Result, Results, Seed
 from crawler.operations.monitoring.status import status
 from crawler.parse.extract import Extractor
 from crawler.parse.reader import read_page
+from crawler.schedule.command_handler import extraction_config
 from crawler.schedule.core import Scheduler
-from crawler.schedule.steward import recipe_of
 from crawler.settings import CrawlOptions, Settings
 from crawler.store import open_store
 
@@ -41,7 +41,7 @@ def respond(url):
 
 
 def test_nul_bytes_and_long_words_stop_no_crawl(store_url, tmp_path):
-    extractor, clock = Extractor(recipe_of(CrawlOptions().changed(OPTIONS))), itertools.count(1000.0)
+    extractor, clock = Extractor(extraction_config(CrawlOptions().changed(OPTIONS))), itertools.count(1000.0)
     seeds = [Seed(path, SITE + path) for path in PAGES if "." not in path]
     with open_store(Settings(data=str(tmp_path), store=store_url), create=True) as db:
         scheduler = Scheduler(db, Settings(), next(clock))

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from crawler.messages import PASSING_STATUSES, Outcome, Recall, Report
-from crawler.schedule import outcomes
-from crawler.schedule.frontier import Frontier
-from crawler.schedule.hosts import Host, HostQueue
-from crawler.schedule.letters import RobotsErrand
-from crawler.schedule.origins import Errand, Origin, RobotsDesk
-from crawler.schedule.parsing import ParseBacklog
-from crawler.schedule.routes import Routes
+from crawler.messages import TRANSIENT_STATUSES, Outcome, Recall, Report
+from crawler.schedule.frontier import outcomes
+from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.leasing.backlog import ParseBacklog
+from crawler.schedule.politeness.hosts import Host, HostHeap
+from crawler.schedule.politeness.robots import Origin, RobotsCache, RobotsFetch
+from crawler.schedule.politeness.routes import Routes
+from crawler.schedule.sharding.messages import RobotsRedirected
 from crawler.settings import SiteRule
 from crawler.store.database import Database
 from crawler.store.queries import sites
@@ -20,13 +20,13 @@ from crawler.store.shards import shard_of
 from crawler.web.urls import host_of, origin_of
 
 if TYPE_CHECKING:
-    from crawler.schedule.cookies import Jars
+    from crawler.schedule.leasing.cookies import Jars
 
 SILENT_TICKS = 12
 """A lease that nobody has spoken of for this many seconds is lost. Its holder reports every second."""
 
 _RETURNED_TICKS = 3
-_ERRAND_ABROAD_S = 60.0
+_ROBOTS_ABROAD_S = 60.0
 
 
 class Cookies:
@@ -52,17 +52,17 @@ class Cookies:
 
     @cached_property
     def _jars(self) -> "Jars":
-        from crawler.schedule.cookies import Jars
+        from crawler.schedule.leasing.cookies import Jars
 
         return Jars(self._db, self._site_rules)
 
 
-class Held(Struct, eq=False):
+class ActiveLease(Struct, eq=False):
     frontier: Frontier
     host: Host
     urls: set[str]
     """Those with no outcome yet."""
-    errand: Errand | None
+    fetch: RobotsFetch | None
     route: tuple[str, str] | None
     """Pool and proxy."""
     starting: bool = True
@@ -74,8 +74,8 @@ class Leases:
     def __init__(
         self,
         db: Database,
-        hosts: HostQueue,
-        robots: RobotsDesk,
+        hosts: HostHeap,
+        robots: RobotsCache,
         routes: Routes,
         cookies: Cookies,
         backlog: ParseBacklog,
@@ -86,7 +86,7 @@ class Leases:
         self._routes = routes
         self._cookies = cookies
         self._backlog = backlog
-        self.held: dict[int, Held] = {}
+        self.held: dict[int, ActiveLease] = {}
         self.recalls: list[Recall] = []
         """For the caller to send and clear."""
 
@@ -98,7 +98,7 @@ class Leases:
         held.ticks_left = SILENT_TICKS
         if report.idle_s is not None:
             host.pace.requested(now - report.idle_s)
-        if held.starting and not held.errand:
+        if held.starting and not held.fetch:
             host.lease_size = 2 * (len(report.outcomes) + len(report.open))
         for outcome in report.outcomes:
             if outcome.url in held.urls:
@@ -111,16 +111,16 @@ class Leases:
         if held := self.held.get(lease_id):
             held.ticks_left = min(held.ticks_left, _RETURNED_TICKS)
 
-    def take_errand(self, frontier: Frontier, letter: RobotsErrand, now: float) -> None:
-        errand = Errand(frontier, Origin(letter.origin), letter.url, False, letter.hops)
-        if frontier.post.owns(errand.home):
-            if (lane := self._hosts.get(errand.home).lanes.get(frontier)) is None:
+    def take_robots_fetch(self, frontier: Frontier, letter: RobotsRedirected, now: float) -> None:
+        fetch = RobotsFetch(frontier, Origin(letter.origin), letter.url, False, letter.hops)
+        if frontier.router.owns(fetch.home):
+            if (lane := self._hosts.get(fetch.home).lanes.get(frontier)) is None:
                 return  # It is asked for again when it is needed.
-            errand.origin = lane.origin(letter.origin)
+            fetch.origin = lane.origin(letter.origin)
         if letter.outcome is None:
-            self._queue_errand(errand, now)
+            self._queue_robots_fetch(fetch, now)
         else:
-            self._robots.settle(errand, letter.outcome, now)
+            self._robots.settle(fetch, letter.outcome, now)
 
     def tick(self, now: float) -> None:
         """Call it once for each second in which reports could have come."""
@@ -130,12 +130,12 @@ class Leases:
                 held.host.pace.requested(now)
                 self._shrink(lease_id, held, set(), now, connecting=False)
 
-    def _shrink(self, lease_id: int, held: Held, still_open: set[str], now: float, *, connecting: bool) -> None:
+    def _shrink(self, lease_id: int, held: ActiveLease, still_open: set[str], now: float, *, connecting: bool) -> None:
         """Take back all that the lease holds but the requests still open."""
         host = held.host
         for url in held.urls - still_open:
-            if held.errand:
-                self._queue_errand(held.errand, now)
+            if held.fetch:
+                self._queue_robots_fetch(held.fetch, now)
             else:
                 held.frontier.release(host.name, url)
         held.urls = still_open
@@ -147,22 +147,22 @@ class Leases:
             del self.held[lease_id]
         self._hosts.wake(host, now)
 
-    def _take_outcome(self, held: Held, outcome: Outcome, now: float) -> None:
-        frontier, host, errand = held.frontier, held.host, held.errand
+    def _take_outcome(self, held: ActiveLease, outcome: Outcome, now: float) -> None:
+        frontier, host, fetch = held.frontier, held.host, held.fetch
         if frontier.crawl.state == "deleted":
             return
         blameless = held.route is not None and self._routes.takes_the_blame(*held.route, outcome, now)
         if outcome.set_cookies:
             self._cookies.take(frontier.crawl.id, outcome)
-        if errand:
+        if fetch:
             if not blameless:
-                self._note_pace(host, outcome, now, first_try=not errand.failures)
-            if blameless or not self._robots.is_last_word(errand, outcome, now):
-                self._queue_errand(errand, now)
-            elif frontier.post.owns(errand.home):
-                self._robots.settle(errand, outcome, now)
+                self._note_pace(host, outcome, now, first_try=not fetch.failures)
+            if blameless or not self._robots.is_last_word(fetch, outcome, now):
+                self._queue_robots_fetch(fetch, now)
+            elif frontier.router.owns(fetch.home):
+                self._robots.settle(fetch, outcome, now)
             else:
-                self._send_errand(errand.home, errand, outcome)
+                self._send_robots_fetch(fetch.home, fetch, outcome)
             return
         entry = frontier.books.get(outcome.url)
         if blameless or entry is None:
@@ -170,9 +170,9 @@ class Leases:
             return
         self._note_pace(host, outcome, now, first_try=not entry.attempts)
         # Retries come last and together, so those of broken pages would make a healthy site look dead.
-        still_broken = entry.attempts and outcome.status in PASSING_STATUSES and not outcome.asks_for_rest
+        still_broken = entry.attempts and outcome.status in TRANSIENT_STATUSES and not outcome.asks_for_rest
         lane = None if still_broken else host.lanes.get(frontier)
-        if lane and (outcome.passing or any(origin.failures for origin in lane.origins.values())):
+        if lane and (outcome.transient or any(origin.failures for origin in lane.origins.values())):
             lane.origin(origin_of(entry.url)).note(outcome, frontier, now)
         if entry.state == "pending" and outcome.parsing:
             self._backlog.expect(frontier, entry)
@@ -187,26 +187,26 @@ class Leases:
             host.pace.rest(outcome.retry_after, now)
             sites.save_rest(self._db, host.name, host.pace.rest_until)
             self.recalls.append(Recall(host.name))
-        elif not outcome.passing:
+        elif not outcome.transient:
             host.pace.succeeded()
         elif first_try:
             # A page that fails every time says nothing new about its host.
             host.pace.failed()
 
-    def _queue_errand(self, errand: Errand, now: float) -> None:
-        name, frontier = host_of(errand.url), errand.frontier
+    def _queue_robots_fetch(self, fetch: RobotsFetch, now: float) -> None:
+        name, frontier = host_of(fetch.url), fetch.frontier
         if frontier.crawl.state == "deleted":
             return
-        if frontier.post.owns(name):
+        if frontier.router.owns(name):
             host = self._hosts.get(name)
-            host.errands.append(errand)
+            host.robots_fetches.append(fetch)
             self._hosts.wake(host, now)
             return
-        self._send_errand(name, errand, None)
-        if frontier.post.owns(errand.home):
-            errand.origin.ask_again_at = now + _ERRAND_ABROAD_S
-            frontier.books.hosts_with_news.add(errand.home)
+        self._send_robots_fetch(name, fetch, None)
+        if frontier.router.owns(fetch.home):
+            fetch.origin.ask_again_at = now + _ROBOTS_ABROAD_S
+            frontier.books.hosts_with_news.add(fetch.home)
 
-    def _send_errand(self, host: str, errand: Errand, outcome: Outcome | None) -> None:
-        letter = RobotsErrand(errand.frontier.crawl.key, errand.origin.name, errand.url, errand.hops, outcome)
-        errand.frontier.post.send(shard_of(host), letter)
+    def _send_robots_fetch(self, host: str, fetch: RobotsFetch, outcome: Outcome | None) -> None:
+        letter = RobotsRedirected(fetch.frontier.crawl.key, fetch.origin.name, fetch.url, fetch.hops, outcome)
+        fetch.frontier.router.send(shard_of(host), letter)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crawler.messages import REDIRECT_STATUSES, Fault, Outcome
-from crawler.schedule.frontier import Frontier
-from crawler.schedule.pace import backoff_s
+from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.politeness.pace import backoff_s
 from crawler.store.database import Database
 from crawler.store.queries import sites
 from crawler.store.queries.urls import State
@@ -48,7 +48,7 @@ class Origin(Struct, gc=False):
     round: int = 0
     asking: bool = False
     ask_again_at: float = math.inf
-    """For an errand that went to another scheduler, which may die with it."""
+    """For a fetch that went to another scheduler, which may die with it."""
     failures: float = 0
     failing_since: float = 0.0
     _refusal: Refusal | None = None
@@ -65,7 +65,7 @@ class Origin(Struct, gc=False):
 
     def note(self, outcome: Outcome, frontier: Frontier, now: float) -> None:
         """Give the origin up once it has done nothing but fail for as long as one URL's tries could take."""
-        if not outcome.passing:
+        if not outcome.transient:
             self.failures = 0
             return
         if not self.failures:
@@ -79,7 +79,7 @@ class Origin(Struct, gc=False):
             )
 
 
-class Errand(Struct, eq=False):
+class RobotsFetch(Struct, eq=False):
     """A request for an origin's robots.txt. It waits its turn at the host of `url`, where a redirect may have led."""
 
     frontier: Frontier
@@ -96,7 +96,7 @@ class Errand(Struct, eq=False):
         return host_of(self.origin.name + "/")
 
 
-class RobotsDesk:
+class RobotsCache:
     """RFC 9309. Files live in the store, and the most used are kept parsed."""
 
     def __init__(self, db: Database) -> None:
@@ -125,23 +125,23 @@ class RobotsDesk:
         return robots
 
     @staticmethod
-    def is_last_word(errand: Errand, outcome: Outcome, now: float) -> bool:
-        """If it is not, the errand is changed, and must be run again."""
-        redirected = outcome.status in REDIRECT_STATUSES and outcome.location and errand.hops < MAX_ROBOTS_HOPS
-        if redirected and (target := redirect_target(errand.url, outcome.location or b"")):
-            errand.url, errand.hops = target, errand.hops + 1
+    def is_last_word(fetch: RobotsFetch, outcome: Outcome, now: float) -> bool:
+        """If it is not, the fetch is changed, and must be run again."""
+        redirected = outcome.status in REDIRECT_STATUSES and outcome.location and fetch.hops < MAX_ROBOTS_HOPS
+        if redirected and (target := redirect_target(fetch.url, outcome.location or b"")):
+            fetch.url, fetch.hops = target, fetch.hops + 1
             return False
-        worth_retrying = outcome.passing and not (errand.impatient and outcome.fault is Fault.CONNECT)
-        if worth_retrying and errand.failures < errand.frontier.crawl.options.retries:
-            errand.failures += 1
-            errand.due_at = now + backoff_s(errand.failures)
+        worth_retrying = outcome.transient and not (fetch.impatient and outcome.fault is Fault.CONNECT)
+        if worth_retrying and fetch.failures < fetch.frontier.crawl.options.retries:
+            fetch.failures += 1
+            fetch.due_at = now + backoff_s(fetch.failures)
             return False
         return True
 
-    def settle(self, errand: Errand, outcome: Outcome, now: float) -> None:
-        frontier, origin = errand.frontier, errand.origin
-        if outcome.fault or outcome.passing or outcome.status >= 500:
-            self._unreachable(errand, outcome, now)
+    def settle(self, fetch: RobotsFetch, outcome: Outcome, now: float) -> None:
+        frontier, origin = fetch.frontier, fetch.origin
+        if outcome.fault or outcome.transient or outcome.status >= 500:
+            self._unreachable(fetch, outcome, now)
         else:
             # §2.3.1.3: any other answer than 2xx means that there are no rules.
             key = frontier.crawl.id, origin.name
@@ -149,11 +149,11 @@ class RobotsDesk:
             origin.crawl_delay_s = self._parse(key, outcome.robots).crawl_delay_s
             origin.robots_until, origin.round = now + ROBOTS_FRESH_S, frontier.crawl.round
         origin.asking, origin.ask_again_at = False, math.inf
-        frontier.books.hosts_with_news.add(errand.home)
+        frontier.books.hosts_with_news.add(fetch.home)
 
-    def _unreachable(self, errand: Errand, outcome: Outcome, now: float) -> None:
-        frontier, origin, fault = errand.frontier, errand.origin, outcome.fault
-        if fault is Fault.PRIVATE_ADDRESS and not errand.hops:
+    def _unreachable(self, fetch: RobotsFetch, outcome: Outcome, now: float) -> None:
+        frontier, origin, fault = fetch.frontier, fetch.origin, outcome.fault
+        if fault is Fault.PRIVATE_ADDRESS and not fetch.hops:
             origin.refuse(refusal_for(fault, outcome.detail), frontier, now)
         elif frontier.crawl.options.ignore_robots or sites.load_robots(self._db, frontier.crawl.id, origin.name):
             # §2.4: an old copy may serve while the file is unreachable.

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from crawler.schedule.pace import MAX_BACKOFF_S, MAX_REST_S, MAX_SLOWDOWN_S, Pace, backoff_s, retry_after_s
+from crawler.schedule.politeness.pace import MAX_BACKOFF_S, MAX_REST_S, MAX_SLOWDOWN_S, Pace, backoff_s, retry_after_s
 
 NOW = 1_700_000_000.0
 

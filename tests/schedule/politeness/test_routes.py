@@ -1,6 +1,6 @@
 from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute
 from crawler.messages import Fault, Outcome
-from crawler.schedule.routes import Routes, steer
+from crawler.schedule.politeness.routes import Routes, steer
 from crawler.settings import DIRECT, Steering
 
 ONE, TWO = "http://user:secret@one.test:3128", "http://two.test:3128"

@@ -1,0 +1,1 @@
+"""What is out with the downloaders and parsers, and what came back."""

@@ -1,0 +1,1 @@
+"""Which scheduler owns a host, and the messages among schedulers."""

@@ -1,0 +1,63 @@
+"""What one scheduler tells the owner of a shard. They wait in the store, so their tags must not change."""
+
+from msgspec import Struct
+
+from crawler.messages import Outcome
+from crawler.store.queries.urls import LATER, Role
+
+
+class _Base(Struct, tag=True, array_like=True, gc=False):
+    crawl_key: int
+
+
+class Edges(_Base):
+    """Links or a redirect from one URL, with the rank that they give their targets."""
+
+    found_on: str
+    depth: int
+    hops: int
+    targets: list[str]
+    role: Role = "page"
+    priority: int = LATER
+    preferred: frozenset[str] = frozenset()
+    redirect: bool = False
+    """Fresh news of a redirect, which may close a loop."""
+
+
+class NewSeeds(_Base):
+    roles: dict[str, Role]
+
+
+class CrawlChanged(_Base):
+    review: bool = False
+    """Judge every URL again."""
+
+
+class LoopFound(_Base):
+    url: str
+
+
+class SteeringChanged(_Base):
+    pass
+
+
+class WordsWanted(_Base):
+    """The crawl ends once all its word counts are merged."""
+
+
+class EmailForgotten(_Base):
+    email: str
+
+
+class RobotsRedirected(_Base, tag="RobotsErrand"):
+    """A robots.txt has redirected to another scheduler's host. With an `outcome`, this is the answer."""
+
+    origin: str
+    url: str
+    hops: int
+    outcome: Outcome | None = None
+
+
+ShardMessage = (
+    Edges | NewSeeds | CrawlChanged | LoopFound | SteeringChanged | WordsWanted | EmailForgotten | RobotsRedirected
+)
