@@ -19,13 +19,14 @@ from pathlib import Path
 from statistics import harmonic_mean, mean
 
 from crawler.messages import ExtractionConfig
-from crawler.parse.chinese import Segmenter
-from crawler.parse.document import read_document
-from crawler.parse.emails import EmailParser
-from crawler.parse.extract import Extractor
-from crawler.parse.keywords import KeywordParser
-from crawler.parse.main_text import main_text
-from crawler.parse.words import WordParser, split_words
+from crawler.parse.extractors.emails import EmailParser
+from crawler.parse.extractors.keywords import KeywordParser
+from crawler.parse.extractors.main_text import main_text
+from crawler.parse.extractors.pipeline import Extractor
+from crawler.parse.extractors.words import WordParser
+from crawler.parse.readers.html import read_document
+from crawler.parse.text.chinese import Segmenter
+from crawler.parse.text.words import split_words
 
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 TREEBANKS = {"simplified": "zh_gsdsimp-ud-dev.conllu.gz", "traditional": "zh_gsd-ud-dev.conllu.gz"}

@@ -17,8 +17,8 @@ from crawler.bus.base import Envelope
 from crawler.bus.codec import Opener, seal
 from crawler.commands import Seeds
 from crawler.messages import Content, ExtractionConfig, Lease, Outcome, Page, Report, Result, Results, Seed
-from crawler.parse.document import read_document
-from crawler.parse.extract import Extractor
+from crawler.parse.extractors.pipeline import Extractor
+from crawler.parse.readers.html import read_document
 from crawler.runtime.roles import tune_memory
 from crawler.schedule.core import Scheduler
 from crawler.settings import Settings

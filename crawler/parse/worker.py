@@ -11,9 +11,9 @@ from crawler.bus.base import Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import BadMessage, Opener, open_page, seal, seal_in_parts
 from crawler.messages import Content, ExtractionConfig, ExtractionConfigWanted, Finding, Page, Result, Results
 from crawler.parse import isolation
-from crawler.parse.extract import Extractor
+from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.plugins import load_plugins
-from crawler.parse.reader import read_page
+from crawler.parse.response import read_page
 from crawler.settings import Settings
 
 PREFETCH = 192

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.messages import MAX_ADDRESS_CHARS, Content, CrawlRef, ExtractionConfig, Listing, Page
-from crawler.parse import document
-from crawler.parse.addresses import address_at, find_addresses
-from crawler.parse.extract import Extractor
-from crawler.parse.reader import read_page
+from crawler.parse.extractors.pipeline import Extractor
+from crawler.parse.readers import html as document
+from crawler.parse.response import read_page
+from crawler.parse.text.addresses import address_at, find_addresses
 from crawler.web.compression import Corrupt
 from crawler.web.sitemaps import read_listing
 from crawler.web.urls import normalize

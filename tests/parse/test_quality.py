@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from bench import quality
-from crawler.parse.words import split_words
+from crawler.parse.text.words import split_words
 from tests.support.parts import need, shared_data
 
 

@@ -15,8 +15,8 @@ from crawler.export.changes import text_difference
 from crawler.messages import ExtractionConfig, Report, Result, Results, Seed
 from crawler.operations.monitoring.status import status
 from crawler.operations.results.reading import table
-from crawler.parse.extract import Extractor
-from crawler.parse.reader import read_page
+from crawler.parse.extractors.pipeline import Extractor
+from crawler.parse.response import read_page
 from crawler.schedule.core import Scheduler
 from crawler.settings import Settings
 from crawler.store import open_store

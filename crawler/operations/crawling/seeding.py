@@ -101,11 +101,11 @@ def with_typed_endpoints(changes: Mapping[str, Any], typed: Iterable[Seed]) -> d
 
 def _check_extraction(changes: Mapping[str, Any]) -> None:
     if changes.get("fields"):
-        from crawler.parse.fields import check_rules
+        from crawler.parse.extractors.fields import check_rules
 
         check_rules(changes["fields"])
     if changes.get("text") == "main":
-        from crawler.parse.main_text import require_main_text
+        from crawler.parse.extractors.main_text import require_main_text
 
         require_main_text()
 

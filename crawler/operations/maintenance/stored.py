@@ -48,7 +48,7 @@ def forget(db: Database, settings: Settings, written: Iterable[str]) -> dict[str
 
 
 def _address(written: str) -> str:
-    from crawler.parse.addresses import address_at, find_addresses
+    from crawler.parse.text.addresses import address_at, find_addresses
 
     text = unquote(written) if written.lstrip().lower().startswith("mailto:") else written
     found = {address_at(text, span) for span in find_addresses(text)}

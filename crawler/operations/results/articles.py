@@ -15,8 +15,8 @@ from typing import BinaryIO, TypeVar
 from crawler.errors import CrawlerError
 from crawler.export.bodies import StoredPage, stored_page
 from crawler.export.source import Source, Table
-from crawler.parse.document import read_document
-from crawler.parse.main_text import main_text, markdown
+from crawler.parse.extractors.main_text import main_text, markdown
+from crawler.parse.readers.html import read_document
 
 EXTRACTORS = {"main_text": main_text, "markdown": markdown}
 

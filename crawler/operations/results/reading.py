@@ -36,7 +36,7 @@ def check_export(table: str, format: str, extra_columns: Sequence[str] = ()) -> 
         if column not in EXTRA_COLUMNS:
             raise unknown_key(column, EXTRA_COLUMNS, "column")
     if extra_columns or format in ("text", "markdown"):
-        from crawler.parse.main_text import require_main_text
+        from crawler.parse.extractors.main_text import require_main_text
 
         require_main_text()
 

@@ -47,7 +47,7 @@ def search(db: Database, name: str, query: str, *, limit: int = 20, offset: int 
     with db.snapshot():
         found.total = index.count(_terms(phrases))
         if not found.total and not query.isascii():
-            from crawler.parse.words import split_words
+            from crawler.parse.text.words import split_words
 
             # Chinese is typed without spaces: what stands nowhere as a whole is looked for word by word.
             phrases = phrases_of(query, split_words) or phrases

@@ -16,7 +16,7 @@ from operator import itemgetter
 import regex
 from msgspec import Struct
 
-from crawler.parse.letters import UNSPACED, fold
+from crawler.parse.text.letters import UNSPACED, fold
 
 SNIPPET_CHARS = 200
 

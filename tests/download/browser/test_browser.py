@@ -10,7 +10,7 @@ import pytest
 
 from crawler.download.browser import chromium, page_requests
 from crawler.messages import Fault
-from crawler.parse.document import read_document
+from crawler.parse.readers.html import read_document
 from crawler.settings import SiteRule
 from tests.support.parts import wait_for
 from tests.support.proxies import tinyproxy

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.parse.document import is_script_shell, read_document
+from crawler.parse.readers.html import is_script_shell, read_document
 
 SCRIPT = "<script src=/app.js></script>"
 NOTICE = "<noscript><b>" + "This site does not work without JavaScript. " * 4 + "</b></noscript>"

@@ -9,8 +9,8 @@ from crawler.download.fetcher import Response
 from crawler.download.responses import read_response
 from crawler.messages import Report, Result, Results, Seed
 from crawler.operations.monitoring.status import status
-from crawler.parse.extract import Extractor
-from crawler.parse.reader import read_page
+from crawler.parse.extractors.pipeline import Extractor
+from crawler.parse.response import read_page
 from crawler.schedule.command_handler import extraction_config
 from crawler.schedule.core import Scheduler
 from crawler.settings import CrawlOptions, Settings

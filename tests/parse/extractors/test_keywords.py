@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.parse.document import Document
-from crawler.parse.keywords import KeywordParser
-from crawler.parse.text import plain_text
+from crawler.parse.extractors.keywords import KeywordParser
+from crawler.parse.text.visible import plain_text
 
 
 def hits(keywords, text):

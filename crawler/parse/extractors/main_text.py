@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from crawler.errors import CrawlerError
 from crawler.parse.document import Document
-from crawler.parse.markup import as_lxml
+from crawler.parse.tree import as_lxml
 
 
 def require_main_text() -> None:

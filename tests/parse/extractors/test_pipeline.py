@@ -9,11 +9,11 @@ from lxml import etree
 
 from crawler.errors import CrawlerError, UsageError
 from crawler.messages import Content, ExtractionConfig
-from crawler.parse.document import read_document
-from crawler.parse.extract import Extractor
-from crawler.parse.fields import check_rules
-from crawler.parse.main_text import main_text, markdown
+from crawler.parse.extractors.fields import check_rules
+from crawler.parse.extractors.main_text import main_text, markdown
+from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.plugins import ParserBase, load_plugins
+from crawler.parse.readers.html import read_document
 from crawler.store.queries.words import decode_counts
 
 

@@ -3,13 +3,11 @@
 import math
 import re
 
-import turbohtml
-from turbohtml import Element, Node, XPath
-
 from crawler.errors import UsageError
 from crawler.parse.document import Document
 from crawler.parse.plugins import ParserBase, check_column_names
-from crawler.parse.text import visible_text
+from crawler.parse.text.visible import visible_text
+from crawler.parse.tree import Element, Node, RootNode, XPath
 
 _UNSHOWN_TAGS = frozenset({"script", "style", "title"})
 _LITERAL = re.compile(r"\"[^\"]*\"|'[^']*'")
@@ -64,7 +62,7 @@ def _compile(expression: str) -> XPath:
 def _text_of(match: Node | str) -> str:
     if isinstance(match, str):
         return match.strip()
-    if isinstance(match, turbohtml.Document) and match.root is not None:
+    if isinstance(match, RootNode) and match.root is not None:
         match = match.root
     return visible_text(match) if isinstance(match, Element) and match.tag not in _UNSHOWN_TAGS else match.text.strip()
 

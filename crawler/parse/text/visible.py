@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from copy import deepcopy
 
-from turbohtml import Element, Namespace, Text
+from crawler.parse.tree import BLOCK_TAGS, Element, Namespace, Text
 
 _PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
 _CELLS = ("td", "th")
@@ -17,12 +17,6 @@ _UNSEEN = frozenset(
     {"title", "desc", "metadata", "template", "iframe", "audio", "video", "annotation", "annotation-xml", "dialog"}
 )
 """Besides those that turbohtml leaves out itself, such as `script` and `head`."""
-_BLOCKS = """
-    address article aside blockquote body caption center dd details dir div dl dt fieldset figcaption figure footer form
-    h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search section summary table
-    tbody tfoot thead tr ul
-"""
-BLOCK_TAGS = frozenset([*_BLOCKS.split(), *_CELLS])
 _OTHER_BLOCKS = tuple(BLOCK_TAGS - {"div", *_CELLS})
 _SPECIAL_TAGS = tuple(_PREFORMATTED | _BOXES | _UNSEEN)
 

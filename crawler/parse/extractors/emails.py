@@ -10,14 +10,13 @@ from itertools import islice
 from typing import cast
 from urllib.parse import unquote
 
-from turbohtml import Element, Text, XPath
-
 from crawler.messages import MAX_ADDRESS_CHARS
-from crawler.parse.addresses import MAX_LOCAL_CHARS, Span, address_at, find_addresses
 from crawler.parse.document import Document
-from crawler.parse.letters import CONTEXT_CHARS, context
 from crawler.parse.plugins import ParserBase
-from crawler.parse.text import visible_text
+from crawler.parse.text.addresses import MAX_LOCAL_CHARS, Span, address_at, find_addresses
+from crawler.parse.text.letters import CONTEXT_CHARS, context
+from crawler.parse.text.visible import visible_text
+from crawler.parse.tree import Element, Text, XPath
 
 _HOLDER_LEVELS = 3
 _MAX_HOLDER_ELEMENTS = 20

@@ -1,15 +1,13 @@
 """Finding many words and phrases in one pass."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 import regex
 from ahocorasick_rs import AhoCorasick
 
-from crawler.parse.document import Document
-from crawler.parse.letters import UNSPACED, context, fold
-from crawler.parse.plugins import ParserBase
+from crawler.parse.text.letters import UNSPACED
 
 # Korean has spaces, but joins its particles to the word before them.
 _UNBOUNDED = rf"[{UNSPACED}\p{{Hangul}}]"
@@ -23,8 +21,6 @@ _FEW_PHRASES = 500
 """The letters of more stand all over any text."""
 _STRIDE_CHARS = 24
 """An excerpt grows by at least this much, so that dense hits cost little each."""
-
-_PIECE = regex.compile(r".{1,64}\p{M}*", regex.DOTALL)
 
 
 class PhraseFinder:
@@ -102,56 +98,6 @@ class _Excerpt:
         """In the whole text."""
         index = bisect_right(self._starts, own_offset) - 1
         return self._spans[index][0] + own_offset - self._starts[index]
-
-
-class KeywordParser(ParserBase):
-    """Gives each keyword found: as typed, with its count and the context of its first hit."""
-
-    name = "keywords"
-
-    def __init__(self, keywords: Sequence[str]) -> None:
-        spellings: dict[str, list[str]] = {}
-        for keyword in dict.fromkeys(keywords):
-            if phrase := " ".join(fold(keyword).split()):
-                spellings.setdefault(phrase, []).append(keyword)
-        self._spellings = list(spellings.items())
-        self._finder = PhraseFinder(list(spellings))
-
-    def parse(self, document: Document) -> list[tuple[str, int, str]]:
-        text = document.text.replace("\n", " ")
-        folded = fold(text)
-        hits = list(self._finder.tally(folded))
-        if not hits:
-            return []
-        offsets_agree = len(folded) == len(text) == len(text.casefold())
-        unfold = None if offsets_agree else _Unfolding(text).offset
-        found = []
-        for index, count, start in hits:
-            phrase, keywords = self._spellings[index]
-            end = start + len(phrase)
-            around = context(text, unfold(start), unfold(end)) if unfold else context(text, start, end)
-            for keyword in keywords:
-                found.append((keyword, count, around))
-        return found
-
-    def occurs_in(self, text: str) -> bool:
-        return any(self._finder.tally(" ".join(fold(text).split())))
-
-
-class _Unfolding:
-    """Leads from an offset in folded text back to the original, which may be shorter (ß) or longer (e + ´)."""
-
-    def __init__(self, text: str) -> None:
-        self._pieces: list[str] = _PIECE.findall(text)
-        self._starts = list(accumulate(map(len, self._pieces), initial=0))
-        self._folded_starts = list(accumulate((len(fold(piece)) for piece in self._pieces), initial=0))
-
-    def offset(self, folded_offset: int) -> int:
-        index = min(bisect_right(self._folded_starts, folded_offset), len(self._pieces)) - 1
-        piece, inside = self._pieces[index], folded_offset - self._folded_starts[index]
-        if len(piece) != self._folded_starts[index + 1] - self._folded_starts[index]:
-            inside = bisect_left(range(len(piece)), inside, key=lambda length: len(fold(piece[:length])))
-        return self._starts[index] + inside
 
 
 def _mark_edges(text: str) -> str:

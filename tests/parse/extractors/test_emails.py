@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.parse.document import read_document
-from crawler.parse.emails import EmailParser
+from crawler.parse.extractors.emails import EmailParser
+from crawler.parse.readers.html import read_document
 
 
 def found(markup, is_html=True):

@@ -11,15 +11,15 @@ import msgspec
 
 from crawler.messages import Content, ExtractionConfig, pack_words
 from crawler.parse.document import Document
-from crawler.parse.emails import EmailParser
-from crawler.parse.fields import FieldParser
-from crawler.parse.focus import FocusParser
-from crawler.parse.keywords import KeywordParser
-from crawler.parse.links import links_of
-from crawler.parse.main_text import main_text, require_main_text
+from crawler.parse.extractors.emails import EmailParser
+from crawler.parse.extractors.fields import FieldParser
+from crawler.parse.extractors.focus import FocusParser
+from crawler.parse.extractors.keywords import KeywordParser
+from crawler.parse.extractors.links import links_of
+from crawler.parse.extractors.main_text import main_text, require_main_text
+from crawler.parse.extractors.words import WordParser
 from crawler.parse.plugins import ParserBase, describe
-from crawler.parse.text import plain_text
-from crawler.parse.words import WordParser
+from crawler.parse.text.visible import plain_text
 
 MAX_FIELD_BYTES = 2**20
 """A page's result has to fit in one broker message."""

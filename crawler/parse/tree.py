@@ -1,4 +1,7 @@
-"""Markup to a tree, by the HTML standard's rules, and what to do with markup that strains them."""
+"""Markup to a tree, by the HTML standard's rules, and what to do with markup that strains them.
+
+This is the only module that imports turbohtml. Others take its types from here.
+"""
 
 import re
 import time
@@ -7,12 +10,25 @@ from itertools import islice
 from typing import TYPE_CHECKING, cast
 
 import turbohtml
-from turbohtml import Element, Node
-
-from crawler.parse.text import BLOCK_TAGS
+from turbohtml import Document
+from turbohtml import Element as Element
+from turbohtml import Namespace as Namespace
+from turbohtml import Node as Node
+from turbohtml import Text as Text
+from turbohtml import XPath as XPath
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
+
+RootNode = Document
+"""What stands above the `html` element."""
+
+_BLOCKS = """
+    address article aside blockquote body caption center dd details dir div dl dt fieldset figcaption figure footer form
+    h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search section summary table
+    tbody tfoot thead tr ul
+"""
+BLOCK_TAGS = frozenset([*_BLOCKS.split(), "td", "th"])
 
 MAX_TREE_CPU_S = 2.0
 """The standard's rules take quadratic time, or much memory, over some markup. A dense table of 10 MiB needs 0.3 s."""

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.parse.document import Document
-from crawler.parse.words import WordParser, WordSplitter, split_words
+from crawler.parse.extractors.words import WordParser
+from crawler.parse.text.words import WordSplitter, split_words
 
 
 def counted(text, **options):
@@ -81,5 +82,5 @@ def test_chinese_keeps_every_character_as_written(text):
 
 
 def test_the_chinese_dictionary_is_not_loaded_for_other_text():
-    script = "import sys, crawler.parse.words as w; w.split_words('“été” кот'); print('rjieba' in sys.modules)"
+    script = "import sys, crawler.parse.text.words as w; w.split_words('“été” кот'); print('rjieba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

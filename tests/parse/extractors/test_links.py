@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.parse import links
-from crawler.parse.document import Document, read_document
-from crawler.parse.links import header_forbids_following, links_of
+from crawler.parse.document import Document
+from crawler.parse.extractors import links
+from crawler.parse.extractors.links import header_forbids_following, links_of
+from crawler.parse.readers.html import read_document
 from crawler.web.urls import resolve
 
 SITE = "http://site.example"

@@ -3,9 +3,9 @@
 import re
 
 from crawler.messages import Finding, NoContent, Page
-from crawler.parse.document import is_script_shell, read_document
-from crawler.parse.extract import Extractor
-from crawler.parse.links import header_forbids_following, header_link
+from crawler.parse.extractors.links import header_forbids_following, header_link
+from crawler.parse.extractors.pipeline import Extractor
+from crawler.parse.readers.html import is_script_shell, read_document
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack
 from crawler.web.kinds import looks_binary
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing, read_listing

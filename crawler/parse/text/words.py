@@ -11,16 +11,11 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from crawler.parse.document import Document
-from crawler.parse.keywords import PhraseFinder
-from crawler.parse.letters import HAN, KATAKANA, OTHER_UNSPACED, UNSPACED, fold
-from crawler.parse.plugins import ParserBase
+from crawler.parse.text.letters import HAN, KATAKANA, OTHER_UNSPACED, UNSPACED, fold
+from crawler.parse.text.phrases import PhraseFinder
 
 if TYPE_CHECKING:
-    from crawler.parse.chinese import Segmenter
-
-MAX_WORD_CHARS = 64
-"""Anything longer is a hash or encoded data."""
+    from crawler.parse.text.chinese import Segmenter
 
 _FIRST = rf"[a-z[[\p{{L}}\p{{Nd}}]--[{UNSPACED}]]]"
 _NEXT = rf"[a-z[[\p{{L}}\p{{Nd}}\p{{M}}]--[{UNSPACED}]]]"
@@ -99,29 +94,9 @@ class WordSplitter:
 
     @cached_property
     def _segmenter(self) -> "Segmenter":
-        from crawler.parse.chinese import Segmenter
+        from crawler.parse.text.chinese import Segmenter
 
         return Segmenter(self._han_words)
-
-
-class WordParser(ParserBase):
-    """Counts the words that say something: no stop words, and nothing without a letter."""
-
-    name = "words"
-
-    def __init__(self, user_words: Sequence[str] = (), stop_words: Sequence[str] | None = None) -> None:
-        self._splitter = WordSplitter(user_words)
-        listed = built_in_stop_words() if stop_words is None else stop_words
-        self._stop_words = frozenset(" ".join(fold(word).split()).encode(errors="replace") for word in listed)
-
-    def parse(self, document: Document) -> dict[bytes, int]:
-        counts = self._splitter.count(document.text)
-        unwanted = [*self._stop_words.intersection(counts)]
-        if max(map(len, counts), default=0) > MAX_WORD_CHARS:
-            unwanted += [word for word in counts if len(word) > MAX_WORD_CHARS and len(word.decode()) > MAX_WORD_CHARS]
-        for word in unwanted:
-            counts.pop(word, None)
-        return counts
 
 
 def split_words(text: str) -> list[str]:
@@ -131,7 +106,7 @@ def split_words(text: str) -> list[str]:
 
 @cache
 def built_in_stop_words() -> tuple[str, ...]:
-    lists = files("crawler.parse").joinpath("stop_words").iterdir()
+    lists = files("crawler.parse.text").joinpath("stop_words").iterdir()
     return tuple(word for file in lists for word in file.read_text(encoding="utf-8").split())
 
 

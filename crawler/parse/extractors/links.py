@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from crawler.parse.document import Document, forbids_following, refresh_target
+from crawler.parse.document import Document
+from crawler.parse.readers.html import forbids_following, refresh_target
 from crawler.web.robots import PRODUCT_TOKEN
 from crawler.web.urls import NO_BASE, PLAIN_PATH, origin_of, redirect_target, resolve
 

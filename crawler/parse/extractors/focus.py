@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
-from turbohtml import Element
-
 from crawler.parse.document import Document
-from crawler.parse.letters import fold
-from crawler.parse.links import links_of
+from crawler.parse.extractors.links import links_of
 from crawler.parse.plugins import ParserBase
-from crawler.parse.text import visible_text
+from crawler.parse.text.letters import fold
+from crawler.parse.text.visible import visible_text
+from crawler.parse.tree import Element
 from crawler.web.urls import resolve
 
 _URL_SEPARATORS = re.compile(r"[-_+/]")

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from lxml import etree
 from turbohtml import Text
 
-from crawler.parse import markup as markup_module
-from crawler.parse.document import read_document
-from crawler.parse.links import links_of
-from crawler.parse.text import visible_text
+from crawler.parse import tree as markup_module
+from crawler.parse.extractors.links import links_of
+from crawler.parse.readers.html import read_document
+from crawler.parse.text.visible import visible_text
 from crawler.web.urls import normalize
 from tests.support.parts import shared_data
 

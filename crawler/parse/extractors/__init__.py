@@ -1,0 +1,1 @@
+"""What is found in a `Document`: one module for each finding."""

@@ -1,0 +1,31 @@
+"""A page's word counts."""
+
+from collections.abc import Sequence
+
+from crawler.parse.document import Document
+from crawler.parse.plugins import ParserBase
+from crawler.parse.text.letters import fold
+from crawler.parse.text.words import WordSplitter, built_in_stop_words
+
+MAX_WORD_CHARS = 64
+"""Anything longer is a hash or encoded data."""
+
+
+class WordParser(ParserBase):
+    """Counts the words that say something: no stop words, and nothing without a letter."""
+
+    name = "words"
+
+    def __init__(self, user_words: Sequence[str] = (), stop_words: Sequence[str] | None = None) -> None:
+        self._splitter = WordSplitter(user_words)
+        listed = built_in_stop_words() if stop_words is None else stop_words
+        self._stop_words = frozenset(" ".join(fold(word).split()).encode(errors="replace") for word in listed)
+
+    def parse(self, document: Document) -> dict[bytes, int]:
+        counts = self._splitter.count(document.text)
+        unwanted = [*self._stop_words.intersection(counts)]
+        if max(map(len, counts), default=0) > MAX_WORD_CHARS:
+            unwanted += [word for word in counts if len(word) > MAX_WORD_CHARS and len(word.decode()) > MAX_WORD_CHARS]
+        for word in unwanted:
+            counts.pop(word, None)
+        return counts

@@ -1,0 +1,1 @@
+"""Bytes to a `Document`: one module for each kind of file."""
