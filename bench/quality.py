@@ -24,7 +24,7 @@ from crawler.parse.extractors.keywords import KeywordParser
 from crawler.parse.extractors.main_text import main_text
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.extractors.words import WordParser
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 from crawler.parse.text.chinese import Segmenter
 from crawler.parse.text.words import split_words
 
@@ -37,7 +37,7 @@ def data_folder(name):
 
 
 def read(name, data):
-    return read_document(f"https://example.org/{name}", data, "text/html; charset=utf-8", True)
+    return read_document(f"https://example.org/{name}", data, "text/html; charset=utf-8")
 
 
 @cache

@@ -18,7 +18,7 @@ from crawler.bus.codec import Opener, seal
 from crawler.commands import Seeds
 from crawler.messages import Content, ExtractionConfig, Lease, Outcome, Page, Report, Result, Results, Seed
 from crawler.parse.extractors.pipeline import Extractor
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 from crawler.runtime.roles import tune_memory
 from crawler.schedule.core import Scheduler
 from crawler.settings import Settings
@@ -47,7 +47,7 @@ class ReadyWeb:
         self._next_host = dict(zip(self.hosts, [*self.hosts[1:], self.hosts[0]], strict=True))
         self._pages: dict[str, tuple[Content, bytes]] = {}
         for name, html in pages.items():
-            content = extractor.extract(read_document(f"{_MODEL}/{name}", html, "text/html", True))
+            content = extractor.extract(read_document(f"{_MODEL}/{name}", html, "text/html"))
             self._pages[f"/{name}"] = content, for_travel(html, "", len(html))[0]
         self.size = len(pages) * hosts
 

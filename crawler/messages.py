@@ -17,8 +17,6 @@ MAX_ADDRESS_CHARS = 254
 LEASE_WORK_S = 0.8
 """A downloader starts no request later than this after a lease's first, so a change of pace is felt at once."""
 
-Kind = Literal["html", "text", "sitemap", "robots", "other"]
-
 
 class Fault(StrEnum):
     """Why a request gave no usable response. The values are the reasons that users read."""
@@ -97,6 +95,8 @@ class Lease(Message):
     """For a response that is no sitemap, whatever its task expected."""
     proxy: str | None = None
     render: bool = False
+    kinds: tuple[str, ...] = ()
+    """The kinds of file that the crawl's options switch on."""
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -151,7 +151,8 @@ class Page(Struct, array_like=True, gc=False):
 
     crawl: CrawlRef
     url: str
-    kind: Kind
+    kind: str
+    """One of `web.kinds.KINDS`, `robots` or `other`."""
     status: int
     content_type: str
     encoding: str

@@ -25,7 +25,6 @@ DEATH_QUEUE_HEADER = "x-first-death-queue"
 DEATH_REASON_HEADER = "x-first-death-reason"
 """A message that was moved gains these two: the full name of its queue, and `rejected` or `expired`."""
 
-PARSED_KINDS = ("html", "text", "sitemap")
 PARSED_STATUSES = (*range(200, 209), 226)
 
 
@@ -39,7 +38,7 @@ class Queue(StrEnum):
     """Leases for a browser, under the same rules."""
     REPORTS = "report"
     PAGES = "parse"
-    """Also takes the published pages of `PARSED_KINDS` and `PARSED_STATUSES`. While it holds
+    """Also takes the published pages of `web.kinds.KINDS` and `PARSED_STATUSES`. While it holds
     `MAX_PAGES_QUEUE_BYTES`, further pages stay unconfirmed with their publisher."""
     RESULTS = "result"
     DEAD = "dead"

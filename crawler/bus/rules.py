@@ -7,10 +7,11 @@ from collections.abc import Callable
 from crawler.bus import base
 from crawler.bus.base import Confirmed, Delivery, Envelope
 from crawler.messages import MAX_MESSAGE_BYTES
+from crawler.web.kinds import KINDS
 
 log = logging.getLogger(__name__)
 
-PARSED_KEY_PREFIXES = frozenset(f"{kind}.{status}" for kind in base.PARSED_KINDS for status in base.PARSED_STATUSES)
+PARSED_KEY_PREFIXES = frozenset(f"{kind}.{status}" for kind in KINDS for status in base.PARSED_STATUSES)
 _MAX_NAME_BYTES = 255
 _BYTES_AROUND_A_HEADER = 6
 

@@ -5,9 +5,9 @@ import re
 import time
 
 from crawler.download.fetcher import Response
-from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Fault, Kind, Lease, Outcome, Page, Task
+from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Fault, Lease, Outcome, Page, Task
 from crawler.web.compression import Corrupt, TooLarge, for_travel, peek
-from crawler.web.kinds import kind_of
+from crawler.web.kinds import KINDS, kind_of
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
 MAX_KEPT_HEAD_CHARS = 16_000
@@ -32,7 +32,7 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
     content_type = fields["content-type"][-1][:1000].replace("\0", "") if "content-type" in fields else ""
     try:
         body, encoding = for_travel(response.body.take(), ",".join(fields.get("content-encoding", ())), task.max_bytes)
-        kind: Kind = "robots" if task.expects == "robots" else kind_of(content_type, body, encoding)
+        kind = "robots" if task.expects == "robots" else kind_of(content_type, body, encoding, lease.kinds)
         if len(body) > (MAX_MESSAGE_BYTES if kind != "html" else lease.max_page_bytes + 2**16):
             raise TooLarge("it is too large for a message")
     except (TooLarge, Corrupt) as error:
@@ -45,7 +45,7 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
         return outcome, None
     if succeeded and kind == "robots":
         outcome.robots = peek(body, encoding, task.max_bytes)
-    outcome.parsing = succeeded and kind in ("html", "text", "sitemap")
+    outcome.parsing = succeeded and kind in KINDS
     max_bytes = MAX_SITEMAP_BYTES if kind == "sitemap" else lease.max_page_bytes
     page = Page(
         lease.crawl, task.url, kind, status, content_type, encoding, _public(head, lowered), max_bytes, time.time()

@@ -1,4 +1,4 @@
-"""The seam that every extractor sits behind, built in or the user's own."""
+"""The user's own extractors, each of which fills a column of `pages`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence

@@ -1,30 +1,28 @@
 """One response in, one finding out."""
 
-import re
-
 from crawler.messages import Finding, NoContent, Page
+from crawler.parse.document import Document
 from crawler.parse.extractors.links import header_forbids_following, header_link
 from crawler.parse.extractors.pipeline import Extractor
-from crawler.parse.readers.html import is_script_shell, read_document
+from crawler.parse.readers import reader_for
+from crawler.parse.readers.html import is_script_shell
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack
-from crawler.web.kinds import looks_binary
-from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing, read_listing
-
-_OPENS_AS_HTML = re.compile(rb"\s{0,200}(?:<\?xml[^>]{0,200}>\s{0,200})?<(?:!doctype\s)?html", re.IGNORECASE).match
+from crawler.web.kinds import confirmed_kind
+from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing
 
 
 def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
     try:
         data = _unpacked(page, body)
-        if page.kind == "sitemap" or (not _OPENS_AS_HTML(data) and is_listing(data)):
-            return read_listing(data, page.url)
+        if (kind := confirmed_kind(page.kind, data)) == "other":
+            return NoContent(detail="not a text page")
+        document = reader_for(kind)(page.url, data, page.content_type)
     except TooLarge as error:
         return NoContent("too large", str(error))
     except Corrupt as error:
         return NoContent("body could not be unpacked", str(error))
-    if looks_binary(data):
-        return NoContent(detail="not a text page")
-    document = read_document(page.url, data, page.content_type, is_html=page.kind == "html")
+    if not isinstance(document, Document):
+        return document
     document.nofollow |= header_forbids_following(page.head)
     if refresh := header_link(page.url, page.head):
         document.hrefs.append(refresh)

@@ -21,29 +21,33 @@ PREFETCH = 192
 _BATCH_S = 0.02
 _BATCH_BYTES = 2 * 2**20
 _ASK_AGAIN_S = 1.0
-_MAX_RECIPES = 32
+_MAX_CONFIGS = 32
 _DRAIN_S = 5.0
 
-_open_recipe = Opener[ExtractionConfig](ExtractionConfig)
+_open_config = Opener[ExtractionConfig](ExtractionConfig)
 
 log = logging.getLogger(__name__)
 
 
 class _Job(NamedTuple):
+    """A page that waits to be read."""
+
     page: Page
     delivery: Delivery
 
 
 class Parser:
+    """The worker that reads pages. It asks the scheduler for a crawl's `ExtractionConfig` when it first needs it."""
+
     def __init__(self, bus: Bus, settings: Settings) -> None:
         self._bus = bus
         self._loop = asyncio.get_running_loop()
         self._plugins = load_plugins(settings.plugins)
         self._default = Extractor(ExtractionConfig(), self._plugins)
-        self._recipes: dict[int, ExtractionConfig] = {}
+        self._configs: dict[int, ExtractionConfig] = {}
         self._extractors: dict[int, Extractor] = {}
         self._jobs: deque[_Job] = deque()
-        self._awaiting_recipe: list[_Job] = []
+        self._awaiting_config: list[_Job] = []
         self._asked_at: dict[int, float] = {}
         self._news = asyncio.Event()
         self.handled = 0
@@ -60,7 +64,7 @@ class Parser:
                 await self._work_a_little()
                 continue
             self._news.clear()
-            timer = self._loop.call_later(_ASK_AGAIN_S, self._retry_waiting) if self._awaiting_recipe else None
+            timer = self._loop.call_later(_ASK_AGAIN_S, self._retry_waiting) if self._awaiting_config else None
             await self._news.wait()
             if timer:
                 timer.cancel()
@@ -79,35 +83,35 @@ class Parser:
 
     def _on_broadcast(self, envelope: Envelope) -> None:
         try:
-            recipe = _open_recipe(envelope)
+            config = _open_config(envelope)
         except BadMessage:
             return  # Meant for others.
-        if self._asked_at.pop(recipe.crawl_key, None) is None:
+        if self._asked_at.pop(config.crawl_key, None) is None:
             return
-        for key in [recipe.crawl_key, *list(self._recipes)[:-_MAX_RECIPES]]:
-            self._recipes.pop(key, None)
+        for key in [config.crawl_key, *list(self._configs)[:-_MAX_CONFIGS]]:
+            self._configs.pop(key, None)
             self._extractors.pop(key, None)
-        self._recipes[recipe.crawl_key] = recipe
+        self._configs[config.crawl_key] = config
         self._retry_waiting()
 
     def _retry_waiting(self) -> None:
-        self._jobs += self._awaiting_recipe
-        self._awaiting_recipe.clear()
+        self._jobs += self._awaiting_config
+        self._awaiting_config.clear()
         self._news.set()
 
     def _extractor_for(self, job: _Job) -> tuple[Extractor, int] | None:
-        """With the version of its recipe; or none, if the job has been put aside or dropped."""
-        crawl, recipe = job.page.crawl, self._recipes.get(job.page.crawl.key)
-        if recipe and recipe.version >= crawl.recipe:
+        """With the version of its config; or none, if the job has been put aside or dropped."""
+        crawl, config = job.page.crawl, self._configs.get(job.page.crawl.key)
+        if config and config.version >= crawl.recipe:
             if crawl.key not in self._extractors:
-                self._extractors[crawl.key] = Extractor(recipe, self._plugins)
-            return self._extractors[crawl.key], recipe.version
+                self._extractors[crawl.key] = Extractor(config, self._plugins)
+            return self._extractors[crawl.key], config.version
         if crawl.recipe == 0:
             return self._default, 0
-        if recipe and recipe.version < 0:
+        if config and config.version < 0:
             job.delivery.ack()
             return None
-        self._awaiting_recipe.append(job)
+        self._awaiting_config.append(job)
         if self._loop.time() - self._asked_at.get(crawl.key, -_ASK_AGAIN_S) >= _ASK_AGAIN_S and self._bus.connected:
             self._asked_at[crawl.key] = self._loop.time()
             self._bus.send(Queue.REPORTS, seal(ExtractionConfigWanted(crawl.key)), desk=crawl.scheduler_id)

@@ -1,10 +1,37 @@
-"""What a response is, from its declared type and, where that may be wrong, its first bytes."""
+"""The kinds of file that are read, and which one a response is. Nothing else in the package decides that."""
 
 import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from crawler.messages import Kind
+from crawler.settings import CrawlOptions
 from crawler.web.compression import GZIP_MAGIC, peek
 from crawler.web.sitemaps import SNIFF_BYTES, first_tag, is_listing, opening_text
+
+
+class FileKind(NamedTuple):
+    """A kind of file, which `read` in `crawler/parse/readers/<name>.py` turns into a `Document`."""
+
+    name: str
+    """Also the first word of a page's routing key."""
+    when: Callable[[CrawlOptions], object] | None = None
+    """Whether a crawl reads it. None for those that `kind_of` knows by itself, which every crawl reads."""
+    opens: bytes = b"(?!)"
+    """A regular expression for its first bytes, which beat any declared type."""
+    types: str = "(?!)"
+    """A regular expression for its declared types, which count unless the bytes are HTML or a sitemap."""
+    endings: str = ""
+    """Its file endings, with spaces between. Links to these are then not skipped as media files."""
+
+
+KINDS = {
+    kind.name: kind
+    for kind in [
+        FileKind("html"),
+        FileKind("text"),
+        FileKind("sitemap"),
+    ]
+}
 
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/vnd.wap.xhtml+xml"})
 _UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
@@ -24,14 +51,42 @@ _STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf)?[\s\0]*<[!?a-zA-Z]")
 _ASCII_AS_UTF16 = re.compile(rb"(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){4}")
 _BINARY_SNIFF_BYTES = 1024
 _MAX_STRAY_BYTES_PERCENT = 2
+_OPENS_AS_HTML = re.compile(rb"\s{0,200}(?:<\?xml[^>]{0,200}>\s{0,200})?<(?:!doctype\s)?html", re.IGNORECASE)
 
 
-def kind_of(content_type: str, body: bytes, encoding: str) -> Kind:
-    """The kind of a 2xx response, whose body is still in its content coding."""
+def kinds_switched_on(options: CrawlOptions) -> tuple[str, ...]:
+    return tuple(kind.name for kind in KINDS.values() if kind.when and kind.when(options))
+
+
+def endings_read(options: CrawlOptions) -> frozenset[str]:
+    return frozenset(ending for name in kinds_switched_on(options) for ending in KINDS[name].endings.split())
+
+
+def kind_of(content_type: str, body: bytes, encoding: str, switched_on: Sequence[str] = ()) -> str:
+    """The kind of a 2xx response, whose body is still in its content coding: one of `KINDS`, or `other`."""
     declared = content_type.partition(";")[0].partition(",")[0].strip().lower()
-    if declared in _HTML_TYPES:
-        return "html"
+    if declared in _HTML_TYPES and not switched_on:
+        return "html"  # Not unpacked here. See `confirmed_kind`.
     start = peek(body, encoding, SNIFF_BYTES)
+    found = "html" if declared in _HTML_TYPES else _sniffed_kind(declared, start)
+    for kind in map(KINDS.__getitem__, switched_on):
+        if re.match(kind.opens, start) or (found in ("text", "other") and re.fullmatch(kind.types, declared)):
+            return kind.name
+    return found
+
+
+def confirmed_kind(kind: str, data: bytes) -> str:
+    """A second look at what was taken for a page or a text, now that its body is unpacked."""
+    if kind not in ("html", "text") or _OPENS_AS_HTML.match(data):
+        return kind
+    return "sitemap" if is_listing(data) else "other" if looks_binary(data) else kind
+
+
+def is_html(content_type: str, data: bytes) -> bool:
+    return confirmed_kind(kind_of(content_type, data, ""), data) == "html"
+
+
+def _sniffed_kind(declared: str, start: bytes) -> str:
     if start.startswith(GZIP_MAGIC):
         return "sitemap" if is_listing(start) else "other"
     if looks_binary(start):

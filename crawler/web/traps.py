@@ -5,6 +5,7 @@ test that costs one scan, which is all that an ordinary URL pays.
 """
 
 from collections import Counter
+from collections.abc import Container
 
 from crawler.web.urls import path_of
 
@@ -54,9 +55,10 @@ def trap_reason(url: str) -> str | None:
     return None
 
 
-def is_media(url: str) -> bool:
+def is_media(url: str, endings_read: Container[str] = ()) -> bool:
     """Whether a normalised URL plainly names a picture, a recording, an archive or another binary file."""
-    if url.partition("?")[0].rpartition(".")[2].lower() not in _MEDIA_EXTENSIONS:
+    ending = url.partition("?")[0].rpartition(".")[2].lower()
+    if ending not in _MEDIA_EXTENSIONS or ending in endings_read:
         return False
     name = path_of(url).rpartition("/")[2].lower()
     is_wiki_page = ":" in name  # File:Map.png

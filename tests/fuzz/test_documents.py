@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from crawler.messages import MAX_ADDRESS_CHARS, Content, CrawlRef, ExtractionConfig, Listing, Page
 from crawler.parse.extractors.pipeline import Extractor
-from crawler.parse.readers import html as document
+from crawler.parse.readers import read_document
 from crawler.parse.response import read_page
 from crawler.parse.text.addresses import address_at, find_addresses
 from crawler.web.compression import Corrupt
@@ -120,7 +120,7 @@ def test_any_page_gives_a_finding_that_both_stores_can_hold(text, content_type, 
 )
 def test_deep_nesting_keeps_the_letters_and_the_links(text):
     def read(lead):
-        found = document.read_document(URL, f"<body>{lead}{text}".encode(), "text/html; charset=utf-8", True)
+        found = read_document(URL, f"<body>{lead}{text}".encode(), "text/html; charset=utf-8")
         return "".join(found.text.split()), found.hrefs
 
     assert read("<div>" * 600) == read("<font>" * 508) == read("")

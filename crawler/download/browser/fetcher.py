@@ -21,8 +21,8 @@ from crawler.errors import CrawlerError
 from crawler.messages import Fault
 from crawler.settings import Settings
 from crawler.web.compression import Corrupt, TooLarge
-from crawler.web.kinds import kind_of, looks_binary
-from crawler.web.sitemaps import is_listing, safe_to_sniff
+from crawler.web.kinds import is_html
+from crawler.web.sitemaps import safe_to_sniff
 from crawler.web.urls import host_of
 
 _SETTLING_SHARE = 0.8
@@ -105,8 +105,7 @@ class BrowserFetcher:
             return answer
         packed, head = answer.body.take(), headers_of(answer)
         shell = with_body(head, packed, request.max_bytes)
-        is_html = kind_of(shell.header("content-type"), shell.body, "") == "html"
-        if not is_html or looks_binary(shell.body) or is_listing(shell.body):
+        if not is_html(shell.header("content-type"), shell.body):
             return Response(answer.status, answer.head, _Bytes(packed))
         rendered = await self._render(request, shell, deadline - loop.time())
         if isinstance(rendered, Moved):

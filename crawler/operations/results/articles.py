@@ -16,7 +16,7 @@ from crawler.errors import CrawlerError
 from crawler.export.bodies import StoredPage, stored_page
 from crawler.export.source import Source, Table
 from crawler.parse.extractors.main_text import main_text, markdown
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 
 EXTRACTORS = {"main_text": main_text, "markdown": markdown}
 
@@ -51,7 +51,7 @@ def write_articles(pages: Iterable[StoredPage], out: BinaryIO, processes: int, *
 def _extract(columns: Sequence[str], page: StoredPage | None) -> Texts:
     """Null for a page that has just been deleted, or that the library fails on."""
     if page is not None:
-        document = read_document(page.url, page.body(), page.content_type, is_html=page.kind == "html")
+        document = read_document(page.url, page.body(), page.content_type, page.kind)
         try:
             return [EXTRACTORS[column](document) for column in columns]
         except Exception:

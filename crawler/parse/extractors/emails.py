@@ -10,9 +10,8 @@ from itertools import islice
 from typing import cast
 from urllib.parse import unquote
 
-from crawler.messages import MAX_ADDRESS_CHARS
+from crawler.messages import MAX_ADDRESS_CHARS, ExtractionConfig
 from crawler.parse.document import Document
-from crawler.parse.plugins import ParserBase
 from crawler.parse.text.addresses import MAX_LOCAL_CHARS, Span, address_at, find_addresses
 from crawler.parse.text.letters import CONTEXT_CHARS, context
 from crawler.parse.text.visible import visible_text
@@ -30,10 +29,12 @@ _URL = re.compile(r"https?://\S*")
 _JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*:)?', re.DOTALL)
 
 
-class EmailParser(ParserBase):
-    """Gives each address once, in lower case, with the words around it."""
+def make(config: ExtractionConfig) -> Callable[[Document], list[tuple[str, str]]]:
+    return EmailParser().parse
 
-    name = "emails"
+
+class EmailParser:
+    """Gives each address once, in lower case, with the words around it."""
 
     def parse(self, document: Document) -> list[tuple[str, str]]:
         found: dict[str, str] = {}

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
+from crawler.messages import ExtractionConfig
 from crawler.parse.document import Document
+from crawler.parse.extractors.keywords import KeywordParser
 from crawler.parse.extractors.links import links_of
-from crawler.parse.plugins import ParserBase
 from crawler.parse.text.letters import fold
 from crawler.parse.text.visible import visible_text
 from crawler.parse.tree import Element
@@ -28,22 +29,19 @@ _MAX_LABEL_WORDS = 5
 """A longer label or path segment is a headline, such as "First contact with a comet is made"."""
 
 
-class FocusParser(ParserBase):
-    """Gives the links whose text or URL is wanted."""
+def make(config: ExtractionConfig) -> Callable[[Document], list[str]]:
+    if config.focus == "contacts":
+        return FocusParser(_is_contact_label, _is_contact_path).parse
+    occurs_in = KeywordParser(config.keywords).occurs_in
+    return FocusParser(occurs_in, lambda path: occurs_in(path) or occurs_in(_URL_SEPARATORS.sub(" ", path))).parse
 
-    name = "focus"
+
+class FocusParser:
+    """Gives the links whose text or URL is wanted."""
 
     def __init__(self, wants_label: Callable[[str], bool], wants_path: Callable[[str], bool]) -> None:
         self._wants_label = wants_label
         self._wants_path = wants_path
-
-    @classmethod
-    def on_contacts(cls) -> "FocusParser":
-        return cls(_is_contact_label, _is_contact_path)
-
-    @classmethod
-    def on_keywords(cls, occurs_in: Callable[[str], bool]) -> "FocusParser":
-        return cls(occurs_in, lambda path: occurs_in(path) or occurs_in(_URL_SEPARATORS.sub(" ", path)))
 
     def parse(self, document: Document) -> list[str]:
         if document.root is None:

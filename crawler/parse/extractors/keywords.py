@@ -1,23 +1,25 @@
 """The user's keywords: how often each stands in a page, and in what words."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import regex
 
+from crawler.messages import ExtractionConfig
 from crawler.parse.document import Document
-from crawler.parse.plugins import ParserBase
 from crawler.parse.text.letters import context, fold
 from crawler.parse.text.phrases import PhraseFinder
 
 _PIECE = regex.compile(r".{1,64}\p{M}*", regex.DOTALL)
 
 
-class KeywordParser(ParserBase):
-    """Gives each keyword found: as typed, with its count and the context of its first hit."""
+def make(config: ExtractionConfig) -> Callable[[Document], list[tuple[str, int, str]]]:
+    return KeywordParser(config.keywords).parse
 
-    name = "keywords"
+
+class KeywordParser:
+    """Gives each keyword found: as typed, with its count and the context of its first hit."""
 
     def __init__(self, keywords: Sequence[str]) -> None:
         spellings: dict[str, list[str]] = {}

@@ -1,23 +1,20 @@
-"""Running a recipe's parsers over a document."""
+"""The table of built-in extractors, and running them over a document with the user's rules and plug-ins."""
 
 import dataclasses
 import hashlib
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from crawler.messages import Content, ExtractionConfig, pack_words
+from crawler.messages import Content, ExtractionConfig
 from crawler.parse.document import Document
-from crawler.parse.extractors.emails import EmailParser
 from crawler.parse.extractors.fields import FieldParser
-from crawler.parse.extractors.focus import FocusParser
-from crawler.parse.extractors.keywords import KeywordParser
 from crawler.parse.extractors.links import links_of
 from crawler.parse.extractors.main_text import main_text, require_main_text
-from crawler.parse.extractors.words import WordParser
 from crawler.parse.plugins import ParserBase, describe
 from crawler.parse.text.visible import plain_text
 
@@ -27,46 +24,55 @@ MAX_FIELD_BYTES = 2**20
 T = TypeVar("T")
 
 
-class Extractor:
-    """Finds all that one recipe asks for. A parser that raises loses its own value on that page, and leaves a note."""
+class BuiltIn(NamedTuple):
+    """An extractor: `make(config)` in the module of its name gives a function from a `Document` to a value."""
 
-    def __init__(self, recipe: ExtractionConfig, plugins: Sequence[ParserBase] = ()) -> None:
-        self._main_text_only = recipe.text == "main"
+    name: str
+    fills: str
+    """The field of `Content` that takes the value."""
+    when: Callable[[ExtractionConfig], object] = lambda _: True
+    """Otherwise its module is not even imported."""
+    counts: bool = False
+    """Under `--text main` it sees only the main text."""
+
+
+BUILT_INS = [
+    BuiltIn("words", "words", counts=True),
+    BuiltIn("focus", "preferred", lambda config: config.focus == "contacts" or (config.focus and config.keywords)),
+    BuiltIn("emails", "emails"),
+    BuiltIn("keywords", "keywords", lambda config: config.keywords, counts=True),
+]
+
+
+class Extractor:
+    """Finds all that one crawl asks for. A part that raises loses its own value on that page, and leaves a note."""
+
+    def __init__(self, config: ExtractionConfig, plugins: Sequence[ParserBase] = ()) -> None:
+        self._main_text_only = config.text == "main"
         if self._main_text_only:
             require_main_text()
-        self._emails = EmailParser()
-        self._words = WordParser(recipe.user_words, recipe.stop_words)
-        self._keywords = KeywordParser(recipe.keywords) if recipe.keywords else None
-        self._focus = None
-        if recipe.focus == "contacts":
-            self._focus = FocusParser.on_contacts()
-        elif recipe.focus == "keywords" and self._keywords:
-            self._focus = FocusParser.on_keywords(self._keywords.occurs_in)
+        wanted = [each for each in BUILT_INS if each.when(config)]
+        self._built_ins = [(each, import_module(f"{__package__}.{each.name}").make(config)) for each in wanted]
         # A crawl's own rule beats a plug-in of the same name, which whoever wrote the rule may not know of.
-        rules = [FieldParser(name, rule) for name, rule in recipe.fields.items()]
+        rules = [FieldParser(name, rule) for name, rule in config.fields.items()]
         self._columns = {parser.name: parser for parser in [*plugins, *rules]}
 
     def extract(self, document: Document) -> Content:
         links = links_of(document)  # First, as it may add to the document's note.
         notes = [document.note] if document.note else []
-        attempt, run = partial(_attempt, notes), partial(_run, notes)
+        attempt = partial(_attempt, notes)
         counted = document
         if self._main_text_only:
             counted = dataclasses.replace(document, text=plain_text(attempt("main text", main_text, document) or ""))
-        words = run(self._words, counted)
-        return Content(
-            title=document.title,
-            text=document.text,
-            digest=hashlib.sha256(document.text.encode()).digest(),
-            links="\n".join(links),
-            follow=not document.nofollow,
-            preferred=run(self._focus, document) or [],
-            emails=run(self._emails, document) or [],
-            keywords=run(self._keywords, counted) or [],
-            words=pack_words(words or {}),
-            fields={name: attempt(name, _column_value, parser, document) for name, parser in self._columns.items()},
-            note="; ".join(notes),
-        )
+        digest = hashlib.sha256(document.text.encode()).digest()
+        content = Content(document.title, document.text, digest, "\n".join(links), follow=not document.nofollow)
+        for built_in, find in self._built_ins:
+            if value := attempt(built_in.name, find, counted if built_in.counts else document):
+                setattr(content, built_in.fills, value)
+        for name, parser in self._columns.items():
+            content.fields[name] = attempt(name, _column_value, parser, document)
+        content.note = "; ".join(notes)
+        return content
 
 
 def _attempt(notes: list[str], name: str, job: Callable[..., T], *arguments: Any) -> T | None:
@@ -75,10 +81,6 @@ def _attempt(notes: list[str], name: str, job: Callable[..., T], *arguments: Any
     except (Exception, SystemExit) as error:
         notes.append(f"{name} failed: {describe(error)}")
         return None
-
-
-def _run(notes: list[str], parser: ParserBase | None, document: Document) -> Any:
-    return None if parser is None else _attempt(notes, parser.name, parser.parse, document)
 
 
 def _column_value(parser: ParserBase, document: Document) -> Any:

@@ -1,9 +1,9 @@
 """A page's word counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from crawler.messages import ExtractionConfig, pack_words
 from crawler.parse.document import Document
-from crawler.parse.plugins import ParserBase
 from crawler.parse.text.letters import fold
 from crawler.parse.text.words import WordSplitter, built_in_stop_words
 
@@ -11,10 +11,13 @@ MAX_WORD_CHARS = 64
 """Anything longer is a hash or encoded data."""
 
 
-class WordParser(ParserBase):
-    """Counts the words that say something: no stop words, and nothing without a letter."""
+def make(config: ExtractionConfig) -> Callable[[Document], bytes]:
+    count = WordParser(config.user_words, config.stop_words).parse
+    return lambda document: pack_words(count(document))
 
-    name = "words"
+
+class WordParser:
+    """Counts the words that say something: no stop words, and nothing without a letter."""
 
     def __init__(self, user_words: Sequence[str] = (), stop_words: Sequence[str] | None = None) -> None:
         self._splitter = WordSplitter(user_words)

@@ -8,7 +8,7 @@ import re
 from w3lib.encoding import html_to_unicode
 
 from crawler.parse.document import Document
-from crawler.parse.text.visible import plain_text, spend_on_text, squeeze
+from crawler.parse.text.visible import spend_on_text, squeeze
 from crawler.parse.tree import (
     SURE_CHARS,
     Element,
@@ -24,13 +24,10 @@ from crawler.web.traps import MAX_URL_CHARS
 from crawler.web.urls import resolve
 
 
-def read_document(url: str, data: bytes, content_type: str, is_html: bool) -> Document:
-    """Read the unpacked body of a normalised URL. No body makes this raise."""
+def read(url: str, data: bytes, content_type: str) -> Document:
+    """No body makes this raise."""
     encoding, source = html_to_unicode(content_type, safe_to_sniff(data), url=url)
     document = Document(url, encoding, base=url)
-    if not is_html:
-        document.text = plain_text(source)
-        return document
     if "xml" in content_type:
         source = xhtml_as_html(source)
     if is_unwieldy(source):

@@ -38,6 +38,8 @@ _NO_DOMAIN = re.compile(r"v?\d+\.\d+[.-]|\d(?:\.\d+)?x\.(?:ai|mov|ps|zip)$")  # 
 
 
 class Span(NamedTuple):
+    """Where an address stands in a text, and its `@`."""
+
     start: int
     at: int
     end: int

@@ -7,6 +7,7 @@ from crawler.store.queries import sites
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.urls import Entry, State, UrlTable
 from crawler.web.hosts import registrable_domain, without_www
+from crawler.web.kinds import endings_read
 from crawler.web.scope import folder_of, in_folders, url_matcher
 from crawler.web.traps import is_media, trap_reason
 from crawler.web.urls import host_of
@@ -27,6 +28,7 @@ class Admission:
         self._crawl = crawl
         self._options = options = crawl.options
         self._books = books
+        self._endings_read = endings_read(options)
         self._included = url_matcher(options.include) if options.include else None
         self._excluded = url_matcher(options.exclude) if options.exclude else None
         self._folders: dict[str, set[str]] = {}
@@ -44,7 +46,7 @@ class Admission:
             return "skipped", "not included"
         if entry.found_on and (trap := trap_reason(url)):
             return "skipped", trap
-        if entry.depth and not options.media and not entry.is_sitemap and is_media(url):
+        if entry.depth and not options.media and not entry.is_sitemap and is_media(url, self._endings_read):
             return "skipped", "media file"
         if options.depth is not None and entry.depth > options.depth:
             return "skipped", "depth limit"

@@ -16,6 +16,7 @@ from crawler.schedule.politeness.robots import GIVE_UP_FAILURES, Refusal, Robots
 from crawler.schedule.politeness.routes import Routes
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
+from crawler.web.kinds import kinds_switched_on
 from crawler.web.robots import MAX_ROBOTS_BYTES
 from crawler.web.urls import origin_of
 
@@ -250,6 +251,7 @@ class Dispatcher:
             slots=max(1, min(self._in_flight_limit(host), frontier.crawl.options.per_host) - host.open_requests),
             rules=frontier.rules_for(host.name),
             max_page_bytes=frontier.crawl.options.max_size,
+            kinds=kinds_switched_on(frontier.crawl.options),
             proxy=route[1] if route else None,
         )
         host.leased = True

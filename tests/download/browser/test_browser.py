@@ -10,7 +10,7 @@ import pytest
 
 from crawler.download.browser import chromium, page_requests
 from crawler.messages import Fault
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 from crawler.settings import SiteRule
 from tests.support.parts import wait_for
 from tests.support.proxies import tinyproxy
@@ -30,7 +30,7 @@ def script(code, **headers):
 
 
 def read(browser, site, path="/", **options):
-    return read_document(site.url + path, browser.markup(site, path, **options).encode(), "text/html", True)
+    return read_document(site.url + path, browser.markup(site, path, **options).encode(), "text/html")
 
 
 def browser_processes():
@@ -68,7 +68,7 @@ def test_the_document_is_read_once_its_scripts_have_done(browser, site):
     site["/data?utm_source=app"] = Answer("slow", delay_s=0.7)
     site["/late"] = text("late")
     answer = browser.get(site)
-    document = read_document(site.url + "/", answer.body.take(), "text/html; charset=utf-8", True)
+    document = read_document(site.url + "/", answer.body.take(), "text/html; charset=utf-8")
     assert document.text == "heron\nslow\nshadow 鹭\nlate"
     assert (document.hrefs, document.base) == (["next"], site.url + "/moved/")
     assert b"shell" not in answer.head

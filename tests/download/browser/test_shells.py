@@ -1,6 +1,7 @@
 import pytest
 
-from crawler.parse.readers.html import is_script_shell, read_document
+from crawler.parse.readers import read_document
+from crawler.parse.readers.html import is_script_shell
 
 SCRIPT = "<script src=/app.js></script>"
 NOTICE = "<noscript><b>" + "This site does not work without JavaScript. " * 4 + "</b></noscript>"
@@ -20,5 +21,5 @@ NOTICE = "<noscript><b>" + "This site does not work without JavaScript. " * 4 + 
     ],
 )
 def test_a_shell_has_a_script_and_next_to_no_text(markup, expected):
-    document = read_document("http://example.org/", markup.encode(), "text/html; charset=utf-8", True)
+    document = read_document("http://example.org/", markup.encode(), "text/html; charset=utf-8")
     assert is_script_shell(document) is expected

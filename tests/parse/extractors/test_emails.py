@@ -5,11 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.parse.extractors.emails import EmailParser
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 
 
 def found(markup, is_html=True):
-    document = read_document("https://example.org/", markup.encode(), "text/html; charset=utf-8", is_html)
+    document = read_document(
+        "https://example.org/", markup.encode(), "text/html; charset=utf-8", "html" if is_html else "text"
+    )
     return dict(EmailParser().parse(document))
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from crawler.parse.document import Document
 from crawler.parse.extractors import links
 from crawler.parse.extractors.links import header_forbids_following, links_of
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 from crawler.web.urls import resolve
 
 SITE = "http://site.example"
@@ -14,7 +14,7 @@ SITE = "http://site.example"
 def test_links_are_distinct_normal_and_in_page_order():
     hrefs = ["z", "/a#top", "http://[broken", "tel:1", " /a?utm_source=x\n", "//other.example", "é?é"]
     markup = "<base href=/docs/>" + "".join(f'<a href="{href}">x</a>' for href in hrefs)
-    document = read_document(SITE + "/", markup.encode("cp1252"), "text/html; charset=latin1", True)
+    document = read_document(SITE + "/", markup.encode("cp1252"), "text/html; charset=latin1")
     assert links_of(document) == [SITE + "/docs/z", SITE + "/a", "http://other.example/", SITE + "/docs/%C3%A9?%E9"]
 
 

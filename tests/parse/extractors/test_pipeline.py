@@ -13,12 +13,14 @@ from crawler.parse.extractors.fields import check_rules
 from crawler.parse.extractors.main_text import main_text, markdown
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.plugins import ParserBase, load_plugins
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 from crawler.store.queries.words import decode_counts
 
 
 def page(markup, is_html=True):
-    return read_document("https://contact.example.org/", markup.encode(), "text/html; charset=utf-8", is_html)
+    return read_document(
+        "https://contact.example.org/", markup.encode(), "text/html; charset=utf-8", "html" if is_html else "text"
+    )
 
 
 def extract(markup, *plugins, **recipe):

@@ -8,7 +8,7 @@ from turbohtml import Text
 
 from crawler.parse import tree as markup_module
 from crawler.parse.extractors.links import links_of
-from crawler.parse.readers.html import read_document
+from crawler.parse.readers import read_document
 from crawler.parse.text.visible import visible_text
 from crawler.web.urls import normalize
 from tests.support.parts import shared_data
@@ -18,7 +18,7 @@ CHINESE = "本图书馆每天上午八点开放，欢迎各位读者前来借阅
 
 
 def read(markup, content_type="text/html"):
-    return read_document(URL, markup.encode() if isinstance(markup, str) else markup, content_type, True)
+    return read_document(URL, markup.encode() if isinstance(markup, str) else markup, content_type)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_xhtml():
 
 
 def test_plain_text_keeps_its_lines_and_has_no_markup():
-    document = read_document(URL, " a  <a href=b>\r\n\r\n新\0闻\rc".encode("utf-16"), "text/plain", False)
+    document = read_document(URL, " a  <a href=b>\r\n\r\n新\0闻\rc".encode("utf-16"), "text/plain", "text")
     assert (document.text, document.tree, links_of(document)) == ("a <a href=b>\n新闻\nc", None, [])
 
 
@@ -230,7 +230,7 @@ MARKUP = (
     st.sampled_from([b"", b"<b>" * 2100]),
 )
 def test_any_bytes_give_clean_text_and_normal_links(pieces, content_type, is_html, deep):
-    document = read_document(URL, deep + b"".join(pieces), content_type, is_html)
+    document = read_document(URL, deep + b"".join(pieces), content_type, "html" if is_html else "text")
     assert b"\0" not in (document.title + document.text).encode()
     assert all(line and line == " ".join(line.split()) for line in document.text.splitlines())
     assert all(normalize(link) == link for link in links_of(document))
