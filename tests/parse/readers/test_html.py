@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
-from turbohtml import Text
 
 from crawler.parse import tree as markup_module
 from crawler.parse.extractors.links import links_of
 from crawler.parse.readers import read_document
 from crawler.parse.text.visible import visible_text
+from crawler.parse.tree import Text
 from crawler.web.urls import normalize
 from tests.support.parts import shared_data
 
