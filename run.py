@@ -5,12 +5,15 @@ python3 run.py              crawl a sample site, and show the results
 python3 run.py URL          the same for a site of your choice
 python3 run.py COMMAND ...  any `crawler` command, such as: crawl --help
 python3 run.py test [...]   the tests; further words go to pytest
+python3 run.py quick [...]  the tests that start no service and no browser, in under a minute
 python3 run.py lint         style, types and the directions of imports
 """
 
 # An old Python must be able to read this file, to say that it is too old.
 import hashlib
 import os
+import platform
+import re
 import shlex
 import subprocess
 import sys
@@ -22,6 +25,7 @@ LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-im
 ROOT = os.path.dirname(os.path.abspath(__file__))
 ENVIRONMENT = os.path.join(ROOT, ".venv-run")
 BIN = os.path.join(ENVIRONMENT, "bin")
+PIP_INSTALL = [os.path.join(BIN, "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
 
 
 def say(text):
@@ -65,11 +69,34 @@ def install(extra=""):
     if is_done(extra or "plain", key):
         return
     say(f"Installing into {ENVIRONMENT}. This takes a minute, once.")
-    pip = [os.path.join(BIN, "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.call([*pip, "--editable", f".[{extra}]" if extra else "."], cwd=ROOT, stdout=sys.stderr):
-        sys.exit("pip could not install the dependencies: see above. Is the network reachable?")
+    if subprocess.call([*PIP_INSTALL, "--editable", f".[{extra}]" if extra else "."], cwd=ROOT, stdout=sys.stderr):
+        sys.exit(why_not_installed())
     mark_done("plain", key)
     mark_done(extra or "plain", key)
+
+
+def lacking_wheel(requirements):
+    """The first of them for which pip finds no wheel."""
+    trial = [*PIP_INSTALL, "--dry-run", "--ignore-installed", "--no-deps", "--retries", "1", "--only-binary", ":all:"]
+    complaint = subprocess.run([*trial, *requirements], capture_output=True, text=True).stderr
+    found = re.search(r"No matching distribution found for ([\w.-]+)", complaint)
+    return found and found[1]
+
+
+def why_not_installed():
+    import tomllib
+
+    # Every index has this one, for every platform.
+    if lacking_wheel(["setuptools"]):
+        return "pip cannot reach its package index: see above. Check the network, and pip's proxy settings."
+    with open(os.path.join(ROOT, "pyproject.toml"), "rb") as project:
+        name = lacking_wheel(tomllib.load(project)["project"]["dependencies"])
+    if not name:
+        return "pip could not install the dependencies: see above."
+    return (
+        f"{name} has no wheel for Python {platform.python_version()} on {platform.platform()}, and could not be built "
+        "here. Use Python 3.11 to 3.14, on Linux with glibc or on a Mac with Apple silicon; or use the Dockerfile."
+    )
 
 
 def crawler_words(words):
@@ -91,6 +118,8 @@ def main(words):
     if words == ["lint"]:
         install("lint,test")
         return max(abs(subprocess.call(linter, cwd=ROOT)) for linter in LINTERS)
+    if words[:1] == ["quick"]:
+        words = ["test", "-m", "quick", *words[1:]]
     if words[:1] == ["test"]:
         install("test")
         os.chdir(ROOT)

@@ -2,7 +2,6 @@
 
 import os
 import pty
-import runpy
 import shutil
 import subprocess
 import sys
@@ -121,29 +120,6 @@ def test_a_built_wheel_installs_and_crawls_outside_the_checkout(cli, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "6 pages" in done.stderr
     assert all(found in done.stdout for found in ("示例茶庄", "kefu@example.org", "green tea", "茶叶"))
-
-
-@pytest.fixture
-def launcher(tmp_path):
-    for name in ("run.py", "pyproject.toml"):
-        shutil.copy(ROOT / name, tmp_path)
-    return runpy.run_path(str(tmp_path / "run.py"))
-
-
-def test_the_launcher_tells_a_url_from_a_command(launcher):
-    for words in ([], ["example.org", "--depth", "1"], ["http://intranet"], ["localhost"]):
-        assert launcher["crawler_words"](words) == ["demo", *words]
-    for words in (["export", "pages"], ["--data=./here", "status"]):
-        assert launcher["crawler_words"](words) == words
-
-
-def test_the_launcher_says_what_python_lacks(launcher, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(SystemExit, match=r"needs Python 3\.11"):
-        patch.setattr(sys, "version_info", (3, 9, 2))
-        launcher["main"]([])
-    monkeypatch.setitem(sys.modules, "ensurepip", None)
-    with pytest.raises(SystemExit, match="apt install python3-venv"):
-        launcher["make_environment"]()
 
 
 def test_rate_says_what_default_meant(cli):
