@@ -27,7 +27,8 @@ from bench.processes import BenchError, measured, run_together, started, wait_un
 from bench.server import Server, serving
 from crawler.messages import Content, CrawlRef, Page, Result, pack_words
 from crawler.operations.results.search import search
-from crawler.settings import CrawlOptions, Settings
+from crawler.options import CrawlOptions
+from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.database import Database
 from crawler.store.queries import words

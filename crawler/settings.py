@@ -18,52 +18,6 @@ Rate = Annotated[float, Meta(ge=1 / 86400, le=1e6)] | None
 FetcherName = Literal["curl", "requests"]
 
 
-class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
-    """What one crawl does. It is stored with the crawl, so it names no file and no code."""
-
-    scope: Literal["prefix", "host", "domain", "any"] = "host"
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    depth: Count | None = None
-    max_pages: Positive | None = None
-    max_pages_per_host: Positive | None = None
-    rate: Rate = 2.0
-    per_host: Annotated[int, Meta(ge=1, le=256)] = 2
-    timeout: Annotated[float, Meta(gt=0, le=900)] = 30.0
-    retries: Annotated[int, Meta(ge=0, le=20)] = 3
-    max_size: Annotated[int, Meta(ge=1, le=MAX_PAGE_BYTES)] = 10 * 2**20
-    sitemaps: bool = False
-    ignore_robots: bool = False
-    media: bool = False
-    render: tuple[str, ...] = ()
-    """Host patterns whose pages a browser loads, and `auto` for any page that arrives as a script shell."""
-    keywords: tuple[str, ...] = ()
-    focus: Literal["contacts", "keywords"] | None = None
-    text: Literal["all", "main"] = "all"
-    fields: dict[str, str] = {}
-    user_words: tuple[str, ...] = ()
-    stop_words: tuple[str, ...] | None = None
-    ca_pem: str = ""
-    allow_network: tuple[str, ...] = ()
-    typed_endpoints: tuple[tuple[str, int], ...] = ()
-
-    def changed(self, changes: dict[str, Any], reset: tuple[str, ...] = ()) -> "CrawlOptions":
-        """Lists and fields add to what is there, unless `reset` names them; any other value replaces the old."""
-        values = {name: value for name, value in msgspec.structs.asdict(self).items() if name not in reset}
-        given = msgspec.convert(changes, CrawlOptions)
-        for name in changes:
-            value = getattr(given, name)
-            if name in _ACCUMULATED:
-                value = tuple(dict.fromkeys((*values.get(name, ()), *value)))
-            elif name == "fields":
-                value = values.get(name, {}) | value
-            values[name] = value
-        return CrawlOptions(**values)
-
-
-_ACCUMULATED = frozenset({"include", "exclude", "render", "keywords", "user_words", "allow_network", "typed_endpoints"})
-
-
 class Steering(Struct):
     """Pace and routes, which all the crawls in a store share. Keys of `rates` and `routes` are host patterns."""
 

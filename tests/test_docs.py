@@ -6,9 +6,9 @@ from pkgutil import resolve_name
 
 import pytest
 
-from crawler.cli.reference import reference
 from crawler.inputs.config import load_settings
 from crawler.settings import Settings
+from docs import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
@@ -19,10 +19,10 @@ def page(name):
     return PAGES[ROOT / name]
 
 
-def test_the_command_reference_is_current():
-    assert page("docs/reference/commands.md") == reference(), (
-        "run: python -m crawler.cli.reference > docs/reference/commands.md"
-    )
+def test_the_generated_parts_are_current():
+    stale = [path.name for path, text in PAGES.items() if generate.filled(text) != text]
+    assert stale == [], "run: python docs/generate.py"
+    assert [name for name in generate.PARTS if f"<!-- generated: {name} -->" not in "".join(PAGES.values())] == []
 
 
 def test_the_stated_limits_are_those_of_the_code():

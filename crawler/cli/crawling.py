@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +11,8 @@ from crawler.cli import common
 from crawler.cli.admin import admin_alongside
 from crawler.cli.common import F, next_command, place_options, say
 from crawler.errors import UsageError
-from crawler.inputs.options import OPTIONS, Option, parse_options
+from crawler.inputs.options import parse_options
+from crawler.options import options_of
 
 if TYPE_CHECKING:
     from crawler.commands import Seeds
@@ -24,13 +25,17 @@ _REMOTE_POLL_S = 0.5
 _PATIENCE_S = 8.0
 
 
-def crawl_options(options: Iterable[Option] = OPTIONS) -> Callable[[F], F]:
+def crawl_options(command_name: str) -> Callable[[F], F]:
+    """The flags of the options that are declared for this command, and `--reset`."""
+
     def add(command: F) -> F:
-        help_text = "Put a stored option, such as `exclude`, back to its default first."
-        command = click.option("--reset", metavar="OPTION", multiple=True, help=help_text)(command)
-        for each in reversed(list(options)):
-            more: dict[str, Any] = {"metavar": each.metavar} if each.metavar else {"is_flag": True, "default": None}
-            command = click.option(each.flag, multiple=each.repeats, help=each.help, **more)(command)
+        if options := options_of(command_name):
+            help_text = "Put a stored option, such as `exclude`, back to its default first."
+            command = click.option("--reset", metavar="OPTION", multiple=True, help=help_text)(command)
+        for each in reversed(options):
+            help_text = each.help[0] + (f" [default: {each.default}]" if each.default else "")
+            more: dict[str, Any] = {"metavar": each.kind.metavar} if each.kind.metavar else {"is_flag": True}
+            command = click.option(each.flag, multiple=each.repeats, default=None, help=help_text, **more)(command)
         return command
 
     return add
@@ -46,8 +51,12 @@ def seed_options(command: F) -> F:
     return command
 
 
+def given_options(flags: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in flags.items() if value not in (None, ())}
+
+
 def changes_from(settings: "Settings", flags: dict[str, Any]) -> dict[str, Any]:
-    return settings.crawl | parse_options({key: value for key, value in flags.items() if value not in (None, ())})
+    return settings.crawl | parse_options(given_options(flags))
 
 
 def _commands(
@@ -83,7 +92,7 @@ def run_here(
 
 @click.command()
 @seed_options
-@crawl_options()
+@crawl_options("crawl")
 @click.option("--admin", "with_admin", is_flag=True, help="Serve the admin page while the crawl runs.")
 @common.fetcher_option
 @place_options
@@ -137,7 +146,7 @@ def crawl_here(
 @click.command()
 @seed_options
 @click.option("--wait", is_flag=True, help="Show progress until the crawl is finished. Needs the store or --server.")
-@crawl_options()
+@crawl_options("seed")
 @place_options
 def seed(wait: bool, **given: Any) -> int:
     """Hand a crawl to the service, or change the options of one.

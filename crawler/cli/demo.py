@@ -26,7 +26,7 @@ _GLIMPSES: dict[str, dict[str, type]] = {
 
 @click.command()
 @crawling.seed_options
-@crawling.crawl_options()
+@crawling.crawl_options("crawl")
 @common.fetcher_option
 @place_options
 def demo(**given: Any) -> int:

@@ -9,12 +9,10 @@ import click
 from crawler.cli import common
 from crawler.cli.common import NowAndThen, json_option, place_options, plain, say
 from crawler.cli.crawling import changes_from, crawl_options, run_here
-from crawler.inputs.options import BY_NAME
 
 if TYPE_CHECKING:
     from crawler.operations.results.search import SearchResults
 
-_REPARSE_OPTIONS = ("keyword", "keywords_file", "text", "field", "dictionary", "stop_words")
 _POLL_S = 0.2
 
 
@@ -60,7 +58,7 @@ def _show_results(found: "SearchResults") -> None:
 
 
 @click.command()
-@crawl_options([BY_NAME[name] for name in _REPARSE_OPTIONS])
+@crawl_options("reparse")
 @place_options
 def reparse(reset: tuple[str, ...], **flags: Any) -> None:
     """Parse the stored pages again, with new keywords, fields, dictionaries or plug-ins.

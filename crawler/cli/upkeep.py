@@ -2,21 +2,23 @@
 
 import sys
 import time
+from typing import Any
 
 import click
 
 from crawler.cli import common
 from crawler.cli.common import next_command, place_options, say
-from crawler.cli.crawling import follow, run_here
+from crawler.cli.crawling import crawl_options, follow, given_options, run_here
 from crawler.errors import UsageError
 
 
 @click.command()
 @click.option("--failed", is_flag=True, help="Only try the failed URLs again.")
 @click.option("--every", metavar="TIME", help="Repeat it, such as 30m, 6h or 7d; `off` ends that.")
+@crawl_options("recrawl")
 @common.fetcher_option
 @place_options
-def recrawl(failed: bool, every: str | None) -> int:
+def recrawl(failed: bool, every: str | None, reset: tuple[str, ...] = (), **flags: Any) -> int:
     """Visit a crawl's pages again, follow new links, and try the failed URLs again.
 
     The service does the work if it is running on the store, and this command if not. Run again, it resumes.
@@ -40,7 +42,7 @@ def recrawl(failed: bool, every: str | None) -> int:
     db = None if common.server() else common.store()
     if db and get_crawl(db, name).recrawl:
         say("Resuming the recrawl that was under way.")
-    call(control.recrawl, name, failed_only=failed, every_s=every_s)
+    call(control.recrawl, name, failed_only=failed, every_s=every_s, options=given_options(flags), reset=reset)
     if db is None or not db.try_lock():
         if db and load_live(db).embedded:
             say(f"Another command is crawling into this store. When it has ended, run: {next_command('crawl')}")

@@ -10,8 +10,9 @@ from typing import Any
 import msgspec
 
 from crawler.errors import UsageError
-from crawler.inputs.options import BY_NAME, parse_options, spelled_as_key, unknown_key
+from crawler.inputs.options import parse_options, spelled_as_key, unknown_key
 from crawler.inputs.text import read_text
+from crawler.options import BY_NAME
 from crawler.settings import Settings, SiteRule
 
 MAX_CONFIG_BYTES = 2**20

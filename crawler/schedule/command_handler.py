@@ -22,10 +22,11 @@ from crawler.commands import (
     Visit,
 )
 from crawler.messages import ExtractionConfig, Seed
+from crawler.options import CrawlOptions
 from crawler.schedule.politeness.routes import steer
 from crawler.schedule.sharding.messages import CrawlChanged, EmailForgotten, NewSeeds, SteeringChanged, WordsWanted
 from crawler.schedule.sharding.router import ShardRouter
-from crawler.settings import CrawlOptions, Settings
+from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries import changes, crawls, inbox, sites, words
 from crawler.store.queries.crawls import CrawlRecord

@@ -5,9 +5,11 @@ import re
 from crawler.bus.base import Envelope
 from crawler.bus.codec import BadMessage, Opener, is_ours
 from crawler.commands import Seeds
-from crawler.inputs.options import MAX_KEYWORD_CHARS, check_name, check_options, check_proxy
+from crawler.inputs.options import check_name, check_options
 from crawler.inputs.seeds import parse_seed
-from crawler.settings import DEFAULT_CRAWL, CrawlOptions
+from crawler.inputs.values import MAX_KEYWORD_CHARS, check_proxy
+from crawler.options import CrawlOptions
+from crawler.settings import DEFAULT_CRAWL
 from crawler.web.urls import normalize
 
 _open = Opener[Seeds](Seeds)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from crawler.settings import CrawlOptions
+from crawler.options import CrawlOptions
 from crawler.web.compression import GZIP_MAGIC, peek
 from crawler.web.sitemaps import SNIFF_BYTES, first_tag, is_listing, opening_text
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.errors import UsageError
-from crawler.inputs.options import OPTIONS, check_name, parse_options
-from crawler.settings import CrawlOptions
+from crawler.inputs.options import check_name, parse_options
+from crawler.options import OPTIONS, CrawlOptions
 
 
 @pytest.mark.parametrize(

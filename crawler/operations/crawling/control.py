@@ -22,7 +22,9 @@ from crawler.commands import (
     SetRoute,
 )
 from crawler.errors import CrawlerError, UsageError
-from crawler.inputs.options import check_name, check_proxy, parse_options, parse_rate
+from crawler.inputs.options import check_name, parse_options, parse_rate
+from crawler.inputs.values import check_proxy
+from crawler.operations.crawling.seeding import seed_commands
 from crawler.settings import DIRECT, Settings
 from crawler.store.database import Database
 from crawler.store.queries import inbox
@@ -73,12 +75,20 @@ def cancel(db: Database, settings: Settings, name: str) -> None:
 
 
 def recrawl(
-    db: Database, settings: Settings, name: str, *, failed_only: bool = False, every_s: float | None = None
+    db: Database,
+    settings: Settings,
+    name: str,
+    *,
+    failed_only: bool = False,
+    every_s: float | None = None,
+    options: dict[str, Any] | None = None,
+    reset: Iterable[str] = (),
 ) -> None:
-    """Mark the crawl's URLs as due for another visit. A scheduler does the rest."""
-    name = get_crawl(db, name).name
+    """Mark the crawl's URLs as due for another visit, with any `options` changed first. A scheduler does the rest."""
+    name, reset = get_crawl(db, name).name, list(reset)
+    changing = seed_commands(name, (), parse_options(options or {}, folder=None), reset) if options or reset else ()
     repeating = [] if every_s is None else [RepeatEvery(name, every_s)]
-    submit(db, settings, [Recrawl(name, "failed" if failed_only else "all"), *repeating])
+    submit(db, settings, [*changing, Recrawl(name, "failed" if failed_only else "all"), *repeating])
 
 
 def stop_repeating(db: Database, settings: Settings, name: str) -> None:

@@ -9,11 +9,12 @@ from crawler.errors import UsageError
 from crawler.inputs.options import find_option
 from crawler.operations.crawling.control import submit
 from crawler.operations.crawling.seeding import seed_commands
+from crawler.options import options_of
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries.crawls import get_crawl
 
-EXTRACTION_FIELDS = frozenset({"keywords", "text", "fields", "user_words", "stop_words"})
+EXTRACTION_FIELDS = frozenset(option.field for option in options_of("reparse"))
 """The fields of `CrawlOptions` that change what a stored page yields."""
 
 

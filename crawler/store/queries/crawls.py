@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from crawler.commands import Visit
 from crawler.errors import CrawlerError
-from crawler.settings import CrawlOptions, Steering
+from crawler.options import CrawlOptions
+from crawler.settings import Steering
 from crawler.store.database import Database, Row
 
 

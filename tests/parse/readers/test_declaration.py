@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from crawler.messages import CrawlRef, ExtractionConfig, NoContent, Page
+from crawler.options import CrawlOptions
 from crawler.parse.document import Document
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.readers import reader_for
 from crawler.parse.response import read_page
-from crawler.settings import CrawlOptions
 from crawler.web import kinds
 from crawler.web.traps import is_media
 

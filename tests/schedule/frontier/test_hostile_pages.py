@@ -9,11 +9,12 @@ from crawler.download.fetcher import Response
 from crawler.download.responses import read_response
 from crawler.messages import Report, Result, Results, Seed
 from crawler.operations.monitoring.status import status
+from crawler.options import CrawlOptions
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.response import read_page
 from crawler.schedule.command_handler import extraction_config
 from crawler.schedule.core import Scheduler
-from crawler.settings import CrawlOptions, Settings
+from crawler.settings import Settings
 from crawler.store import open_store
 
 SITE = "http://site.test/"

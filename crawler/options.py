@@ -1,0 +1,195 @@
+"""The options of a crawl.
+
+An option is declared once, as a field of `CrawlOptions` with an `Option` in its annotation. That gives its flag,
+setting, Python keyword, API field, form field and line in the reference.
+"""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from crawler.settings import MAX_PAGE_BYTES, Count, Positive, Rate
+
+Wording = tuple[str, str]
+"""In English, and in Simplified Chinese."""
+
+
+class ValueKind(Struct, frozen=True):
+    """How people write an option's value."""
+
+    metavar: str | None
+    """None for a switch. A FILE is read on the user's machine, and the admin page does not offer it."""
+    parser: str
+    """A function of `crawler.inputs.values`, or `module:function`, imported when first needed.
+
+    It takes one value as written, and returns it as stored or raises `ValueError` with what would do.
+    """
+    choices: tuple[tuple[str, Wording], ...] = ()
+
+
+def choice(**labels: Wording) -> ValueKind:
+    return ValueKind("|".join(labels), "word", tuple(labels.items()))
+
+
+SWITCH = ValueKind(None, "switch")
+NUMBER = ValueKind("N", "number")
+LIMIT = ValueKind("N", "limit")
+RATE = ValueKind("N|unlimited", "limit")
+SIZE = ValueKind("SIZE", "size")
+TIME = ValueKind("TIME", "duration")
+PATTERN = ValueKind("PATTERN", "text")
+
+CRAWLING = ("crawl", "seed")
+PARSING = (*CRAWLING, "reparse")
+
+
+class Option(Struct, frozen=True):
+    """One way to set a field of `CrawlOptions`. It repeats, and adds up, if the field starts as `()` or `{}`."""
+
+    kind: ValueKind
+    label: Wording
+    help: Wording
+    commands: tuple[str, ...] = CRAWLING
+    """Those that take its flag. A preset, such as `demo`, takes the flags of `crawl`."""
+    name: str = ""
+    """With `-` for `_`, the flag. By default the field's name."""
+    default: str = ""
+    """In words, where the field's own default would not do for the help."""
+    secret: bool = False
+    """Whether its value must never be shown."""
+    field: str = ""
+    repeats: bool = False
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def reads_file(self) -> bool:
+        return self.kind.metavar == "FILE"
+
+
+# fmt: off
+class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
+    """What one crawl does. It is stored with the crawl, so it names no file and no code."""
+
+    # What is followed
+    scope: Annotated[Literal["prefix", "host", "domain", "any"], Option(
+        choice(prefix=("Only the seed's folder", "仅起始网址所在目录"), host=("The same site", "同一网站"),
+               domain=("The site and its subdomains", "网站及其子域名"), any=("Any site", "任意网站")),
+        ("Scope", "范围"), ("How far from its seeds the crawl goes.", "从起始网址出发能走多远。"))] = "host"
+    include: Annotated[tuple[str, ...], Option(PATTERN, ("Only URLs that contain", "只抓取包含以下内容的网址"), (
+        "Follow only links that match: text in the URL, with * and a last $, or re:REGEX.",
+        "只跟随匹配的链接：网址中的文字，可用 * 和末尾的 $，或写成 re:正则表达式。"))] = ()
+    exclude: Annotated[tuple[str, ...], Option(PATTERN, ("Skip URLs that contain", "跳过包含以下内容的网址"), (
+        "Skip URLs that match.", "跳过匹配的网址。"))] = ()
+    depth: Annotated[Count | None, Option(LIMIT, ("Depth", "深度"), (
+        "Most links between a seed and a page.", "距起始网址的链接层数。"))] = None
+    max_pages: Annotated[Positive | None, Option(LIMIT, ("Most pages", "页面上限"), (
+        "Most pages in the crawl.", "整个任务最多抓取的页面数。"))] = None
+    max_pages_per_host: Annotated[Positive | None, Option(LIMIT, ("Most pages a host", "每个主机的页面上限"), (
+        "Most pages from one host.", "每个主机最多抓取的页面数。"))] = None
+
+    # Pace and patience
+    rate: Annotated[Rate, Option(RATE, ("Requests a second", "每秒请求数"), (
+        "Requests a second to one host.", "针对每个主机，请勿过快。"))] = 2.0
+    per_host: Annotated[int, Meta(ge=1, le=256), Option(NUMBER, ("Requests in flight", "并发请求数"), (
+        "Requests in flight to one host.", "对每个主机同时进行的请求数。"))] = 2
+    timeout: Annotated[float, Meta(gt=0, le=900), Option(ValueKind("SECONDS", "number"), ("Timeout", "超时"), (
+        "Deadline for a whole fetch.", "一次下载最多可用的秒数。"))] = 30.0
+    retries: Annotated[int, Meta(ge=0, le=20), Option(NUMBER, ("Retries", "重试次数"), (
+        "Further tries after a transient fault.", "遇到暂时性故障后再试几次。"))] = 3
+
+    # What is fetched
+    max_size: Annotated[int, Meta(ge=1, le=MAX_PAGE_BYTES), Option(SIZE, ("Largest page", "页面大小上限"), (
+        "Largest page, packed or unpacked.", "解压前后都不得超过此大小。"), default="10MiB")] = 10 * 2**20
+    sitemaps: Annotated[bool, Option(SWITCH, ("Read sitemaps", "读取站点地图"), (
+        "Also read the sitemaps that robots.txt names, else /sitemap.xml.",
+        "同时读取 robots.txt 列出的站点地图，没有则读取 /sitemap.xml。"))] = False
+    ignore_robots: Annotated[bool, Option(SWITCH, ("Ignore robots.txt", "忽略 robots.txt"), (
+        "Do not obey robots.txt. For your own site only.", "不遵守 robots.txt，仅限用于自己的网站。"))] = False
+    media: Annotated[bool, Option(SWITCH, ("Fetch media and documents", "抓取媒体和文档"), (
+        "Also fetch links to images, video, documents and archives.", "同时抓取图片、视频、文档和压缩包。"))] = False
+    render: Annotated[tuple[str, ...], Option(
+        ValueKind("auto|HOST-PATTERN", "host_pattern"), ("Load in a browser", "用浏览器加载"), (
+        "Load these hosts' pages in Chromium, or with `auto` any page that is empty until its scripts run.",
+        "用 Chromium 加载这些主机的页面；填 auto 则加载所有须运行脚本才有内容的页面。"))] = ()
+
+    # What is read from a page
+    keywords: Annotated[tuple[str, ...], Option(ValueKind("TEXT", "keyword"), ("Keywords", "关键词"), (
+        "A word or phrase to count on each page.", "统计它在各页面中的出现次数。"), PARSING, name="keyword",
+    ), Option(ValueKind("FILE", "keywords_file"), ("Keywords file", "关键词文件"), (
+        "Keywords, one a line.", "每行一个关键词。"), PARSING, name="keywords_file")] = ()
+    focus: Annotated[Literal["contacts", "keywords"] | None, Option(
+        choice(contacts=("Contact pages", "联系页面"), keywords=("Pages about the keywords", "与关键词相关的页面")),
+        ("Fetch first", "优先抓取"), ("Which links to fetch first.", "默认先抓取层级最浅的页面。"))] = None
+    text: Annotated[Literal["all", "main"], Option(
+        choice(all=("All the text", "全部文字"), main=("The main text", "仅正文")), ("Count in", "统计范围"), (
+        "Where words and keywords are counted.", "在哪些文字中统计词频和关键词。"), PARSING)] = "all"
+    fields: Annotated[dict[str, str], Option(ValueKind("NAME=RULE", "fields"), ("Fields", "自定义字段"), (
+        "A column of your own, by css:SELECTOR or xpath:EXPRESSION.",
+        "自定义一列：名称=css:选择器，或 名称=xpath:表达式。"), PARSING, name="field")] = {}
+    user_words: Annotated[tuple[str, ...], Option(ValueKind("FILE", "dictionary"), ("Dictionary", "自定义词典"), (
+        "Chinese words to keep whole, one a line.", "不应拆分的中文词语，每行一个。"), PARSING, name="dictionary")] = ()
+    stop_words: Annotated[tuple[str, ...] | None, Option(ValueKind("FILE", "lines"), ("Stop words", "停用词"), (
+        "Words not to count, in place of the built-in list.", "不计入词频的词语，替代内置列表。"), PARSING)] = None
+
+    # The network
+    ca_pem: Annotated[str, Option(ValueKind("FILE", "certificates"), ("Certificate authority", "证书颁发机构"), (
+        "One more certificate authority to trust.", "额外信任的证书颁发机构。"), name="ca_file")] = ""
+    allow_network: Annotated[tuple[str, ...], Option(
+        ValueKind("CIDR", "network"), ("Private networks to allow", "允许访问的内网网段"), (
+        "A private network that may be fetched from.", "未列出的内网地址一律拒绝访问。"))] = ()
+    typed_endpoints: tuple[tuple[str, int], ...] = ()
+    # fmt: on
+
+    def changed(self, changes: dict[str, Any], reset: tuple[str, ...] = ()) -> "CrawlOptions":
+        """Lists and fields add to what is there, unless `reset` names them; any other value replaces the old."""
+        values = {name: value for name, value in msgspec.structs.asdict(self).items() if name not in reset}
+        given = msgspec.convert(changes, CrawlOptions)
+        for name in changes:
+            value = getattr(given, name)
+            if getattr(DEFAULTS, name) == ():
+                value = tuple(dict.fromkeys((*values.get(name, ()), *value)))
+            elif isinstance(value, dict):
+                value = values.get(name, {}) | value
+            values[name] = value
+        return CrawlOptions(**values)
+
+
+DEFAULTS = CrawlOptions()
+
+
+def _of_field(option: Option, field: str) -> Option:
+    default = getattr(DEFAULTS, field)
+    in_words = f"{default:g}" if type(default) in (int, float) else default if isinstance(default, str) else ""
+    filled = {"name": option.name or field, "default": option.default or in_words, "repeats": default in ((), {})}
+    return msgspec.structs.replace(option, field=field, **filled)
+
+
+OPTIONS = (
+    *(
+        _of_field(each, field)
+        for field, annotation in CrawlOptions.__annotations__.items()
+        for each in getattr(annotation, "__metadata__", ())
+        if isinstance(each, Option)
+    ),
+    # Proxies join a pool, which all the crawls in a store share, so they are no field of one crawl.
+    Option(
+        ValueKind("URL", "check_proxy"),
+        ("Proxies", "代理"),
+        ("Go through this http, https or socks5 proxy.", "经由此 http、https 或 socks5 代理访问。"),
+        name="proxy",
+        secret=True,
+        field="proxies",
+        repeats=True,
+    ),
+)
+
+BY_NAME = {option.name: option for option in OPTIONS}
+BY_NAME |= {"keywords": BY_NAME["keyword"], "fields": BY_NAME["field"], "proxies": BY_NAME["proxy"]}
+
+
+def options_of(command: str) -> list[Option]:
+    return [option for option in OPTIONS if command in option.commands]
