@@ -1,10 +1,11 @@
 """What the workers say to each other. Every message is typed and versioned, and none is pickled."""
 
 from collections.abc import Mapping
-from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, msgpack
+
+from crawler.reasons import Fault
 
 VERSION = 1
 
@@ -18,28 +19,6 @@ LEASE_WORK_S = 0.8
 """A downloader starts no request later than this after a lease's first, so a change of pace is felt at once."""
 
 
-class Fault(StrEnum):
-    """Why a request gave no usable response. The values are the reasons that users read."""
-
-    TIMEOUT = "timeout"
-    TOO_LARGE = "too large"
-    DNS = "host not found"
-    CONNECT = "could not connect"
-    DROPPED = "connection lost"
-    CUT_BODY = "body cut short"
-    BAD_RESPONSE = "not an http response"
-    TLS = "tls handshake failed"
-    CERTIFICATE = "tls certificate not trusted"
-    PRIVATE_ADDRESS = "private address (see --allow-network)"
-    BAD_REQUEST = "request could not be made"
-    LOGIN = "login failed"
-    PROXY = "proxy failed"
-    BROWSER = "browser failed"
-
-
-TRANSIENT_FAULTS = frozenset(
-    {Fault.TIMEOUT, Fault.DNS, Fault.CONNECT, Fault.DROPPED, Fault.CUT_BODY, Fault.LOGIN, Fault.BROWSER}
-)
 TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
@@ -118,7 +97,7 @@ class Outcome(Struct, array_like=True, gc=False):
     @property
     def transient(self) -> bool:
         """Whether the same request might do better later."""
-        return self.fault in TRANSIENT_FAULTS or self.status in TRANSIENT_STATUSES
+        return (self.fault is not None and self.fault.transient) or self.status in TRANSIENT_STATUSES
 
     @property
     def asks_for_rest(self) -> bool:

@@ -12,6 +12,7 @@ import click
 
 from crawler.cli import cli
 from crawler.options import BY_NAME, OPTIONS, Option
+from crawler.reasons import REASONS, ReasonCode
 
 REFERENCE = Path(__file__).with_name("reference")
 
@@ -73,7 +74,14 @@ def options() -> str:
     return table(("Option", "Default", "Meaning", "Also of"), map(row, OPTIONS))
 
 
-PARTS = {"commands": commands, "options": options}
+def reasons() -> str:
+    def row(reason: ReasonCode) -> tuple[str, ...]:
+        return f"`{reason}`", reason.state + (", after retries" if reason.transient else ""), reason.advice[0]
+
+    return table(("Reason", "State", "Advice"), map(row, REASONS.values()))
+
+
+PARTS = {"commands": commands, "options": options, "reasons": reasons}
 
 
 def filled(page: str) -> str:

@@ -11,6 +11,7 @@ import click
 
 from crawler.cli import common, crawling
 from crawler.cli.common import next_command, place_options, say, show
+from crawler.reasons import Reason
 
 DEMO_PAGES = 30
 
@@ -65,7 +66,7 @@ def _show_results() -> None:
             show(f"\n{table.title()}" + (f", the first {_SHOWN_ROWS}" if len(rows) > _SHOWN_ROWS else ""))
             common.show_table(columns, [[row[column] for column in columns] for row in rows[:_SHOWN_ROWS]])
     show()
-    if any(each.reason == "page limit" for each in status(db, name, hosts=0).reasons):
+    if any(each.reason == Reason.PAGE_LIMIT for each in status(db, name, hosts=0).reasons):
         say(f"For the rest of the site: {next_command('crawl', '--max-pages', 'none')}")
 
 

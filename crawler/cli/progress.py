@@ -11,6 +11,7 @@ from typing import Self
 from crawler.cli.common import EXIT_FAILED, next_command, operations, say
 from crawler.operations.monitoring.overview import standing
 from crawler.operations.monitoring.status import Status, example_of
+from crawler.reasons import Fault
 
 _TERMINAL_EVERY_S = 0.1
 _PLAIN_EVERY_S = 5.0
@@ -82,7 +83,8 @@ def summarise(name: str, took_s: float) -> int:
     now = call(standing, name, hosts=0)
     say(f"{'Cancelled' if now.state == 'cancelled' else 'Finished'} in {took_s:,.1f} s: {counts_in_words(now)}.")
     # A refusal that the user can lift is never left out.
-    shown = [each for rank, each in enumerate(now.reasons) if rank < _SHOWN_REASONS or "--" in each.reason]
+    shown = now.reasons[:_SHOWN_REASONS]
+    shown += [each for each in now.reasons[_SHOWN_REASONS:] if each.reason == Fault.PRIVATE_ADDRESS]
     for each in shown:
         url, detail = call(example_of, name, each.reason) or ("", None)
         say(f"  {each.count:,} {each.state}: {each.reason}, such as {url[:200]}" + (f" ({detail})" if detail else ""))

@@ -5,7 +5,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from crawler.messages import Fault, FetchRules
+from crawler.messages import FetchRules
+from crawler.reasons import Fault
 
 
 class Request(Struct, gc=False):

@@ -5,7 +5,8 @@ import re
 import time
 
 from crawler.download.fetcher import Response
-from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Fault, Lease, Outcome, Page, Task
+from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Lease, Outcome, Page, Task
+from crawler.reasons import Fault
 from crawler.web.compression import Corrupt, TooLarge, for_travel, peek
 from crawler.web.kinds import KINDS, kind_of
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES

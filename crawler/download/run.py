@@ -12,7 +12,8 @@ from typing import Protocol
 
 from crawler.download.fetcher import Failure, Request, Response, Transfer
 from crawler.download.profiles import SiteProfile
-from crawler.messages import LEASE_WORK_S, Fault, Lease, Outcome, Report, Task
+from crawler.messages import LEASE_WORK_S, Lease, Outcome, Report, Task
+from crawler.reasons import Fault
 
 REPORT_EVERY_S = 1.0
 

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from crawler.download.fetcher import Failure, Request, Response
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 _SWEEP_GAP_S = 0.02
 

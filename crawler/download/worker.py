@@ -12,7 +12,8 @@ from crawler.download.profiles import SiteProfiles
 from crawler.download.responses import read_response
 from crawler.download.run import LeaseRun
 from crawler.download.wrapping import ProfileSource
-from crawler.messages import Fault, Lease, Outcome, Recall, Report, Task
+from crawler.messages import Lease, Outcome, Recall, Report, Task
+from crawler.reasons import Fault
 from crawler.settings import Settings
 
 MAX_LEASES = 1000

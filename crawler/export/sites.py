@@ -15,6 +15,7 @@ import msgspec
 
 from crawler.export.scratch import scratch
 from crawler.export.source import Landing, Source, Table
+from crawler.reasons import Reason
 from crawler.store.database import Row
 from crawler.web.hosts import registrable_domain, without_www
 from crawler.web.scope import folder_moved_to, folder_of
@@ -148,10 +149,10 @@ def _findings(work: Connection, places: list[str]) -> tuple[int, list[str]]:
 def _reason(source: Source, landing: Landing) -> str:
     """Why the seed has no address, should it have none."""
     if landing.state == "pending":
-        return "not fetched yet"
+        return Reason.NOT_FETCHED_YET
     if problem := landing.reason or landing.detail:
         return problem
-    return "no address found" if source.crawl.finished_at else "no address found so far"
+    return Reason.NO_ADDRESS if source.crawl.finished_at else Reason.NO_ADDRESS_YET
 
 
 def _site_of(url: str) -> str:

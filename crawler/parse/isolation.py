@@ -18,6 +18,7 @@ import msgspec
 from crawler.messages import Finding, NoContent
 from crawler.orphans import die_with_parent
 from crawler.parse.plugins import describe
+from crawler.reasons import Reason
 
 PATIENCE_S = 3.0
 """For a page in the parser's own process, where the bus's heartbeat waits for it."""
@@ -59,12 +60,12 @@ async def read_apart(read: Callable[[], Finding], sign_of_life: Callable[[], Non
     for _ in range(_TRIES):
         said, code = await _run_child(read, sign_of_life)
         if code is None:
-            return NoContent("parser timed out", f"it took over {MAX_PARSE_S:g} s")
+            return NoContent(Reason.PARSER_TIMED_OUT, f"it took over {MAX_PARSE_S:g} s")
         with suppress(msgspec.DecodeError):
             finding: Finding = _decode(said)
             return finding
     assert code is not None
-    return NoContent("parser crashed", f"signal {-code}" if code < 0 else f"exit status {code}")
+    return NoContent(Reason.PARSER_CRASHED, f"signal {-code}" if code < 0 else f"exit status {code}")
 
 
 async def _run_child(read: Callable[[], Finding], sign_of_life: Callable[[], None]) -> tuple[bytes, int | None]:
@@ -124,4 +125,4 @@ def _read_or_explain(read: Callable[[], Finding]) -> Finding:
     try:
         return read()
     except Exception as error:
-        return NoContent("parser failed", describe(error))
+        return NoContent(Reason.PARSER_FAILED, describe(error))

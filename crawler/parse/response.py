@@ -6,6 +6,7 @@ from crawler.parse.extractors.links import header_forbids_following, header_link
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.readers import reader_for
 from crawler.parse.readers.html import is_script_shell
+from crawler.reasons import Fault, Reason
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack
 from crawler.web.kinds import confirmed_kind
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing
@@ -18,9 +19,9 @@ def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
             return NoContent(detail="not a text page")
         document = reader_for(kind)(page.url, data, page.content_type)
     except TooLarge as error:
-        return NoContent("too large", str(error))
+        return NoContent(Fault.TOO_LARGE, str(error))
     except Corrupt as error:
-        return NoContent("body could not be unpacked", str(error))
+        return NoContent(Reason.BAD_PACKING, str(error))
     if not isinstance(document, Document):
         return document
     document.nofollow |= header_forbids_following(page.head)

@@ -7,6 +7,7 @@ test that costs one scan, which is all that an ordinary URL pays.
 from collections import Counter
 from collections.abc import Container
 
+from crawler.reasons import Reason
 from crawler.web.urls import path_of
 
 MAX_URL_CHARS = 8000
@@ -24,7 +25,6 @@ _ESCAPED_FIVE_TIMES = "%25252525"
 _RUN_PROBES = 16
 _RUN_PROBE_CHARS = 16
 
-_GROWING_QUERY = "trap: ever-growing query"
 
 # Endings that also close the names of pages (Node.js, index.ts, example.com) are left out.
 _MEDIA = """
@@ -42,16 +42,16 @@ _MEDIA_EXTENSIONS = frozenset(_MEDIA.split())
 def trap_reason(url: str) -> str | None:
     """Why a normalised URL looks like one of an endless series, if it does."""
     if len(url) > MAX_URL_CHARS:
-        return "trap: url too long"
+        return Reason.URL_TOO_LONG
     page, _, query = url.partition("?")
     if page.count("/") > MAX_REPEATS + 3 and (reason := _path_trap(page.split("/")[3:])):
         return reason
     if query and _query_grows(query):
-        return _GROWING_QUERY
+        return Reason.GROWING_QUERY
     if "%" in url and _ESCAPED_FIVE_TIMES in url:
-        return "trap: url nested in itself"
+        return Reason.NESTED_URL
     if len(url) > MAX_RUN_CHARS and _has_long_run(url):
-        return _GROWING_QUERY if query and not _has_long_run(page) else "trap: repeating path"
+        return Reason.GROWING_QUERY if query and not _has_long_run(page) else Reason.REPEATING_PATH
     return None
 
 
@@ -76,8 +76,8 @@ def _path_trap(segments: list[str]) -> str | None:
     if repeats > MAX_REPEATS_WITH_NUMBERS or (
         repeats > MAX_REPEATS and _repeats([segment for segment in segments if not segment.isdigit()]) > MAX_REPEATS
     ):
-        return "trap: repeating path"
-    return "trap: path too deep" if len(segments) > MAX_PATH_SEGMENTS else None
+        return Reason.REPEATING_PATH
+    return Reason.PATH_TOO_DEEP if len(segments) > MAX_PATH_SEGMENTS else None
 
 
 def _query_grows(query: str) -> bool:

@@ -2,10 +2,11 @@
 
 from crawler.commands import Seeds
 from crawler.inputs.seeds import parse_seed
-from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Fault, Outcome, Page, Report, Result, Results
+from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Outcome, Page, Report, Result, Results
 from crawler.operations.results import reading, search
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.response import read_page
+from crawler.reasons import Fault
 from crawler.schedule.core import Scheduler, Tick
 from crawler.store import open_store
 from crawler.store.queries.crawls import get_crawl

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from crawler.inputs.seeds import parse_seed
-from crawler.messages import Fault
+from crawler.reasons import Fault
 from tests.content.rig import MovedTo
 from tests.support.site import Answer, linking
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from crawler.errors import CrawlerError, UsageError
 from crawler.export.tables import PAGE_COLUMNS, TABLES
-from crawler.messages import Fault
 from crawler.operations.maintenance import stored
 from crawler.operations.results import reading
 from crawler.parse.plugins import BUILT_IN_COLUMNS
+from crawler.reasons import Fault
 from crawler.store.queries import words
 from tests.content.rig import MovedTo
 from tests.support.site import linking

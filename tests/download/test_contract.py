@@ -12,7 +12,7 @@ import trustme
 
 from crawler.download.curl import body
 from crawler.download.fetcher import Failure
-from crawler.messages import Fault
+from crawler.reasons import Fault
 from tests.support.parts import free_port, wait_for
 from tests.support.wire import CLOSE, drip, reply
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from crawler.messages import Fault
+from crawler.reasons import Fault
 from tests.support import proxies
 from tests.support.parts import free_port
 from tests.support.wire import CLOSE, reply

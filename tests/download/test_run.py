@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from crawler.download.fetcher import Failure
 from crawler.download.profiles import SiteProfile
 from crawler.download.run import LeaseRun
-from crawler.messages import LEASE_WORK_S, CrawlRef, Fault, FetchRules, Lease, Outcome, Task
+from crawler.messages import LEASE_WORK_S, CrawlRef, FetchRules, Lease, Outcome, Task
+from crawler.reasons import Fault
 
 AGAIN = Failure(Fault.BAD_RESPONSE, ask_again=True)
 

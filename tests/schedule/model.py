@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from hypothesis import strategies as st
 
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 HOSTS = ("a.test", "b.test", "c.test", "d.test")
 HOMES = [f"http://{host}/" for host in HOSTS]

@@ -6,7 +6,8 @@ import pytest
 
 from crawler.bus.codec import BadMessage, seal
 from crawler.commands import Cancel, Delete, Pause, Recrawl, Reparse, Resume, Seeds
-from crawler.messages import Fault, Report, Results, Seed
+from crawler.messages import Report, Results, Seed
+from crawler.reasons import Fault
 from crawler.schedule.core import Scheduler, Tick
 from crawler.schedule.frontier import graph
 from crawler.schedule.leasing import backlog

@@ -18,7 +18,7 @@ from crawler.download.transfer import late
 from crawler.download.worker import Downloader
 from crawler.download.wrapping import ProfileSource
 from crawler.errors import CrawlerError
-from crawler.messages import Fault
+from crawler.reasons import Fault
 from crawler.settings import Settings
 from crawler.web.compression import Corrupt, TooLarge
 from crawler.web.kinds import is_html

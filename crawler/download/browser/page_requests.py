@@ -10,7 +10,7 @@ from typing import NamedTuple
 from crawler.download.fetcher import Failure, Fetcher, Request, Response
 from crawler.download.profiles import SiteProfile
 from crawler.download.wrapping import ProfileSource
-from crawler.messages import Fault
+from crawler.reasons import Fault
 from crawler.web.compression import Corrupt, TooLarge, for_travel, unpack
 from crawler.web.urls import host_of, normalize, origin_of
 

@@ -6,7 +6,7 @@ import pycurl
 
 from crawler.download.curl.route import Route
 from crawler.download.transfer import FetchError
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 _E_WEIRD_SERVER_REPLY = 8
 _E_PROXY = 97

@@ -19,7 +19,7 @@ from crawler.download.curl.resolver import Resolver
 from crawler.download.curl.route import Proxy, Route, encode_header, plan
 from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
 from crawler.download.transfer import BaseTransfer, FetchError, OpenTransfers, late
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 _MAX_LENIENT_ORIGINS = 10_000
 

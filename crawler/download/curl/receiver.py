@@ -6,7 +6,8 @@ from crawler.download.curl.body import SpooledBody
 from crawler.download.curl.route import Route
 from crawler.download.fetcher import Response
 from crawler.download.transfer import FetchError
-from crawler.messages import REDIRECT_STATUSES, Fault
+from crawler.messages import REDIRECT_STATUSES
+from crawler.reasons import Fault
 
 MAX_HEAD_BYTES = 300 * 2**10
 """libcurl's own limit."""

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from crawler.download import guard
 from crawler.download.transfer import FetchError
-from crawler.messages import Fault, FetchRules
+from crawler.messages import FetchRules
+from crawler.reasons import Fault
 
 _URL = re.compile(r"(https?://[^/?#\\\s]+)((?:[/?][!\"$-~]*)?)(?:#.*)?")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")

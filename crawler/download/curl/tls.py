@@ -10,7 +10,7 @@ from typing import IO
 import certifi
 
 from crawler.download.transfer import FetchError
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 ClientCertificate = str | tuple[str, str] | None
 

@@ -19,7 +19,7 @@ from crawler.download.curl.route import Route, encode_header, plan
 from crawler.download.fetcher import Response
 from crawler.download.session.connection import Connection, Connections, Errand, proxy_authorization
 from crawler.download.transfer import FetchError
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 current_errand: ContextVar[Errand] = ContextVar("errand")
 

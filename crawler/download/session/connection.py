@@ -18,7 +18,8 @@ from crawler.download.curl.receiver import MAX_HEAD_BYTES, status_of
 from crawler.download.curl.resolver import Resolver
 from crawler.download.curl.route import Endpoint, Proxy, Route
 from crawler.download.transfer import FetchError, late
-from crawler.messages import Fault, FetchRules
+from crawler.messages import FetchRules
+from crawler.reasons import Fault
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _MAX_IDLE_S = 60

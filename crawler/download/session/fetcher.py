@@ -16,7 +16,7 @@ from crawler.download.session.connection import Connections, Errand
 from crawler.download.session.login import Login, SessionFactory, describe
 from crawler.download.threads import DaemonPool
 from crawler.download.transfer import BaseTransfer, FetchError, OpenTransfers, late
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 
 class RequestsFetcher:

@@ -14,7 +14,7 @@ from requests.utils import default_headers
 from crawler.download.session.adapter import GuardedAdapter, current_errand
 from crawler.download.session.connection import Errand
 from crawler.download.transfer import FetchError, late
-from crawler.messages import Fault
+from crawler.reasons import Fault
 
 SessionFactory = Callable[[], requests.Session] | Callable[[requests.Session], requests.Session]
 

@@ -21,7 +21,9 @@ class HostStatus(Struct):
     """What holds the host back now."""
 
 
-class Reason(Struct):
+class ReasonCount(Struct):
+    """How many of a crawl's URLs have one reason."""
+
     state: str
     reason: str
     count: int
@@ -43,7 +45,7 @@ class Status(Struct):
     out_of_scope: int = 0
     script_shells: int = 0
     """Pages that are all but empty until a browser runs their scripts."""
-    reasons: list[Reason] = []
+    reasons: list[ReasonCount] = []
     warnings: list[str] = []
     hosts: list[HostStatus] = []
     """Those with the longest backlogs."""
@@ -76,7 +78,7 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         pages=counts["page"],
         out_of_scope=counts["outside"],
         script_shells=shells,
-        reasons=[Reason(*tally) for tally in sorted(tallies, key=lambda tally: (-tally[2], tally[1])) if tally[1]],
+        reasons=[ReasonCount(*tally) for tally in sorted(tallies, key=lambda tally: (-tally[2], tally[1])) if tally[1]],
         warnings=[] if finished else live.warnings,
         hosts=busiest,
         started_at=crawl.started_at,

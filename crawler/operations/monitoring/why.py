@@ -5,21 +5,10 @@ from msgspec import Struct
 from crawler.errors import UsageError
 from crawler.inputs.seeds import parse_seed
 from crawler.operations.monitoring.status import host_status
+from crawler.reasons import reason_of
 from crawler.store.database import Database
 from crawler.store.queries.crawls import CrawlRecord, get_crawl, load_live
 from crawler.store.queries.urls import Entry, read_entry
-
-_ADVICE = {
-    "depth limit": "raise --depth to fetch it",
-    "page limit": "raise --max-pages to fetch it",
-    "host page limit": "raise --max-pages-per-host to fetch it",
-    "media file": "add --media to fetch it",
-    "excluded": "it matches an --exclude",
-    "not included": "it matches no --include",
-    "disallowed by robots.txt": "on a site of your own, --ignore-robots fetches it",
-    "too large": "see --max-size",
-    "cancelled": "`crawler resume` takes the crawl up again",
-}
 
 
 class Explanation(Struct):
@@ -56,7 +45,8 @@ def why(db: Database, name: str, url: str) -> Explanation:
 def _summary(db: Database, crawl: CrawlRecord, entry: Entry) -> str:
     if entry.state == "outside":
         return f"not fetched: it is out of scope (--scope {crawl.options.scope})"
-    notes = [entry.detail, _ADVICE.get(entry.reason or "")]
+    reason = reason_of(entry.reason)
+    notes = [entry.detail, reason and reason.advice[0]]
     if entry.state == "pending":
         head = f"pending; its host: {host_status(crawl, load_live(db), entry.host, 1, 0).limit}"
     elif entry.state != "fetched":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from crawler.reasons import Reason
 from crawler.store.database import Database
 from crawler.store.queries import sites
 from crawler.store.queries.crawls import CrawlRecord
@@ -39,19 +40,19 @@ class Admission:
         if entry.depth and not self.covers(url, entry.host):
             return _OUTSIDE
         if "#" in url:
-            return "skipped", "trap: url too long"  # See `stored_form`.
+            return "skipped", Reason.URL_TOO_LONG  # See `stored_form`.
         if self._excluded and self._excluded(url):
-            return "skipped", "excluded"
+            return "skipped", Reason.EXCLUDED
         if self._included and entry.depth and not self._included(url):
-            return "skipped", "not included"
+            return "skipped", Reason.NOT_INCLUDED
         if entry.found_on and (trap := trap_reason(url)):
             return "skipped", trap
         if entry.depth and not options.media and not entry.is_sitemap and is_media(url, self._endings_read):
-            return "skipped", "media file"
+            return "skipped", Reason.MEDIA
         if options.depth is not None and entry.depth > options.depth:
-            return "skipped", "depth limit"
+            return "skipped", Reason.DEPTH_LIMIT
         if self._crawl.state == "cancelled":
-            return "skipped", "cancelled"
+            return "skipped", Reason.CANCELLED
         if not entry.is_page and (limit := self.limit_reached(entry.host)):
             return "skipped", limit
         return WANTED
@@ -59,9 +60,9 @@ class Admission:
     def limit_reached(self, host: str) -> str | None:
         options = self._options
         if options.max_pages is not None and self._books.counts["page"] >= options.max_pages:
-            return "page limit"
+            return Reason.PAGE_LIMIT
         if options.max_pages_per_host is not None and self._books.pages_of(host) >= options.max_pages_per_host:
-            return "host page limit"
+            return Reason.HOST_PAGE_LIMIT
         return None
 
     def covers(self, url: str, host: str) -> bool:

@@ -11,6 +11,7 @@ from itertools import filterfalse
 from msgspec.structs import replace
 
 from crawler.messages import TRANSIENT_STATUSES, CrawlRef, FetchRules
+from crawler.reasons import Reason
 from crawler.schedule.frontier.admission import WANTED, Admission
 from crawler.schedule.sharding.messages import Edges
 from crawler.schedule.sharding.router import ShardRouter
@@ -29,8 +30,6 @@ MAX_HOPS = 20
 MAX_CALM = 3
 """A repeating recrawl visits a page that does not change in every second, fourth and then eighth round."""
 
-NO_HTTPS = "no https, tried http"
-NO_SITEMAP = "no sitemap there"
 
 _REVIEW_BATCH = 2000
 _MAX_SENT_RANKS = 100_000
@@ -270,7 +269,7 @@ class Frontier:
         self.books.touch(entry)
         if not closer:
             return []
-        if was_last_hop and hops < MAX_HOPS and entry.reason == "too many redirects":
+        if was_last_hop and hops < MAX_HOPS and entry.reason == Reason.TOO_MANY_REDIRECTS:
             self.try_again(entry)
         self._judge_again(entry)
         self._offer_sitemaps_late(entry)
@@ -291,11 +290,11 @@ class Frontier:
             return False
         if entry.state == "failed":
             return True
-        asked_before = entry.state == "fetched" or entry.reason == NO_SITEMAP
+        asked_before = entry.state == "fetched" or entry.reason == Reason.NO_SITEMAP
         return asked_before and (visit == "all" or (visit == "due" and rounds_since >= 2 ** min(entry.calm, MAX_CALM)))
 
     def _judge_again(self, entry: Entry) -> None:
-        if entry.state in ("fetched", "failed") or entry.reason in (NO_HTTPS, NO_SITEMAP):
+        if entry.state in ("fetched", "failed") or entry.reason in (Reason.NO_HTTPS, Reason.NO_SITEMAP):
             return
         verdict = self.admission.judge(entry)
         if verdict == (entry.state, entry.reason):
@@ -323,5 +322,5 @@ class Frontier:
             self.try_again(entry)
 
 
-_LATE_LIMITS = frozenset({"page limit", "host page limit", "cancelled"})
-_OWN_REASONS = _LATE_LIMITS | {"depth limit", "excluded", "not included", "media file"}
+_LATE_LIMITS = frozenset({Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT, Reason.CANCELLED})
+_OWN_REASONS = _LATE_LIMITS | {Reason.DEPTH_LIMIT, Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.MEDIA}

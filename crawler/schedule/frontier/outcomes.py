@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from crawler.messages import REDIRECT_STATUSES, Fault, Outcome
-from crawler.schedule.frontier.graph import MAX_HOPS, NO_HTTPS, NO_SITEMAP, Frontier
+from crawler.messages import REDIRECT_STATUSES, Outcome
+from crawler.reasons import Fault, Reason
+from crawler.schedule.frontier.graph import MAX_HOPS, Frontier
 from crawler.schedule.frontier.results import drop_page
 from crawler.schedule.politeness.pace import backoff_s
 from crawler.schedule.politeness.robots import Refusal, refusal_for
@@ -26,7 +27,9 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
     if outcome.transient and entry.attempts < frontier.crawl.options.retries:
         entry.attempts += 1
         entry.due_at = now + backoff_s(entry.attempts)
-        books.move(entry, "pending", detail=f"to be tried again after: {outcome.fault or f'http {outcome.status}'}")
+        books.move(
+            entry, "pending", detail=f"to be tried again after: {outcome.fault or Reason.HTTP.of(outcome.status)}"
+        )
         return
     entry.status, entry.redirect, entry.round = outcome.status or None, None, frontier.crawl.round
     if (outcome.unchanged or outcome.status == _NOT_MODIFIED) and (stored := frontier.pages.about(entry)):
@@ -42,18 +45,18 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
         _redirect(frontier, entry, redirect_target(entry.url, outcome.location), has_cookie)
     elif entry.role == "guessed sitemap" and not outcome.transient:
         drop_page(frontier, entry)
-        books.move(entry, "skipped", NO_SITEMAP)
+        books.move(entry, "skipped", Reason.NO_SITEMAP)
     else:
         if outcome.status in _GONE_STATUSES:
             drop_page(frontier, entry)
-        books.move(entry, "failed", f"http {outcome.status}")
+        books.move(entry, "failed", Reason.HTTP.of(outcome.status))
 
 
 def refuse(frontier: Frontier, entry: Entry, refusal: Refusal) -> None:
     entry.round = frontier.crawl.round
     if refusal.state == "failed" and refusal.fault not in (None, Fault.DNS) and (twin := _http_twin(entry)):
         entry.redirect = twin
-        frontier.books.move(entry, "skipped", NO_HTTPS, refusal.detail)
+        frontier.books.move(entry, "skipped", Reason.NO_HTTPS, refusal.detail)
         frontier.offer(frontier.hop(entry, [twin]))
     else:
         frontier.books.move(entry, refusal.state, refusal.reason, refusal.detail)
@@ -67,9 +70,9 @@ def _http_twin(entry: Entry) -> str | None:
 
 def _redirect(frontier: Frontier, entry: Entry, target: str | None, has_cookie: HasCookie) -> None:
     if target is None:
-        frontier.books.move(entry, "failed", "bad redirect", "its target is not an http or https URL")
+        frontier.books.move(entry, "failed", Reason.BAD_REDIRECT, "its target is not an http or https URL")
     elif entry.hops >= MAX_HOPS:
-        frontier.books.move(entry, "failed", "too many redirects")
+        frontier.books.move(entry, "failed", Reason.TOO_MANY_REDIRECTS)
     else:
         entry.redirect = target
         frontier.books.move(entry, "fetched")
@@ -84,7 +87,7 @@ def take_redirect(frontier: Frontier, edges: Edges, has_cookie: HasCookie) -> No
     (target,) = edges.targets
     if not frontier.router.owns(host_of(target)) or (start := frontier.look_up(target)) is None:
         return
-    if start.reason == NO_HTTPS:
+    if start.reason == Reason.NO_HTTPS:
         # The site insists on https, so that is where the seed must fail or succeed.
         start.role, start.redirect = "page", None
         frontier.try_again(start)
@@ -99,7 +102,7 @@ def take_redirect(frontier: Frontier, edges: Edges, has_cookie: HasCookie) -> No
 
 def fail_in_loop(frontier: Frontier, url: str) -> None:
     if (entry := frontier.books.get(url)) and _redirects(entry):
-        frontier.books.move(entry, "failed", "redirect loop")
+        frontier.books.move(entry, "failed", Reason.REDIRECT_LOOP)
 
 
 def _redirects(entry: Entry) -> bool:

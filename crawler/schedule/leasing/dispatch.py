@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable
 
 from crawler.messages import LEASE_WORK_S, Lease, Task
+from crawler.reasons import Reason
 from crawler.schedule.frontier import outcomes
 from crawler.schedule.frontier.admission import WANTED
 from crawler.schedule.frontier.graph import Frontier
@@ -30,7 +31,7 @@ _SWEEP_URLS = 500
 _HOSTS_PER_LOAD = 100
 _POLL_S = 0.5
 _MAX_URLS_PER_ROUND = 4000
-_DISALLOWED = Refusal("skipped", "disallowed by robots.txt")
+_DISALLOWED = Refusal("skipped", Reason.DISALLOWED)
 
 
 class Dispatcher:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from crawler.messages import REDIRECT_STATUSES, Fault, Outcome
+from crawler.messages import REDIRECT_STATUSES, Outcome
+from crawler.reasons import Fault, Reason
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.politeness.pace import backoff_s
 from crawler.store.database import Database
@@ -33,7 +34,7 @@ class Refusal(NamedTuple):
 
 
 def refusal_for(fault: Fault, detail: str) -> Refusal:
-    return Refusal("skipped" if fault is Fault.PRIVATE_ADDRESS else "failed", fault.value, _storable(detail), fault)
+    return Refusal(fault.state, fault, _storable(detail), fault)
 
 
 def _storable(detail: str) -> str | None:
@@ -73,9 +74,9 @@ class Origin(Struct, gc=False):
         self.failures += 0.25 if outcome.asks_for_rest else 1
         options = frontier.crawl.options
         if self.failures >= GIVE_UP_FAILURES and now - self.failing_since >= options.timeout * (options.retries + 1):
-            last = outcome.fault or f"http {outcome.status}"
+            last = outcome.fault or Reason.HTTP.of(outcome.status)
             self.refuse(
-                Refusal("failed", "host given up", f"every request failed, the last with: {last}"), frontier, now
+                Refusal("failed", Reason.HOST_GIVEN_UP, f"every request failed, the last with: {last}"), frontier, now
             )
 
 
@@ -159,8 +160,8 @@ class RobotsCache:
             # §2.4: an old copy may serve while the file is unreachable.
             origin.robots_until = now + _STALE_ROBOTS_S
         else:
-            reason = "robots.txt unreachable" + (f": {fault}" if fault else "")
-            detail = outcome.detail if fault else f"http {outcome.status}"
+            reason = Reason.ROBOTS_UNREACHABLE.of(fault)
+            detail = outcome.detail if fault else Reason.HTTP.of(outcome.status)
             origin.refuse(Refusal("failed", reason, _storable(detail), fault), frontier, now)
 
     def _parse(self, key: tuple[int, str], body: bytes) -> Robots:

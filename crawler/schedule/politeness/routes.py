@@ -5,7 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute, SteeringCommand
-from crawler.messages import Fault, Outcome
+from crawler.messages import Outcome
+from crawler.reasons import Fault
 from crawler.schedule.politeness.pace import backoff_s
 from crawler.settings import DIRECT, Steering
 from crawler.store.queries.crawls import ProxyNow

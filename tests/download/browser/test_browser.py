@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from crawler.download.browser import chromium, page_requests
-from crawler.messages import Fault
 from crawler.parse.readers import read_document
+from crawler.reasons import Fault
 from crawler.settings import SiteRule
 from tests.support.parts import wait_for
 from tests.support.proxies import tinyproxy

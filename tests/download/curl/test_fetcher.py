@@ -7,7 +7,7 @@ import pytest
 
 from crawler.download.curl import multi as curl_multi
 from crawler.download.curl.fetcher import CurlFetcher
-from crawler.messages import Fault
+from crawler.reasons import Fault
 from tests.support.parts import free_port, is_listening, kill_group, need_program, wait_for
 from tests.support.wire import Driver, reply
 

@@ -13,7 +13,7 @@ from requests.auth import HTTPDigestAuth
 
 from crawler.download.session import login
 from crawler.download.session.fetcher import RequestsFetcher
-from crawler.messages import Fault
+from crawler.reasons import Fault
 from tests.support import proxies
 from tests.support.parts import free_port
 from tests.support.wire import Driver, drip, reply

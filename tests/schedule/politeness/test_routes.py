@@ -1,5 +1,6 @@
 from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute
-from crawler.messages import Fault, Outcome
+from crawler.messages import Outcome
+from crawler.reasons import Fault
 from crawler.schedule.politeness.routes import Routes, steer
 from crawler.settings import DIRECT, Steering
 

@@ -1,0 +1,157 @@
+"""Why a URL failed or was skipped, or a site gave no address. Each reason is declared once, here.
+
+Code compares members, never words. A member's value is its code in stores, messages and exports, where users'
+scripts rely on it, so a released value never changes. Its text and its advice may.
+"""
+
+from enum import StrEnum
+from typing import Literal, Self
+
+from crawler.options import Wording
+
+
+class ReasonCode(StrEnum):
+    """Declared as: code, the URL's state, the text in Chinese, advice in English and Chinese, and whether transient."""
+
+    state: Literal["failed", "skipped", "fetched", "pending"]
+    text: Wording
+    advice: Wording
+    transient: bool
+    """Whether the same request might do better later."""
+
+    def __new__(
+        cls,
+        code: str,
+        state: Literal["failed", "skipped", "fetched", "pending"] = "failed",
+        chinese: str = "",
+        advice: str = "",
+        chinese_advice: str = "",
+        transient: bool = False,
+    ) -> Self:
+        member = str.__new__(cls, code)
+        member._value_, member.state, member.transient = code, state, transient
+        member.text, member.advice = (code, chinese), (advice, chinese_advice)
+        return member
+
+    def of(self, particular: object) -> str:
+        """The code with a status or a cause after it: `http 404`, `robots.txt unreachable: timeout`."""
+        return f"{self}{' ' if isinstance(particular, int) else ': '}{particular}" if particular else self.value
+
+
+TRANSIENT = True
+
+
+# fmt: off
+class Fault(ReasonCode):
+    """Why a request gave no usable response."""
+
+    TIMEOUT = ("timeout", "failed", "超时",
+        "see --timeout", "可调高超时时间", TRANSIENT)
+    TOO_LARGE = ("too large", "failed", "页面过大",
+        "see --max-size", "可调高页面大小上限")
+    DNS = ("host not found", "failed", "域名无法解析",
+        "check the spelling of the name", "请检查域名是否拼写正确", TRANSIENT)
+    CONNECT = ("could not connect", "failed", "无法连接",
+        "`crawler recrawl --failed` tries again", "可稍后重试失败的网址", TRANSIENT)
+    DROPPED = ("connection lost", "failed", "连接中断",
+        "`crawler recrawl --failed` tries again", "可稍后重试失败的网址", TRANSIENT)
+    CUT_BODY = ("body cut short", "failed", "响应不完整",
+        "`crawler recrawl --failed` tries again", "可稍后重试失败的网址", TRANSIENT)
+    BAD_RESPONSE = ("not an http response", "failed", "不是 HTTP 响应",
+        "the server is broken, or is no web server", "服务器有故障，或不是网站服务器")
+    TLS = ("tls handshake failed", "failed", "TLS 握手失败",
+        "the site may speak only http", "该网站可能只支持 http")
+    CERTIFICATE = ("tls certificate not trusted", "failed", "TLS 证书不受信任",
+        "--ca-file adds a private authority", "如为私有证书，请添加其颁发机构")
+    PRIVATE_ADDRESS = ("private address (see --allow-network)", "skipped", "内网地址（需先允许该网段）",
+        "allow its network if it is yours", "如果是自己的内网，请允许该网段")
+    BAD_REQUEST = ("request could not be made", "failed", "无法发出请求",
+        "check the URL, and the site's rule in the settings", "请检查网址，以及设置中该网站的规则")
+    LOGIN = ("login failed", "failed", "登录失败",
+        "check the site's session in the settings", "请检查设置中该网站的会话", TRANSIENT)
+    PROXY = ("proxy failed", "failed", "代理出错",
+        "see `crawler proxy list`", "请查看代理的健康状况")
+    BROWSER = ("browser failed", "failed", "浏览器出错",
+        "check that Chromium starts", "请检查 Chromium 能否启动", TRANSIENT)
+
+
+class Reason(ReasonCode):
+    """Any reason that is no fault of one request."""
+
+    # From the site's answers
+    HTTP = ("http", "failed", "HTTP",
+        "the site answered with this status", "这是网站返回的状态码")
+    BAD_REDIRECT = ("bad redirect", "failed", "跳转无效",
+        "only the site can mend it", "只能由网站修复")
+    REDIRECT_LOOP = ("redirect loop", "failed", "循环跳转",
+        "the site may want a login", "该网站可能需要登录")
+    TOO_MANY_REDIRECTS = ("too many redirects", "failed", "跳转次数过多",
+        "only the site can mend it", "只能由网站修复")
+    ROBOTS_UNREACHABLE = ("robots.txt unreachable", "failed", "无法获取 robots.txt",
+        "nothing is fetched until it can be read", "读到 robots.txt 之前不会抓取该网站")
+    HOST_GIVEN_UP = ("host given up", "failed", "已放弃该主机",
+        "`crawler recrawl --failed` tries again", "可稍后重试失败的网址")
+    DISALLOWED = ("disallowed by robots.txt", "skipped", "被 robots.txt 禁止",
+        "on a site of your own, --ignore-robots fetches it", "如果是自己的网站，可选择忽略 robots.txt")
+
+    # From reading a response
+    BAD_PACKING = ("body could not be unpacked", "failed", "响应无法解压",
+        "only the site can mend it", "只能由网站修复")
+    PARSER_TIMED_OUT = ("parser timed out", "failed", "解析超时",
+        "check any plug-in of yours", "如使用了插件，请检查插件")
+    PARSER_CRASHED = ("parser crashed", "failed", "解析器崩溃",
+        "check any plug-in of yours", "如使用了插件，请检查插件")
+    PARSER_FAILED = ("parser failed", "failed", "解析失败",
+        "check any plug-in of yours", "如使用了插件，请检查插件")
+
+    # By the user's own options
+    DEPTH_LIMIT = ("depth limit", "skipped", "超出深度上限",
+        "raise --depth to fetch it", "调高深度即可抓取")
+    PAGE_LIMIT = ("page limit", "skipped", "达到页面上限",
+        "raise --max-pages to fetch it", "调高页面上限即可抓取")
+    HOST_PAGE_LIMIT = ("host page limit", "skipped", "达到主机页面上限",
+        "raise --max-pages-per-host to fetch it", "调高每个主机的页面上限即可抓取")
+    EXCLUDED = ("excluded", "skipped", "已排除",
+        "it matches an --exclude", "它符合一条跳过规则")
+    NOT_INCLUDED = ("not included", "skipped", "不符合包含规则",
+        "it matches no --include", "它不符合任何一条包含规则")
+    MEDIA = ("media file", "skipped", "媒体文件",
+        "add --media to fetch it", "选择抓取媒体和文档即可抓取")
+    CANCELLED = ("cancelled", "skipped", "已取消",
+        "`crawler resume` takes the crawl up again", "点击“继续”即可接着抓取")
+
+    # Traps
+    URL_TOO_LONG = ("trap: url too long", "skipped", "陷阱：网址过长",
+        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+    REPEATING_PATH = ("trap: repeating path", "skipped", "陷阱：路径重复",
+        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+    PATH_TOO_DEEP = ("trap: path too deep", "skipped", "陷阱：路径过深",
+        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+    GROWING_QUERY = ("trap: ever-growing query", "skipped", "陷阱：查询参数不断增长",
+        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+    NESTED_URL = ("trap: url nested in itself", "skipped", "陷阱：网址自我嵌套",
+        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+
+    # Guesses of the crawler's that led nowhere
+    NO_HTTPS = ("no https, tried http", "skipped", "没有 https，已改用 http",
+        "the seed named no scheme", "起始网址未写明协议")
+    NO_SITEMAP = ("no sitemap there", "skipped", "此处没有站点地图",
+        "robots.txt named none, so this was a guess", "robots.txt 未列出站点地图，此网址只是猜测")
+
+    # Only in the table `sites`
+    NOT_FETCHED_YET = ("not fetched yet", "pending", "尚未抓取",
+        "the crawl has yet to reach it", "任务还没有抓到它")
+    NO_ADDRESS_YET = ("no address found so far", "fetched", "暂未找到邮箱",
+        "the crawl is not finished", "任务尚未完成")
+    NO_ADDRESS = ("no address found", "fetched", "未找到邮箱",
+        "no page that was fetched holds one", "已抓取的页面中都没有邮箱")
+# fmt: on
+
+
+REASONS: dict[str, ReasonCode] = {each.value: each for each in (*Fault, *Reason)}
+
+
+def reason_of(stored: str | None) -> ReasonCode | None:
+    """The reason behind a stored code, which may have a particular after it."""
+    stored = stored or ""
+    return REASONS.get(stored) or REASONS.get(stored.partition(": ")[0].rstrip("0123456789 "))
