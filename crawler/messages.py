@@ -188,6 +188,8 @@ class Content(Struct, tag=True, array_like=True, gc=False):
     """What went less than well: a page read only in part, a plug-in that raised."""
     script_shell: bool = False
     """The page is all but empty until its scripts run."""
+    findings: dict[str, list[tuple[Any, ...]]] = {}
+    """Rows for other tables with a `page_id`, by table: its columns in order, less `page_id` and `crawl_id`."""
 
 
 def pack_words(counts: Mapping[bytes, int]) -> bytes:

@@ -11,9 +11,9 @@ from typing import Any
 
 from bench.faults.machine import Disk, FarHost, Worker
 from bench.processes import PROJECT, BenchError
-from crawler.export.tables import TABLES
 from crawler.operations.monitoring.status import Status, status
 from crawler.operations.results.reading import table
+from crawler.results import TABLES
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.database import StoreError

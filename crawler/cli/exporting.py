@@ -10,11 +10,15 @@ import click
 from crawler.cli import common
 from crawler.cli.common import place_options, say
 from crawler.errors import UsageError
+from crawler.results import TABLES
 
 _BINARY_FORMATS = ("xlsx", "parquet", "warc", "warc.gz")
 
 
-@click.command()
+@click.command(
+    help=f"Write a table: {', '.join(TABLES[:-1])} or {TABLES[-1]}.\n\n"
+    "It works during a crawl too. With no format, a terminal gets a table and a pipe gets JSON Lines."
+)
 @click.argument("table")
 @click.option(
     "--format",
@@ -36,10 +40,6 @@ def export(
     limit: int | None,
     extra: tuple[str, ...],
 ) -> None:
-    """Write a table: urls, pages, links, broken, emails, sites, keywords, words or changes.
-
-    It works during a crawl too. With no format, a terminal gets a table and a pipe gets JSON Lines.
-    """
     from crawler.export.files import replacing
     from crawler.export.formats import format_for
     from crawler.inputs.options import spelled_as_key

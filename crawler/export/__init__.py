@@ -1,1 +1,1 @@
-"""Tables and pages as files."""
+"""Rows and pages as files."""

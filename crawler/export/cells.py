@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 Columns = dict[str, type]
-"""Names, each with `str`, `int`, `float`, `bool`, `list` (of str) or `object` (any JSON)."""
+"""Names, each with `str`, `int`, `float`, `bool`, `list` (of str), `object` (any JSON), or
+`datetime.date`, whose values are ISO 8601 text, with or without a time. Any value may be None."""
 
 Rows = Iterable[Sequence[Any]]
 
@@ -25,3 +27,7 @@ def as_text(value: Any, kind: type) -> str:
 
 def as_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,6 +1,7 @@
 """Parquet, one row group at a time."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import Any, BinaryIO
 
 import pyarrow as pa  # type: ignore[import-untyped]
@@ -18,6 +19,7 @@ _TYPES = {
     bool: pa.bool_(),
     list: pa.list_(pa.string()),
     object: pa.string(),
+    date: pa.string(),
 }
 
 

@@ -15,8 +15,8 @@ from typing import BinaryIO
 from zlib_ng import zlib_ng
 
 from crawler import __version__
-from crawler.export.bodies import StoredPage
-from crawler.export.source import iso_time
+from crawler.export.cells import iso_time
+from crawler.store.queries.bodies import StoredPage
 
 _GZIP_LEVEL = 4
 _GZIP_WRAPPER = 16 + zlib_ng.MAX_WBITS

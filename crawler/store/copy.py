@@ -16,9 +16,7 @@ _INDEXED_URLS = {"urls": ("url", "found_on", "host"), "seeds": ("url",), "scopes
 
 def copy_store(source: SqliteDatabase, target: "PostgresDatabase", progress: Callable[[str, int], None]) -> int:
     """All of it or nothing. Return how many URLs were too long for PostgreSQL, and were shortened."""
-    # Search indexes are made again on demand.
-    every_table = source.column("SELECT name FROM sqlite_master WHERE type = 'table'")
-    tables = [table for table in every_table if not table.startswith(("search_", "sqlite_"))]
+    tables = source.tables  # Search indexes are not among them, and are made again on demand.
     shortened: set[str] = set()
 
     def fitted(row: Row, places: list[int]) -> Row:
@@ -33,10 +31,9 @@ def copy_store(source: SqliteDatabase, target: "PostgresDatabase", progress: Cal
             if table != "meta" and target.row(f"SELECT 1 FROM {table} LIMIT 1"):
                 raise UsageError(f"the store {target.name} is not empty")
         target.run("DELETE FROM meta")
-        for table in tables:
-            names = [name for name, _ in source.columns_of(table)]
+        for table, names in tables.items():
             places, copied = [names.index(name) for name in _INDEXED_URLS.get(table, ())], 0
-            for rows in source.batches(f"SELECT * FROM {table}", 100 if table in ("bodies", "texts") else 5000):
+            for rows in source.batches(f"SELECT * FROM {table}", size=100 if table in ("bodies", "texts") else 5000):
                 target.insert(table, ", ".join(names), [fitted(row, places) for row in rows])
                 progress(table, copied := copied + len(rows))
         target.continue_ids_after(int(source.meta("next_id") or 1))

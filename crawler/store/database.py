@@ -3,17 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from crawler.errors import CrawlerError
+from crawler.store import schema
 from crawler.store.shards import ALL_SHARDS
 
 Row = tuple[Any, ...]
 
 ID_BLOCK_SIZE = 10_000
-
-_HERE = Path(__file__).parent
 
 
 class StoreError(CrawlerError):
@@ -25,6 +25,9 @@ class NoStore(StoreError):
 
 
 class Database(ABC):
+    """A connection to a store, on either engine."""
+
+    engine: ClassVar[str]
     types: ClassVar[dict[str, str]]
     """What the words in braces in a migration stand for."""
 
@@ -45,6 +48,10 @@ class Database(ABC):
 
     @abstractmethod
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def batches(self, sql: str, *values: object, size: int = 1000) -> Iterator[list[Row]]:
+        """A long answer, a part at a time. Call it inside a snapshot."""
 
     @abstractmethod
     def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
@@ -87,6 +94,10 @@ class Database(ABC):
     @abstractmethod
     def columns_of(self, table: str) -> list[tuple[str, str]]:
         """Names and types."""
+
+    @abstractmethod
+    def row_key(self, table: str) -> str:
+        """The columns, joined by commas, that single out a row."""
 
     @abstractmethod
     def give_space_back(self) -> None:
@@ -135,7 +146,7 @@ class Database(ABC):
 
     def migrate(self) -> None:
         """Bring the store to this release's version, in one transaction."""
-        scripts = sorted(f"migrations/{path.name}" for path in _HERE.glob("migrations/*.sql"))
+        scripts = schema.migrations()
         if self._version(len(scripts)) == len(scripts):
             return
         with self.transaction(durable=True):
@@ -145,14 +156,25 @@ class Database(ABC):
             self._after_migrating()
             self.set_meta("version", str(len(scripts)))
 
-    def run_script(self, name: str) -> None:
-        for statement in (_HERE / name).read_text("utf-8").format_map(self.types).split(";\n"):
-            if statement.strip():
-                self.run(statement)
+    def run_script(self, script: Path) -> None:
+        for statement in schema.statements(script, self.engine, self.types):
+            self.run(statement)
 
     def check_version(self) -> None:
         """Refuse a store that a newer release has migrated since it was opened."""
-        self._version(len(list(_HERE.glob("migrations/*.sql"))))
+        self._version(len(schema.migrations()))
+
+    @cached_property
+    def tables(self) -> dict[str, list[str]]:
+        """The store's own tables, each with its columns."""
+        names = filter(self.has_table, schema.table_names())
+        return {table: [name for name, _ in self.columns_of(table)] for table in names}
+
+    @cached_property
+    def findings(self) -> dict[str, list[str]]:
+        """The tables of pages' findings, each with its columns but `page_id` and `crawl_id`."""
+        found = {table: columns for table, columns in self.tables.items() if "page_id" in columns}
+        return {table: [name for name in found[table] if name not in ("page_id", "crawl_id")] for table in found}
 
     def _version(self, newest: int) -> int:
         version = int(self.meta("version") or 0) if self.has_table("meta") else 0

@@ -4,34 +4,28 @@ from crawler.store.database import Database
 from crawler.store.queries.search import index_of
 
 _BATCH = 2000
-_BY_URL = ("pages", "bodies", "links", "emails", "keywords")
-_BY_CRAWL = {
-    "word_journal": "id",
-    "texts": "id",
-    "words": "word",
-    "changes": "url_id",
-    "seeds": "digest",
-    "scopes": "site",
-    "hosts": "host",
-    "robots": "origin",
-    "cookies": "site",
-    "reviews": "shard",
-    "tallies": "state",
-}
 
 
 def purge_some(db: Database, crawl_id: int) -> None:
     """The crawl's own row goes last."""
     if url_ids := db.column(f"SELECT id FROM urls WHERE crawl_id = ? LIMIT {_BATCH}", crawl_id):
-        for table in _BY_URL:
-            db.rows_among(f"DELETE FROM {table} WHERE url_id IN", among=url_ids)
+        for table, columns in db.tables.items():
+            if column := _url_column(columns):
+                db.rows_among(f"DELETE FROM {table} WHERE {column} IN", among=url_ids)
         db.rows_among("DELETE FROM urls WHERE id IN", among=url_ids)
         return
-    for table, key in _BY_CRAWL.items():
-        if keys := db.column(f"SELECT {key} FROM {table} WHERE crawl_id = ? LIMIT {_BATCH}", crawl_id):
-            in_crawl = "" if key == "id" else f"crawl_id = {crawl_id} AND"
-            db.rows_among(f"DELETE FROM {table} WHERE {in_crawl} {key} IN", among=keys)
-            if len(keys) == _BATCH:
+    for table, columns in db.tables.items():
+        if "crawl_id" in columns and not _url_column(columns):
+            key = db.row_key(table)
+            some = f"SELECT {key} FROM {table} WHERE crawl_id = ? LIMIT {_BATCH}"
+            if db.run(f"DELETE FROM {table} WHERE ({key}) IN ({some})", crawl_id) == _BATCH:
                 return
     index_of(db, crawl_id).drop_in_transaction()
     db.run("DELETE FROM crawls WHERE id = ?", crawl_id)
+
+
+def _url_column(columns: list[str]) -> str | None:
+    """The column by which a table's rows go with their URL, unless they go by their crawl."""
+    if "page_id" in columns:
+        return "page_id"
+    return "url_id" if "url_id" in columns and "crawl_id" not in columns else None

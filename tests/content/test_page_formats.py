@@ -8,9 +8,9 @@ import brotli
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from crawler.export.bodies import StoredPage
 from crawler.export.warc import write_warc
 from crawler.operations.results import reading
+from crawler.store.queries.bodies import StoredPage
 from tests.support.command import FLAT_OUT, PROGRAM
 from tests.support.site import Answer, linking
 

@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import CrawlerError, UsageError
-from crawler.export.tables import PAGE_COLUMNS, TABLES
 from crawler.operations.maintenance import stored
 from crawler.operations.results import reading
 from crawler.parse.plugins import BUILT_IN_COLUMNS
 from crawler.reasons import Fault
+from crawler.results import TABLES
+from crawler.results.pages import PAGE_COLUMNS
 from crawler.store.queries import words
 from tests.content.rig import MovedTo
 from tests.support.site import linking

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from crawler.commands import Recrawl, Seeds
 from crawler.download.fetcher import Response
 from crawler.download.responses import read_response
-from crawler.export.changes import text_difference
 from crawler.messages import ExtractionConfig, Report, Result, Results, Seed
 from crawler.operations.monitoring.status import status
 from crawler.operations.results.reading import table
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.response import read_page
+from crawler.results.changes import text_difference
 from crawler.schedule.core import Scheduler
 from crawler.settings import Settings
 from crawler.store import open_store

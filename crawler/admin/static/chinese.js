@@ -106,6 +106,7 @@ export const WORDS = {
   "No keyword hits": "没有命中关键词", "Add keywords": "添加关键词",
   "Keywords that you add are also counted on the pages already fetched.": "新添加的关键词也会在已抓取的页面中统计。",
   "Choose a word to see its pages. Common words such as “the” are left out.": "点击词语可查看包含它的页面。“的”等常用词不计入。", "Filter words": "筛选词语",
+  "Filter rows": "筛选", "No rows yet": "还没有数据",
   "No words yet": "还没有词频", "Words are counted a few seconds after their pages arrive.": "页面抓到几秒后即开始统计词频。",
   "Each URL that failed, with one page that links to it. The download has all such pages.": "每个失败的网址，以及一个链接到它的页面。下载的文件包含全部来源页面。",
   "Filter by address": "按网址筛选", "No broken links": "没有失效链接", "Every URL that was tried could be fetched.": "已尝试的网址全部抓取成功。",

@@ -19,7 +19,7 @@ import { proxies } from "./views/proxies.js";
 import { search } from "./views/search.js";
 import { signInPage } from "./views/sign-in.js";
 import { start } from "./views/start.js";
-import { broken, contacts, keywords, pages, urls, words } from "./views/tables.js";
+import { broken, contacts, declaredView, keywords, loadDeclared, pages, urls, withoutOwnView, words } from "./views/tables.js";
 import { why } from "./views/why.js";
 import { workers } from "./views/workers.js";
 
@@ -86,11 +86,22 @@ function draw() {
   document.title = [document.querySelector("h1")?.firstChild?.textContent, "rabbit-crawler"].filter(Boolean).join(" · ");
 }
 
+async function addDeclaredViews() {
+  await loadDeclared();
+  const added = withoutOwnView().filter(({ name }) => !VIEWS.has(name));
+  for (const table of added) VIEWS.set(table.name, declaredView(table));
+  if (!added.length) return;
+  // The address may name one of them, for which the overview has stood in.
+  if (added.some(({ name }) => name === route().view)) loaded = {};
+  update();
+}
+
 function update(again = false) {
   // A hidden tab lets its stream go, since a browser has only six connections to a host.
   if (session.token && !document.hidden) follow(route().values.crawl, update);
   else unfollow();
   if (session.token) load(again);
+  if (session.token && !withoutOwnView().length) addDeclaredViews();
   draw();
 }
 

@@ -6,6 +6,7 @@ import { language, t } from "./i18n.js";
 import { live } from "./live.js";
 import { button, notice, select } from "./parts.js";
 import { go, route, to } from "./route.js";
+import { withoutOwnView, wordsOf } from "./views/tables.js";
 
 const PARENTS = { start: "crawls", page: "pages" };
 
@@ -22,6 +23,7 @@ const sections = () => [
       broken: t("Broken links"),
       changes: t("Changes"),
       urls: t("URLs"),
+      ...Object.fromEntries(withoutOwnView().map((table) => [table.name, wordsOf(table)[0]])),
       why: t("Why this URL?"),
     },
   ],

@@ -35,8 +35,8 @@ def pages_after(db: Database, name: str, arrival: int) -> list[tuple[int, Page]]
         )
         for order, url_id, url, status, title, text, fields in rows:
             links = db.value("SELECT targets FROM links WHERE url_id = ?", url_id) or ""
-            emails = db.column("SELECT email FROM emails WHERE url_id = ? ORDER BY email", url_id)
-            keywords: dict[str, int] = dict(db.rows("SELECT keyword, count FROM keywords WHERE url_id = ?", url_id))
+            emails = db.column("SELECT email FROM emails WHERE page_id = ? ORDER BY email", url_id)
+            keywords: dict[str, int] = dict(db.rows("SELECT keyword, count FROM keywords WHERE page_id = ?", url_id))
             own = json.decode(fields) if fields else {}
             found.append((order, Page(url, status, title, text, links.split(), emails, keywords, own)))
     return found

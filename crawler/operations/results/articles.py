@@ -13,10 +13,10 @@ from itertools import islice
 from typing import BinaryIO, TypeVar
 
 from crawler.errors import CrawlerError
-from crawler.export.bodies import StoredPage, stored_page
-from crawler.export.source import Source, Table
 from crawler.parse.extractors.main_text import main_text, markdown
 from crawler.parse.readers import read_document
+from crawler.results.table import Source, Table
+from crawler.store.queries.bodies import StoredPage, stored_page
 
 EXTRACTORS = {"main_text": main_text, "markdown": markdown}
 

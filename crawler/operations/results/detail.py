@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from crawler.errors import UsageError
-from crawler.export.forgotten import Forgotten
-from crawler.export.source import Source
 from crawler.store.database import Database
 from crawler.store.queries.crawls import get_crawl
+from crawler.store.queries.forgotten import Forgotten
+from crawler.store.queries.source import Source
 from crawler.store.queries.words import decode_counts
 
 _TEXT_CHARS = 50_000
@@ -55,8 +55,8 @@ def page_detail(db: Database, name: str, url: str) -> PageDetail:
         if row is None:
             raise UsageError(f"the crawl {name!r} holds no page at {url[:200]}")
         url_id, status, title, depth, found_on, fetched_at, note, text, fields, words = row
-        emails = db.column("SELECT email FROM emails WHERE url_id = ? ORDER BY email", url_id)
-        hits = db.rows("SELECT keyword, count, context FROM keywords WHERE url_id = ? ORDER BY 2 DESC, 1", url_id)
+        emails = db.column("SELECT email FROM emails WHERE page_id = ? ORDER BY email", url_id)
+        hits = db.rows("SELECT keyword, count, context FROM keywords WHERE page_id = ? ORDER BY 2 DESC, 1", url_id)
         links = "\n".join(db.column("SELECT targets FROM links WHERE url_id = ?", url_id)).split()
     blanked = Forgotten(Source(db, crawl)).blanked
     return PageDetail(

@@ -6,11 +6,12 @@ from typing import BinaryIO
 
 from crawler.errors import CrawlerError, UsageError
 from crawler.export.formats import PAGE_FORMATS, check_format, write_rows
-from crawler.export.source import Source
-from crawler.export.tables import TABLES, Table
 from crawler.inputs.options import unknown_key
+from crawler.results import declaration
+from crawler.results.table import Table
 from crawler.store.database import Database
 from crawler.store.queries.crawls import get_crawl
+from crawler.store.queries.source import Source
 from crawler.web.hosts import parse_pattern
 
 EXTRA_COLUMNS = ("main_text", "markdown")
@@ -18,14 +19,12 @@ EXTRA_COLUMNS = ("main_text", "markdown")
 
 
 def table(db: Database, name: str, table_name: str, *, host: str | None = None) -> Table:
-    check_export(table_name, "jsonl")
-    return TABLES[table_name](_source(db, name, host))
+    return declaration(table_name).read(_source(db, name, host))
 
 
 def check_export(table: str, format: str, extra_columns: Sequence[str] = ()) -> None:
     """Refuse what `export` would refuse, before any file is opened."""
-    if table not in TABLES:
-        raise UsageError(f"{unknown_key(table, TABLES, 'table')} (the tables are {', '.join(TABLES)})")
+    declaration(table)
     if format not in PAGE_FORMATS:
         check_format(format)
     elif table != "pages":
@@ -61,7 +60,7 @@ def export(
     source = _source(db, name, host)
     if format in PAGE_FORMATS:
         return _write_pages(source, format, out, limit, processes)
-    columns, rows = TABLES[table](source)
+    columns, rows = declaration(table).read(source)
     found = Table(columns, islice(rows, limit))
     if extra_columns:
         from crawler.operations.results.articles import with_columns
@@ -71,7 +70,7 @@ def export(
 
 
 def _write_pages(source: Source, format: str, out: BinaryIO, limit: int | None, processes: int) -> int:
-    from crawler.export.bodies import stored_pages
+    from crawler.store.queries.bodies import stored_pages
 
     pages = islice(stored_pages(source), limit)
     if format.startswith("warc"):
@@ -89,6 +88,6 @@ def _source(db: Database, name: str, host: str | None) -> Source:
     if "*" in (host := parse_pattern(host)):
         raise UsageError("--host takes one host, not a pattern")
     source = Source(db, get_crawl(db, name), host)
-    if not any(source.by_url("id", "WHERE state != 'outside'", 1)):
+    if not any(source.urls("id")):
         raise CrawlerError(f"the crawl {name!r} has no URL on the host {host}")
     return source

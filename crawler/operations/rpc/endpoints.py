@@ -51,6 +51,7 @@ ENDPOINTS = (
     Endpoint("GET", "/api/changes", changes.changes, "What the last recrawl found"),
     Endpoint("GET", "/api/changes/counts", changes.change_counts, "Count the new, changed and gone pages"),
     Endpoint("GET", "/api/pace", activity.pace, "Pages a second over time"),
+    Endpoint("GET", "/api/tables", browse.tables, "List the result tables"),
     Endpoint("GET", "/api/rows", browse.browse, "Read part of a table"),
     Endpoint("GET", "/api/search", search.search, "Search the pages' text"),
     Endpoint("GET", "/api/page", detail.page_detail, "Read one page"),

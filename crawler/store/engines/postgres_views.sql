@@ -1,4 +1,5 @@
 -- The results as people query them. The tables behind these views may change from one release to the next.
+-- Each table of findings gets its view without being named here.
 
 CREATE OR REPLACE VIEW crawl_urls AS
 SELECT crawls.name AS crawl, url, urls.state, status, reason, depth, nullif(found_on, '') AS found_on
@@ -18,15 +19,6 @@ CREATE OR REPLACE VIEW crawl_links AS
 SELECT name AS crawl, url, string_to_table(targets, chr(10)) AS target
 FROM links JOIN urls ON urls.id = url_id JOIN crawls ON crawls.id = crawl_id
 WHERE kind IN ('followed', 'nofollow') AND crawls.state != 'deleted';
-
-CREATE OR REPLACE VIEW crawl_emails AS
-SELECT name AS crawl, email, url, context
-FROM emails JOIN urls ON urls.id = url_id JOIN crawls ON crawls.id = emails.crawl_id WHERE crawls.state != 'deleted';
-
-CREATE OR REPLACE VIEW crawl_keywords AS
-SELECT name AS crawl, keyword, url, count, context
-FROM keywords JOIN urls ON urls.id = url_id JOIN crawls ON crawls.id = keywords.crawl_id
-WHERE crawls.state != 'deleted';
 
 CREATE OR REPLACE VIEW crawl_words AS
 SELECT name AS crawl, word, count, page_count FROM words JOIN crawls ON crawls.id = crawl_id WHERE state != 'deleted';

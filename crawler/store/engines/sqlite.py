@@ -21,6 +21,9 @@ _VACUUM_PAGES = 4096
 
 
 class SqliteDatabase(Database):
+    """A store in one file, with one scheduler at a time."""
+
+    engine = "sqlite"
     types: ClassVar[dict[str, str]] = {
         "ID": "INTEGER PRIMARY KEY",
         "SERIAL": "INTEGER PRIMARY KEY",
@@ -71,9 +74,9 @@ class SqliteDatabase(Database):
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 
-    def batches(self, sql: str, size: int) -> Iterator[list[Row]]:
+    def batches(self, sql: str, *values: object, size: int = 1000) -> Iterator[list[Row]]:
         try:
-            cursor = self._connection.execute(sql)
+            cursor = self._connection.execute(sql, values)
             while rows := cursor.fetchmany(size):
                 yield rows
         except sqlite3.DatabaseError as error:
@@ -156,6 +159,9 @@ class SqliteDatabase(Database):
 
     def columns_of(self, table: str) -> list[tuple[str, str]]:
         return self.rows("SELECT name, type FROM pragma_table_info(?)", table)
+
+    def row_key(self, table: str) -> str:
+        return ", ".join(self.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", table)) or "rowid"
 
     def give_space_back(self) -> None:
         while (free := self.value("PRAGMA freelist_count")) > 0:

@@ -37,7 +37,7 @@ class CrawlRecord(Struct):
 
 _FIELDS = CrawlRecord.__struct_fields__
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM crawls"
-_NO_LETTERS = "NOT EXISTS (SELECT 1 FROM letters WHERE crawl_key = crawls.key)"
+_NO_MESSAGES = "NOT EXISTS (SELECT 1 FROM shard_messages WHERE crawl_key = crawls.key)"
 
 
 def all_crawls(db: Database) -> list[CrawlRecord]:
@@ -64,7 +64,7 @@ def crawls_out_of_work(db: Database) -> list[CrawlRecord]:
     """One statement sees one state of the store, and work passes between these places only within a transaction."""
     return _select(
         db,
-        f"finished_at IS NULL AND state != 'deleted' AND {_NO_LETTERS} "
+        f"finished_at IS NULL AND state != 'deleted' AND {_NO_MESSAGES} "
         "AND (SELECT coalesce(sum(count), 0) FROM tallies WHERE crawl_id = crawls.id AND state = 'pending') = 0 "
         "AND NOT EXISTS (SELECT 1 FROM reviews WHERE crawl_id = crawls.id) "
         "AND NOT EXISTS (SELECT 1 FROM pages WHERE crawl_id = crawls.id AND recipe < crawls.recipe)",
@@ -77,7 +77,7 @@ def crawls_due_again(db: Database, now: float) -> list[CrawlRecord]:
 
 def crawls_to_purge(db: Database) -> list[CrawlRecord]:
     """Deleted, and every scheduler knows."""
-    return _select(db, f"state = 'deleted' AND {_NO_LETTERS}")
+    return _select(db, f"state = 'deleted' AND {_NO_MESSAGES}")
 
 
 def create_crawl(db: Database, name: str, options: CrawlOptions, now: float) -> CrawlRecord:

@@ -1,4 +1,4 @@
-"""Commands on their way to the schedulers, which alone write everything else, and the letters between them."""
+"""Commands on their way to the schedulers, which alone write everything else, and the messages between them."""
 
 from collections.abc import Iterable
 
@@ -18,20 +18,20 @@ def post(db: Database, commands: Iterable[Command]) -> None:
         db.insert("commands", "crawl, body", rows)
 
 
-def send_shard_messages(db: Database, letters: Iterable[tuple[int, int, bytes]]) -> None:
+def send_shard_messages(db: Database, messages: Iterable[tuple[int, int, bytes]]) -> None:
     """Each is a shard, a crawl's key and a bundle."""
-    db.insert("letters", "shard, crawl_key, body", letters)
+    db.insert("shard_messages", "shard, crawl_key, body", messages)
 
 
 def has_messages(db: Database, shards: int) -> bool:
-    """Whether a command or a letter waits for the owner of these shards."""
+    """Whether a command or a message waits for the owner of these shards."""
     commands = "SELECT 1 FROM commands UNION ALL " if shards & 1 else ""
-    return db.row(f"{commands}SELECT 1 FROM letters WHERE {_in(shards)} LIMIT 1") is not None
+    return db.row(f"{commands}SELECT 1 FROM shard_messages WHERE {_in(shards)} LIMIT 1") is not None
 
 
 def take_shard_messages(db: Database, shards: int, limit: int) -> list[bytes]:
-    rows = db.rows(f"SELECT id, body FROM letters WHERE {_in(shards)} ORDER BY id LIMIT {limit}")
-    db.rows_among("DELETE FROM letters WHERE id IN", among=[letter_id for letter_id, _ in rows])
+    rows = db.rows(f"SELECT id, body FROM shard_messages WHERE {_in(shards)} ORDER BY id LIMIT {limit}")
+    db.rows_among("DELETE FROM shard_messages WHERE id IN", among=[message_id for message_id, _ in rows])
     return [body for _, body in rows]
 
 

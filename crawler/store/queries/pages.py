@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from crawler.messages import Content, CrawlRef, Page, Result
-from crawler.store.database import Database
+from crawler.store.database import Database, Row
 from crawler.store.queries import words
 from crawler.store.queries.urls import Entry
 from crawler.store.shards import ALL_SHARDS, holds_sql, shard_of, shards_in
@@ -17,6 +17,8 @@ _PAGE_COLUMNS = "url_id, crawl_id, text_id, recipe, shard, http_status, is_shell
 
 
 class PageSummary(NamedTuple):
+    """What the scheduler asks about a page that it has."""
+
     status: int
     recipe: int
     fetched_at: float
@@ -117,8 +119,10 @@ class PageWriter:
         self.loose_texts.update(
             row[0] for row in self._db.rows_among("SELECT text_id FROM pages WHERE url_id IN", among=url_ids)
         )
-        for table in ("pages", "links", "emails", "keywords"):
+        for table in ("pages", "links"):
             self._db.rows_among(f"DELETE FROM {table} WHERE url_id IN", among=url_ids)
+        for table in self._db.findings if url_ids else ():
+            self._db.rows_among(f"DELETE FROM {table} WHERE page_id IN", among=url_ids)
 
     def _delete_unused_texts(self) -> None:
         sql = "SELECT id FROM texts WHERE NOT EXISTS (SELECT 1 FROM pages WHERE text_id = texts.id) AND id IN"
@@ -129,6 +133,7 @@ class PageWriter:
     def _write_pages(self) -> None:
         db, crawl_id, text_ids = self._db, self.crawl_id, self._write_texts()
         pages, bodies, emails, keywords = [], [], [], []
+        findings: dict[str, list[Row]] = {}
         for url_id, (host, result, content) in self._pages.items():
             page = result.page
             text_id = text_ids[result.recipe, content.digest]
@@ -141,13 +146,17 @@ class PageWriter:
                 bodies.append((url_id, page.kind, page.content_type, page.encoding, page.head, result.body))
             emails += [(url_id, email, crawl_id, context) for email, context in content.emails]
             keywords += [(url_id, keyword, crawl_id, count, context) for keyword, count, context in content.keywords]
+            for table, rows in content.findings.items():
+                findings.setdefault(table, []).extend((url_id, crawl_id, *row) for row in rows)
+        for table, rows in findings.items():
+            db.insert(table, ", ".join(["page_id", "crawl_id", *db.findings[table]]), rows)
         db.insert("pages", _PAGE_COLUMNS, pages)
         db.insert("bodies", "url_id, kind, content_type, encoding, head, body", bodies)
         if emails:
             found = db.rows_among("SELECT email FROM forgotten WHERE email IN", among=[row[1] for row in emails])
             forgotten = {email for (email,) in found}
-            db.insert("emails", "url_id, email, crawl_id, context", [row for row in emails if row[1] not in forgotten])
-        db.insert("keywords", "url_id, keyword, crawl_id, count, context", keywords)
+            db.insert("emails", "page_id, email, crawl_id, context", [row for row in emails if row[1] not in forgotten])
+        db.insert("keywords", "page_id, keyword, crawl_id, count, context", keywords)
 
     def _write_texts(self) -> dict[tuple[int, bytes], int]:
         """Store each text that is new, and return the ids of all by recipe and digest."""

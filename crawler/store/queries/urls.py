@@ -209,9 +209,10 @@ class UrlTable:
         if self._tally_changes:
             db.insert(
                 "tallies",
-                "crawl_id, state, reason, desk, count",
+                "crawl_id, state, reason, scheduler_id, count",
                 [(crawl_id, *key, self._scheduler_id, change) for key, change in self._tally_changes.items() if change],
-                "ON CONFLICT (crawl_id, state, reason, desk) DO UPDATE SET count = tallies.count + excluded.count",
+                "ON CONFLICT (crawl_id, state, reason, scheduler_id) "
+                "DO UPDATE SET count = tallies.count + excluded.count",
             )
             pending, pages = self._pending_changes, self._page_changes
             db.insert(

@@ -1,8 +1,9 @@
 // The views that are one of a crawl's tables.
 
+import { get } from "../api.js";
 import { h } from "../dom.js";
 import { bars } from "../figures.js";
-import { date, number, phrase, t } from "../i18n.js";
+import { date, language, number, phrase, t } from "../i18n.js";
 import { badge, empty, heading, link, marked, panel, readable, select, urlLink } from "../parts.js";
 import { go, here, route, to } from "../route.js";
 import { loadRows, pagedTable, searchBox } from "../table.js";
@@ -13,10 +14,10 @@ const CHARTED_WORDS = 25;
 const context = (text, word) => h("span.context", marked(text, [word]));
 const wordAddress = (word) => to("search", { q: word });
 
-/** `describe(crawl)` gives the view's words and columns, anew each time since the language can change. */
+/** `describe(crawl, listing)` gives the view's words and columns, anew each time since the language can change. */
 function tableView(table, describe) {
   function render(listing, crawl) {
-    const { title, note, filter, columns, none, downloads, reasonsOf, beside } = describe(crawl);
+    const { title, note, filter, columns, none, downloads, reasonsOf, beside } = describe(crawl, listing);
     const rows = panel(
       null,
       [searchBox(filter), reasonsOf && reasonChooser(crawl, reasonsOf)],
@@ -129,3 +130,40 @@ export const urls = tableView("urls", () => ({
     { label: t("Depth"), look: "num minor", cell: (row) => row.depth },
   ],
 }));
+
+/** The tables that the server declares, once they have come. */
+const declared = [];
+
+export async function loadDeclared() {
+  if (!declared.length) declared.splice(0, Infinity, ...(await get("tables").catch(() => [])));
+}
+
+export const wordsOf = ({ title, about, chinese }) => (language() !== "en" && chinese) || [title, about];
+
+function anyCell(value) {
+  if (Array.isArray(value)) return value.map((each) => h("div", anyCell(each)));
+  if (typeof value === "number" || value == null) return value?.toLocaleString(language(), { maximumFractionDigits: 20 });
+  if (/^https?:\/\/\S+$/.test(value) && typeof value === "string") return urlLink("why", value);
+  const text = typeof value === "string" ? value : JSON.stringify(value);
+  return h("span.clip", { title: text.slice(0, 1000) }, text);
+}
+
+/** The view of a table that has none of its own, from its declaration alone. */
+export const declaredView = (table) =>
+  tableView(table.name, (crawl, listing) => ({
+    title: wordsOf(table)[0],
+    note: wordsOf(table)[1],
+    filter: t("Filter rows"),
+    none: [t("No rows yet"), wordsOf(table)[1]],
+    columns: Object.entries(listing.columns).map(([name, type]) => ({
+      label: name,
+      look: type === "int" || type === "float" ? "num" : "any",
+      sort: name,
+      cell: (row) => anyCell(row[name]),
+    })),
+  }));
+
+/** The tables that have a view written for them. */
+const HAND_MADE = ["pages", "emails", "keywords", "words", "broken", "urls", "changes"];
+
+export const withoutOwnView = () => declared.filter(({ name }) => !HAND_MADE.includes(name));

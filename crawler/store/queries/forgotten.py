@@ -3,8 +3,8 @@
 import re
 from collections.abc import Container
 
-from crawler.export.source import Source
 from crawler.messages import MAX_ADDRESS_CHARS
+from crawler.store.queries.source import Source
 
 MARK = "[forgotten]"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawler.export.source import Source
+from crawler.store.queries.source import Source
 from crawler.web.compression import unpack
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
@@ -13,6 +13,8 @@ _BATCH = 20
 
 
 class StoredPage(NamedTuple):
+    """A page with its response."""
+
     url: str
     title: str
     status: int

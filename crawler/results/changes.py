@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from crawler.export.forgotten import Forgotten
-from crawler.export.source import Source, Table
+from crawler.results.table import Columns, ResultTable, Rows, Source
 from crawler.store.database import Database
-from crawler.store.queries.changes import Findings, decode_findings, findings_of
-from crawler.store.queries.crawls import CrawlRecord
+from crawler.store.queries.changes import Findings, changes_as_found, changes_by_url, decode_findings, findings_of
+from crawler.store.queries.forgotten import Forgotten
 
 MAX_COMPARED_LINES = 2000
 """Matching lines takes quadratic time. Past this, the part that differs is shown as replaced whole."""
 
 
 class Change(Struct):
+    """How one page differs from the round before."""
+
     url: str
     change: str
     diff: str
@@ -28,27 +29,15 @@ class Change(Struct):
     keywords_removed: list[str]
 
 
-def changes(source: Source) -> Table:
-    columns: dict[str, type] = {name: list if "_" in name else str for name in Change.__struct_fields__}
-    joins = f"JOIN changes ON {_in_last_round(source.crawl)} AND url_id = urls.id WHERE true"
-    found = source.by_url("url_id, change, old_findings", joins, 50)
+def changes_of(source: Source, offset: int) -> Iterator[Change]:
+    """In the order the URLs were found."""
     forgotten = Forgotten(source)
-    return Table(columns, (astuple(_change(source.db, forgotten, *row)) for row in found))
+    return (_change(source.db, forgotten, *row) for row in changes_as_found(source, offset))
 
 
-def changes_of(db: Database, crawl: CrawlRecord, offset: int) -> Iterator[Change]:
-    """In the order the URLs were found, which costs no sorting."""
-    where = f"WHERE {_in_last_round(crawl)}"
-    after = db.value(f"SELECT url_id - 1 FROM changes {where} ORDER BY url_id LIMIT 1 OFFSET ?", offset)
-    sql = f"SELECT url, url_id, change, old_findings FROM changes JOIN urls ON id = url_id {where} AND url_id > ?"
-    forgotten = Forgotten(Source(db, crawl))
-    while after is not None and (rows := db.rows(f"{sql} ORDER BY url_id LIMIT 50", after)):
-        yield from (_change(db, forgotten, *row) for row in rows)
-        after = rows[-1][1]
-
-
-def _in_last_round(crawl: CrawlRecord) -> str:
-    return f"changes.crawl_id = {crawl.id} AND changes.round = {crawl.round}"
+def _rows(source: Source, _: Columns) -> Rows:
+    forgotten = Forgotten(source)
+    return (astuple(_change(source.db, forgotten, *row)) for row in changes_by_url(source))
 
 
 def _change(db: Database, forgotten: Forgotten, url: str, url_id: int, change: str, old_findings: str) -> Change:
@@ -77,3 +66,11 @@ def text_difference(old_text: str, new_text: str) -> str:
     for old_from, old_to, new_from, new_to in spans:
         lines += [f"-{line}" for line in old[old_from:old_to]] + [f"+{line}" for line in new[new_from:new_to]]
     return "\n".join(lines)
+
+
+TABLE = ResultTable(
+    "Changes",
+    "Each page that the last recrawl found new, changed or gone.",
+    {name: list if "_" in name else str for name in Change.__struct_fields__},
+    _rows,
+)

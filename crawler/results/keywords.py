@@ -1,0 +1,19 @@
+"""The `keywords` table."""
+
+from crawler.results.table import Columns, ResultTable, Rows, Source
+from crawler.store.queries.forgotten import Forgotten
+
+
+def _rows(source: Source, _: Columns) -> Rows:
+    blanked = Forgotten(source).blanked
+    for url, _depth, keyword, count, context in source.findings("keywords", "keyword", "count", "context"):
+        yield keyword, url, count, blanked(context)
+
+
+TABLE = ResultTable(
+    "Keywords",
+    "Each page that has one of the crawl's keywords.",
+    {"keyword": str, "url": str, "count": int, "context": str},
+    _rows,
+    searched=["keyword", "context"],
+)

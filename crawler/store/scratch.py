@@ -1,0 +1,54 @@
+"""Room to sort and join more rows than memory should hold, without writing to the store."""
+
+import pickle
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+
+from crawler.errors import CrawlerError
+from crawler.store.database import Row
+
+T = TypeVar("T")
+
+
+@contextmanager
+def scratch(schema: str) -> Iterator[sqlite3.Connection]:
+    """A private database that spills to a nameless file when it outgrows its cache."""
+    try:
+        # A generator that holds it may be closed by another thread than the one that started it.
+        with closing(sqlite3.connect("", check_same_thread=False)) as connection:
+            connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; {schema}")
+            yield connection
+    except sqlite3.OperationalError as error:
+        raise CrawlerError(f"the export's temporary file failed ({error}): is there room in TMPDIR?") from error
+
+
+def sorted_rows(rows: Iterable[T], key: Callable[[T], Sequence[Any]], descending: Sequence[bool]) -> Iterator[T]:
+    """A stable sort. A key is texts, numbers and None, each with its direction in `descending`."""
+    order = ", ".join(f"key{at}{' DESC' * down}" for at, down in enumerate(descending))
+    with scratch(f"CREATE TABLE rows (row, {order.replace(' DESC', '')})") as work:
+        marks = ", ?" * len(descending)
+        work.executemany(f"INSERT INTO rows VALUES (?{marks})", ((pickle.dumps(row), *key(row)) for row in rows))
+        yield from (pickle.loads(row) for (row,) in work.execute(f"SELECT row FROM rows ORDER BY {order}, rowid"))
+
+
+class RowsByKey:
+    """Rows that are found by their first value, a text."""
+
+    def __init__(self, work: sqlite3.Connection, rows: Iterable[Row]) -> None:
+        self._work = work
+        packed = ((row[0], pickle.dumps(row)) for row in rows)
+        self.count = work.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", packed).rowcount
+
+    def among(self, keys: Collection[str]) -> dict[str, Row]:
+        sql = "SELECT rows.key, row FROM json_each(?) CROSS JOIN rows ON rows.key = value"
+        return {key: pickle.loads(row) for key, row in self._work.execute(sql, (msgspec.json.encode(keys).decode(),))}
+
+
+@contextmanager
+def rows_by_key(rows: Iterable[Row]) -> Iterator[RowsByKey]:
+    with scratch("CREATE TABLE rows (key PRIMARY KEY, row) WITHOUT ROWID") as work:
+        yield RowsByKey(work, rows)
