@@ -1,11 +1,15 @@
+import itertools
+
 import pika
 import pytest
 from hypothesis import HealthCheck, settings
 
 from crawler.bus.base import ADDRESSES
+from crawler.settings import Settings
 from tests.support.broker import Broker
 from tests.support.command import Crawler
 from tests.support.postgres import Postgres
+from tests.support.rig import Rig
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -71,3 +75,27 @@ def broker_url(shared_broker, cli):
             channel.queue_delete(queue.full_name)
     cli.env["CRAWLER_BROKER"] = shared_broker.url
     return shared_broker.url
+
+
+@pytest.fixture(scope="module")
+def new_rig(tmp_path_factory):
+    """Makes an empty store, and closes the one before it: a property test needs one for each example."""
+    folder, numbers, rigs = tmp_path_factory.mktemp("stores"), itertools.count(), []
+
+    def make():
+        if rigs:
+            rigs.pop().db.close()
+        rigs.append(Rig(Settings(data=str(folder / str(next(numbers))))))
+        return rigs[0]
+
+    yield make
+    for rig in rigs:
+        rig.db.close()
+
+
+@pytest.fixture
+def rig(store_url, tmp_path):
+    """On each engine in turn."""
+    made = Rig(Settings(data=str(tmp_path / "data"), store=store_url))
+    yield made
+    made.db.close()

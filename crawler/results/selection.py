@@ -52,11 +52,9 @@ class Selection(Struct, frozen=True):
             # Each column gives two keys, so that empty cells come last in either direction.
             descending = [flag for _, down in order for flag in (False, down)]
             rows = sorted_rows(rows, lambda row: [k for at, kind in keys for k in _key(row[at], kind)], descending)
-        if chosen := {
-            name: columns[name] for name in (_named(each, columns) for each in _split(self.columns, columns))
-        }:
+        if chosen := dict.fromkeys(_named(each, columns) for each in _split(self.columns, columns)):
             places = [place[name] for name in chosen]
-            return Table(chosen, ([row[at] for at in places] for row in rows))
+            return Table({name: columns[name] for name in chosen}, ([row[at] for at in places] for row in rows))
         return Table(columns, rows)
 
 

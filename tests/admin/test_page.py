@@ -104,6 +104,18 @@ def test_a_whole_job_with_no_terminal(admin, site, new_page):
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
 
 
+def test_a_table_gets_a_screen_from_its_declaration(library, new_page):
+    page = new_page(library)
+    open_view(page, "Links")
+    expect(page.locator(".view[data-key=links] th")).to_have_text(["url", "target"])
+    page.goto(f"{library.url}/#/sites")
+    page.reload()
+    expect(page.locator(".view[data-key=sites] tbody tr")).to_have_count(1)
+    page.get_by_role("searchbox").fill("no such seed")
+    page.keyboard.press("Enter")
+    expect(page.locator(".view[data-key=sites]")).to_contain_text("Nothing matches")
+
+
 def test_search_and_download_in_chinese(library, new_page):
     page = new_page(library, locale="zh-CN")
     open_view(page, "搜索")

@@ -13,7 +13,7 @@ from crawler.reasons import Fault
 from crawler.results import TABLES
 from crawler.results.pages import PAGE_COLUMNS
 from crawler.store.queries import words
-from tests.content.rig import MovedTo
+from tests.support.rig import MovedTo
 from tests.support.site import linking
 
 A, B = "http://a.example", "http://b.example"

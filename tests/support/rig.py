@@ -3,6 +3,7 @@
 from crawler.commands import Seeds
 from crawler.inputs.seeds import parse_seed
 from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Outcome, Page, Report, Result, Results
+from crawler.operations.crawling import control
 from crawler.operations.results import reading, search
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.response import read_page
@@ -55,6 +56,10 @@ class Rig:
             results = [Result(page, read_page(page, body, extractor), recipe.version, body) for page, body in pages]
             messages.append(Results(results))
         self.db.unlock()
+
+    def send(self, *commands):
+        """As the command line does when no scheduler is running."""
+        control.submit(self.db, self.settings, commands)
 
     def rows(self, table, name="default", **more):
         return list(reading.table(self.db, name, table, **more).dicts())

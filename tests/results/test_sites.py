@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crawler.inputs.seeds import parse_seed
 from crawler.reasons import Fault
-from tests.content.rig import MovedTo
+from tests.support.rig import MovedTo
 from tests.support.site import Answer, linking
 
 
@@ -165,7 +165,7 @@ def test_subdomains_count_when_the_scope_is_the_domain(new_rig, scope, expected)
 
 
 def test_the_manuals_contact_sheet(cli, new_site):
-    manual = (Path(__file__).parents[2] / "docs" / "results.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/results.md").read_text()
     crawl, export = re.search(r"## A contact sheet.*?```sh\n(.*?)\n```", manual, re.DOTALL)[1].splitlines()
     bakery, closed = new_site(), new_site()
     bakery["/"] = linking(*(f"/bread{number}" for number in range(40))) + '<a href="/z">联系我们</a>'
