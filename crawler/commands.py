@@ -13,6 +13,8 @@ Visit = Literal["all", "due", "failed"]
 
 
 class CrawlCommand(Message):
+    """A command about one crawl."""
+
     crawl: str
 
 
@@ -28,15 +30,15 @@ class Seeds(CrawlCommand):
 
 
 class Pause(CrawlCommand):
-    pass
+    """Start no more requests until `Resume`."""
 
 
 class Resume(CrawlCommand):
-    pass
+    """Take up a paused or cancelled crawl."""
 
 
 class Cancel(CrawlCommand):
-    pass
+    """Skip all that is pending."""
 
 
 class Reparse(CrawlCommand):
@@ -44,44 +46,60 @@ class Reparse(CrawlCommand):
 
 
 class Recrawl(CrawlCommand):
+    """Start a new round of visits."""
+
     visit: Visit = "all"
 
 
 class RepeatEvery(CrawlCommand):
+    """Have the scheduler start a recrawl at intervals."""
+
     seconds: float | None
     """None ends the repeating."""
 
 
 class Delete(CrawlCommand):
-    pass
+    """Remove the crawl and all that it stored."""
 
 
 class Forget(Message):
+    """Keep an address out of every crawl."""
+
     email: str
 
 
 class SetRate(Message):
+    """Set the rate of the hosts that match a pattern."""
+
     pattern: str | None
     """None sets the rate of every crawl, and of new ones."""
     rate: Rate
 
 
 class ClearRate(Message):
+    """Remove a pattern's rate."""
+
     pattern: str
 
 
 class AddProxy(Message):
+    """Add a proxy to a pool, which is made if it is new."""
+
     pool: str
     url: str
 
 
 class RemoveProxy(Message):
+    """Take a proxy out of a pool."""
+
     pool: str
     url: str | None
     """None removes the pool itself."""
 
 
 class SetRoute(Message):
+    """Send the hosts that match a pattern through a pool."""
+
     pattern: str
     pool: str | None
     """None removes the rule."""

@@ -16,6 +16,8 @@ _OF_ONE_CRAWL = ("status", "pause", "resume", "cancel", "recrawl", "reparse", "d
 
 
 class _Commands(click.Group):
+    """The commands, listed in the order of use."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

@@ -62,12 +62,12 @@ def test_a_whole_job_with_no_terminal(admin, site, new_page):
     assert admin.ticket not in page.url
     page.locator("[name=seeds]").fill(site.grow(150).url)
     page.get_by_label("Name", exact=True).fill("池塘")
-    page.get_by_label("Depth").fill("deep")
-    page.get_by_text("Patterns and private networks").click()
+    page.locator("[name=depth]").fill("deep")
+    page.get_by_text("More options").click()
     page.get_by_label("Private networks to allow").fill(LOOPBACK)
     press(page, "Start crawl")
     expect(page.locator(".toast")).to_contain_text("must be a number")
-    page.get_by_label("Depth").fill("")
+    page.locator("[name=depth]").fill("")
     press(page, "Start crawl")
 
     count = page.locator("[data-figure=pages]")

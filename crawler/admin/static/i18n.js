@@ -1,6 +1,7 @@
 // The page's words and numbers in the reader's language. English text is its own key.
 
 import { PHRASES, WORDS } from "./chinese.js";
+import { declared } from "./declared.js";
 
 export const language = () => localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh-CN" : "en");
 
@@ -9,10 +10,14 @@ export function t(text, values = {}) {
   return template.replace(/\{(\w+)\}/g, (hole, name) => values[name] ?? hole);
 }
 
+/** One of the server's pairs of English and Chinese. */
+export const worded = ([english, chinese]) => (language() === "en" ? english : chinese);
+
 /** A state, reason or warning from the server, which speaks English. One that is not known stays as it is. */
 export function phrase(text) {
   if (!text || language() === "en") return text;
   if (Object.hasOwn(WORDS, text)) return WORDS[text];
+  if (Object.hasOwn(declared.reasons, text)) return worded(declared.reasons[text].text);
   const match = PHRASES.find(([pattern]) => pattern.test(text));
   if (!match) return text;
   const parts = text.match(match[0]);

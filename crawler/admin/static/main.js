@@ -3,7 +3,8 @@
 // A view has `render(data, crawl)`, and may have `load(crawl)` for its data, `everyS(data)` to load it again so often,
 // and `needsCrawl`. One that needs a crawl is also loaded again when the crawl's state changes.
 
-import { session, signIn } from "./api.js";
+import { get, session, signIn } from "./api.js";
+import { declared } from "./declared.js";
 import { h, morph } from "./dom.js";
 import { language, phrase, t } from "./i18n.js";
 import { follow, live, unfollow } from "./live.js";
@@ -68,7 +69,7 @@ function content() {
   const [{ load, render, needsCrawl }, crawl] = [view(), chosenCrawl()];
   const loading = h("p.loading", { role: "status" }, t("Loading…"));
   const { data, error } = loaded.place === placeOf(crawl) ? loaded : {};
-  if (!live.now) return loading;
+  if (!live.now || !declared.options) return loading;
   if (live.now.problem && view() !== workers) return empty(t("The store cannot be read"), live.now.problem);
   if (needsCrawl && !live.now.crawls.length) {
     const advice = t("Give it the address of a site, and watch its pages, contacts and words come in.");
@@ -96,7 +97,16 @@ async function addDeclaredViews() {
   update();
 }
 
+let declaring = null;
+
+/** If the admin does not answer, the next update asks again. */
+async function loadOptionsAndReasons() {
+  Object.assign(declared, await get("declarations").catch(() => void (declaring = null)));
+  draw();
+}
+
 function update(again = false) {
+  if (session.token) declaring ??= loadOptionsAndReasons();
   // A hidden tab lets its stream go, since a browser has only six connections to a host.
   if (session.token && !document.hidden) follow(route().values.crawl, update);
   else unfollow();

@@ -162,6 +162,8 @@ def remove_route(db: Database, settings: Settings, hosts: str) -> None:
 
 
 class ProxyStatus(Struct):
+    """How one proxy of a pool is doing."""
+
     pool: str
     url: str | None
     """Without its password. None for a pool that is empty."""

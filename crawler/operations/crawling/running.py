@@ -16,7 +16,7 @@ _LOCK_WAIT_S = 1.5
 
 
 class StoreBusy(CrawlerError):
-    pass
+    """Another process is crawling into the store."""
 
 
 def check_site_rules(settings: Settings) -> None:

@@ -21,6 +21,8 @@ _NAMED_BAD_SEEDS = 20
 
 
 class BadSeed(Struct):
+    """A line of a seed list that was left out."""
+
     source: str
     line: int
     text: str
@@ -28,6 +30,8 @@ class BadSeed(Struct):
 
 
 class Started(Struct):
+    """How many seeds were taken, and how many were not."""
+
     seed_count: int = 0
     bad_count: int = 0
     bad: list[BadSeed] = []

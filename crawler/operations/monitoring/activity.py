@@ -13,20 +13,22 @@ _LATEST_PAGES = 8
 _LATEST_LOOK_BACK = 500
 
 
-class Pace(Struct):
+class PaceSeries(Struct):
+    """Pages a second over a stretch of time."""
+
     start: float
     step_s: int
     rates: list[float]
     """Pages a second in each step from `start`."""
 
 
-def pace(db: Database, name: str, last_s: int | None = None) -> Pace:
+def pace(db: Database, name: str, last_s: int | None = None) -> PaceSeries:
     """Pages a second over the last seconds, or else from the crawl's first page to its last."""
     crawl_id, pages = get_crawl(db, name).id, "FROM pages WHERE crawl_id + 0 = ?"
     if last_s is None:
         start, end = db.rows(f"SELECT min(fetched_at), max(fetched_at) {pages}", crawl_id)[0]
         if start is None:
-            return Pace(time.time(), 1, [])
+            return PaceSeries(time.time(), 1, [])
     else:
         end = time.time()
         start = end - last_s
@@ -38,10 +40,12 @@ def pace(db: Database, name: str, last_s: int | None = None) -> Pace:
     counts = [0] * steps
     for number, count in db.rows(sql, start, step_s, crawl_id, start):
         counts[max(0, min(number, steps - 1))] += count
-    return Pace(start, step_s, [count / step_s for count in counts])
+    return PaceSeries(start, step_s, [count / step_s for count in counts])
 
 
 class LatestPage(Struct):
+    """A page that was stored a moment ago."""
+
     url: str
     title: str
     fetched_at: float

@@ -12,6 +12,8 @@ from crawler.store.queries.urls import read_tallies
 
 
 class HostStatus(Struct):
+    """How one host of a crawl stands."""
+
     host: str
     backlog: int
     pages: int

@@ -12,6 +12,8 @@ from crawler.store.queries.urls import Entry, read_entry
 
 
 class Explanation(Struct):
+    """What became of one URL."""
+
     url: str
     """In its normal form."""
     state: str

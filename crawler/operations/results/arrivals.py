@@ -11,6 +11,8 @@ _BATCH = 50
 
 
 class Page(Struct, frozen=True):
+    """A stored page, with what was found on it."""
+
     url: str
     status: int
     title: str

@@ -18,12 +18,16 @@ _WORDS = 30
 
 
 class KeywordHit(Struct):
+    """How often a page holds a keyword, and in what context."""
+
     keyword: str
     count: int
     context: str
 
 
 class PageDetail(Struct):
+    """All that is stored of one page."""
+
     url: str
     status: int
     title: str

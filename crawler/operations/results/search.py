@@ -20,6 +20,8 @@ _PAUSE_S = 0.003
 
 
 class SearchResult(Struct):
+    """A page that matches, with the passage that does."""
+
     url: str
     title: str
     score: float
@@ -28,6 +30,8 @@ class SearchResult(Struct):
 
 
 class SearchResults(Struct):
+    """The best matches of one search."""
+
     results: list[SearchResult] = []
     total: int = 0
     """Pages that match, copies counted once."""

@@ -38,6 +38,8 @@ def given_signature(operation: Operation) -> inspect.Signature:
 
 
 class Operations(ABC):
+    """Carries out operations on a store, wherever it is."""
+
     @overload
     def call(self, operation: Callable[Concatenate[Database, Settings, P], R], /, *a: P.args, **k: P.kwargs) -> R: ...
 

@@ -11,6 +11,7 @@ from crawler.operations.crawling import control, starting
 from crawler.operations.monitoring import activity, cluster, overview, status, why
 from crawler.operations.results import browse, changes, detail, search
 from crawler.operations.rpc.calls import Operation, given_signature
+from crawler.operations.rpc.declarations import declarations
 from crawler.settings import DEFAULT_CRAWL
 
 EXPORT_PATH = "/api/export"
@@ -27,6 +28,8 @@ _AS_JSON: dict[object, object] = {
 
 
 class Endpoint(NamedTuple):
+    """An operation as a route of the API."""
+
     method: Literal["GET", "POST"]
     path: str
     operation: Operation
@@ -36,6 +39,7 @@ class Endpoint(NamedTuple):
 
 
 ENDPOINTS = (
+    Endpoint("GET", "/api/declarations", declarations, "The options and the reasons, in each language"),
     Endpoint("GET", "/api/status", overview.standing, "How a crawl stands"),
     Endpoint("GET", "/api/crawls", overview.crawls, "List the crawls"),
     Endpoint("GET", "/api/crawls/names", overview.crawl_names, "List the crawls' names"),

@@ -25,6 +25,8 @@ class _Refusal(msgspec.Struct):
 
 
 class RemoteOperations(Operations):
+    """Operations that an admin elsewhere carries out."""
+
     def __init__(self, server: str, token: str) -> None:
         self._url = _admin_url(server)
         self._session = requests.Session()

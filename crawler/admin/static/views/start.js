@@ -1,16 +1,16 @@
 // The form for a new crawl. With `extend` in the address it adds to a crawl, and an empty field changes nothing.
 
 import { post } from "../api.js";
+import { declared } from "../declared.js";
 import { h } from "../dom.js";
-import { number, phrase, t } from "../i18n.js";
+import { number, phrase, t, worded } from "../i18n.js";
 import { live } from "../live.js";
 import { check, field, form, heading, input, panel, select, toast } from "../parts.js";
 import { go, route, to } from "../route.js";
 
 const MAX_FILE_MIB = 32;
 const NAMED_BAD_SEEDS = 3;
-const LISTS = ["keyword", "include", "exclude", "allow_network"];
-const SWITCHES = ["sitemaps", "media"];
+const MAIN_OPTIONS = ["keyword", "scope", "max_pages", "max_pages_per_host", "depth", "rate", "focus", "sitemaps", "media"];
 
 function base64Of(file) {
   if (file.size > MAX_FILE_MIB * 2 ** 20) throw new Error(t("A file may take {n} MiB. Split it.", { n: MAX_FILE_MIB }));
@@ -33,9 +33,11 @@ function freshName(seeds, file) {
   return name;
 }
 
+const optionNamed = (name) => declared.options.find((option) => option.name === name);
+
 function optionsOf(values) {
   const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-  const read = ([key, text]) => [key, LISTS.includes(key) ? lines(text) : SWITCHES.includes(key) || text.trim()];
+  const read = ([key, text]) => [key, { lines: lines(text), switch: true }[optionNamed(key).control] ?? text.trim()];
   return Object.fromEntries(Object.entries(values).filter(([, text]) => text.trim()).map(read));
 }
 
@@ -52,19 +54,22 @@ async function submit({ name: typedName = "", seeds, file, seed_column, ...optio
   go(to("overview", { crawl: name }));
 }
 
+const area = (name, rows, placeholder) => h("textarea", { name, rows, placeholder, spellcheck: "false" });
+
+function optionField({ name, control, label, help, choices, default: usual }) {
+  if (control === "switch") return check(name, worded(label));
+  const labels = choices.map(([value, wording]) => [value, worded(wording)]);
+  const usually = usual && t("Default: {choice}", { choice: new Map(labels).get(usual) ?? usual });
+  const placeholder = route().values.extend ? t("as it is") : usually;
+  if (control === "choice") return field(worded(label), select(name, [["", placeholder], ...labels]), worded(help));
+  if (control === "line") return field(worded(label), input(name, { placeholder }), worded(help));
+  return field(worded(label), area(name, 2, t("One a line")), worded(help));
+}
+
 function render() {
   const { extend } = route().values;
-  const area = (name, rows, placeholder) => h("textarea", { name, rows, placeholder, spellcheck: "false" });
-  const amount = (name, label, usual, hint) => field(label, input(name, { placeholder: extend ? t("as it is") : usual }), hint);
-  const choice = (name, label, usual, others, hint) =>
-    field(label, select(name, [["", extend ? t("as it is") : t("Default: {choice}", { choice: usual })], ...others]), hint);
-  const scopes = [
-    ["host", t("The same site")],
-    ["prefix", t("Only the seed's folder")],
-    ["domain", t("The site and its subdomains")],
-    ["any", t("Any site")],
-  ];
-  const focuses = [["contacts", t("Contact pages")], ["keywords", t("Pages about the keywords")]];
+  const fields = (...names) => names.map(optionNamed).map(optionField);
+  const others = declared.options.filter(({ name, commands }) => commands.includes("crawl") && !MAIN_OPTIONS.includes(name));
   const seeds = h(
     "div.body.stack",
     field(t("Addresses"), area("seeds", 7, "https://example.org\nexample.com/docs/"), t("One a line. The crawl starts from these.")),
@@ -73,27 +78,20 @@ function render() {
       field(t("Or a file"), input("file", { type: "file" }), t("Text, CSV or Excel, up to {n} MiB.", { n: MAX_FILE_MIB })),
       field(t("Its column of addresses"), input("seed_column", { placeholder: t("automatic") })),
     ),
-    field(t("Keywords"), area("keyword", 3), t("One a line. Each is counted on every page, and shown in context.")),
+    fields("keyword"),
   );
   const limits = h(
     "div.body.stack",
     !extend && field(t("Name"), input("name", { maxlength: 64, placeholder: t("after the first site") })),
-    choice("scope", t("Scope"), scopes[0][1], scopes),
-    h(
-      "div.fields",
-      amount("max_pages", t("Most pages"), t("no limit")),
-      amount("max_pages_per_host", t("Most pages a host"), t("no limit")),
-      amount("depth", t("Depth"), t("no limit"), t("Links away from a seed.")),
-      amount("rate", t("Requests a second"), "2", t("To each host. Be gentle.")),
-    ),
-    choice("focus", t("Fetch first"), t("The nearest pages"), focuses),
-    h("div.checks", check("sitemaps", t("Read sitemaps")), check("media", t("Fetch media and documents"))),
+    fields("scope"),
+    h("div.fields", fields("max_pages", "max_pages_per_host", "depth", "rate")),
+    fields("focus"),
+    h("div.checks", fields("sitemaps", "media")),
   );
   const more = h(
-    "div.body.fields",
-    field(t("Only URLs that contain"), area("include", 2, "/docs/"), t("One pattern a line.")),
-    field(t("Skip URLs that contain"), area("exclude", 2, "/login"), t("One pattern a line.")),
-    field(t("Private networks to allow"), area("allow_network", 2, "10.0.0.0/8"), t("Private addresses are refused unless listed.")),
+    "div.body.stack",
+    h("div.fields", others.filter(({ control }) => control !== "switch").map(optionField)),
+    h("div.checks", others.filter(({ control }) => control === "switch").map(optionField)),
   );
   return [
     heading(extend ? t("Add to “{name}”", { name: extend }) : t("New crawl"), t("Every crawl obeys robots.txt and keeps to its rate.")),
@@ -101,7 +99,7 @@ function render() {
       ".stack.narrow",
       submit,
       h("div.columns.two", panel(t("What to crawl"), null, seeds), panel(t("How far and how fast"), null, limits)),
-      h("details.panel", h("summary", t("Patterns and private networks")), more),
+      h("details.panel", h("summary", t("More options")), more),
       h("div.actions", h("button.primary", extend ? t("Apply") : t("Start crawl")), h("a.button", { href: to("crawls") }, t("Back"))),
     ),
   ];
