@@ -12,6 +12,7 @@ from crawler.operations.crawling.seeding import seed_commands
 from crawler.options import options_of
 from crawler.settings import Settings
 from crawler.store.database import Database
+from crawler.store.queries import reports
 from crawler.store.queries.crawls import get_crawl
 
 EXTRACTION_FIELDS = frozenset(option.field for option in options_of("reparse"))
@@ -37,13 +38,12 @@ def start_reparse(
 
 def outdated_pages(db: Database, name: str) -> int:
     crawl = get_crawl(db, name)
-    return int(db.value("SELECT count(*) FROM pages WHERE crawl_id = ? AND recipe < ?", crawl.id, crawl.recipe))
+    return reports.count_outdated(db, crawl.id, crawl.recipe)
 
 
 def forget(db: Database, settings: Settings, written: Iterable[str]) -> dict[str, int]:
     """Keep addresses out of every crawl of the store. Return each with the number of pages it was taken from."""
-    sql = "SELECT count(*) FROM emails WHERE crawl_id IN (SELECT id FROM crawls) AND email = ?"
-    page_counts = {email: int(db.value(sql, email)) for email in map(_address, written)}
+    page_counts = {email: reports.count_pages_with_email(db, email) for email in map(_address, written)}
     submit(db, settings, map(Forget, page_counts))
     return page_counts
 

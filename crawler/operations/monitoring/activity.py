@@ -6,11 +6,11 @@ import time
 from msgspec import Struct
 
 from crawler.store.database import Database
+from crawler.store.queries import reports
 from crawler.store.queries.crawls import get_crawl
 
 _STEPS = 120
 _LATEST_PAGES = 8
-_LATEST_LOOK_BACK = 500
 
 
 class PaceSeries(Struct):
@@ -24,9 +24,9 @@ class PaceSeries(Struct):
 
 def pace(db: Database, name: str, last_s: int | None = None) -> PaceSeries:
     """Pages a second over the last seconds, or else from the crawl's first page to its last."""
-    crawl_id, pages = get_crawl(db, name).id, "FROM pages WHERE crawl_id + 0 = ?"
+    crawl_id = get_crawl(db, name).id
     if last_s is None:
-        start, end = db.rows(f"SELECT min(fetched_at), max(fetched_at) {pages}", crawl_id)[0]
+        start, end = reports.first_and_last_fetch(db, crawl_id)
         if start is None:
             return PaceSeries(time.time(), 1, [])
     else:
@@ -34,11 +34,8 @@ def pace(db: Database, name: str, last_s: int | None = None) -> PaceSeries:
         start = end - last_s
     step_s = max(1, math.ceil((end - start) / _STEPS))
     steps = max(1, math.ceil((end - start) / step_s))
-    # One engine's CAST rounds and the other's truncates; after `round` they agree.
-    step = "CAST(round((fetched_at - ?) / ? - 0.5) AS INTEGER)"
-    sql = f"SELECT {step}, count(*) {pages} AND fetched_at >= ? GROUP BY 1"
     counts = [0] * steps
-    for number, count in db.rows(sql, start, step_s, crawl_id, start):
+    for number, count in reports.pages_by_step(db, crawl_id, start, step_s):
         counts[max(0, min(number, steps - 1))] += count
     return PaceSeries(start, step_s, [count / step_s for count in counts])
 
@@ -53,10 +50,4 @@ class LatestPage(Struct):
 
 def latest_pages(db: Database, name: str) -> list[LatestPage]:
     """The crawl's among the pages that the store took last."""
-    rows = db.rows(
-        f"SELECT url, title, fetched_at FROM (SELECT url_id FROM bodies ORDER BY id DESC LIMIT {_LATEST_LOOK_BACK}) AS "
-        "latest CROSS JOIN pages CROSS JOIN urls WHERE pages.url_id = latest.url_id AND urls.id = latest.url_id "
-        f"AND pages.crawl_id + 0 = ? ORDER BY fetched_at DESC LIMIT {_LATEST_PAGES}",
-        get_crawl(db, name).id,
-    )
-    return [LatestPage(*row) for row in rows]
+    return [LatestPage(*row) for row in reports.latest_pages(db, get_crawl(db, name).id, _LATEST_PAGES)]

@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct
 
 from crawler.store.database import Database
-from crawler.store.queries import inbox
+from crawler.store.queries import inbox, reports
 from crawler.store.queries.crawls import CrawlRecord, Live, get_crawl, load_live
 from crawler.store.queries.pages import count_shells
 from crawler.store.queries.urls import read_tallies
@@ -63,7 +63,9 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         tallies = read_tallies(db, crawl.id)
         finished = crawl.finished_at is not None and not inbox.holds_command_for(db, name)
         shells = count_shells(db, crawl.id)
-        busiest = _busiest_hosts(db, crawl, live, hosts) if hosts else []
+        busiest = (
+            [host_status(crawl, live, *row) for row in reports.busiest_hosts(db, crawl.id, hosts)] if hosts else []
+        )
     counts: Counter[str] = Counter()
     for state, _, count in tallies:
         counts[state] += count
@@ -91,20 +93,13 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
 
 def example_of(db: Database, name: str, reason: str) -> tuple[str, str | None] | None:
     """One URL that has the reason, and the detail."""
-    sql = "SELECT url, detail FROM urls WHERE crawl_id = ? AND reason = ? ORDER BY id LIMIT 1"
-    return db.row(sql, get_crawl(db, name).id, reason)
+    return reports.first_with_reason(db, get_crawl(db, name).id, reason)
 
 
 def _state(crawl: CrawlRecord, finished: bool, live: Live) -> str:
     if crawl.state == "cancelled" or (not finished and crawl.state == "paused"):
         return crawl.state
     return "finished" if finished else "running" if live.works_on(crawl.name) else "stopped"
-
-
-def _busiest_hosts(db: Database, crawl: CrawlRecord, live: Live, limit: int) -> list[HostStatus]:
-    sql = "SELECT host, pending, pages FROM hosts WHERE crawl_id = ? AND pending + pages > 0"
-    rows = db.rows(f"{sql} ORDER BY pending DESC, pages DESC, host LIMIT ?", crawl.id, limit)
-    return [host_status(crawl, live, *row) for row in rows]
 
 
 def host_status(crawl: CrawlRecord, live: Live, host: str, backlog: int, pages: int) -> HostStatus:

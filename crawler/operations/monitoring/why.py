@@ -7,6 +7,7 @@ from crawler.inputs.seeds import parse_seed
 from crawler.operations.monitoring.status import host_status
 from crawler.reasons import reason_of
 from crawler.store.database import Database
+from crawler.store.queries import reports
 from crawler.store.queries.crawls import CrawlRecord, get_crawl, load_live
 from crawler.store.queries.urls import Entry, read_entry
 
@@ -54,7 +55,7 @@ def _summary(db: Database, crawl: CrawlRecord, entry: Entry) -> str:
     elif entry.state != "fetched":
         head = f"{entry.state}: {entry.reason}"
         notes.append(f"tried {entry.attempts + 1} times" if entry.attempts else None)
-    elif page := db.row("SELECT note FROM pages WHERE url_id = ?", entry.id):
+    elif page := reports.note_of_page(db, entry.id):
         head = f"fetched with status {entry.status}, and stored as a page"
         notes.append(page[0])
     elif entry.redirect:
@@ -73,12 +74,8 @@ def _path(db: Database, entry: Entry) -> list[str]:
 
 
 def _never_queued(db: Database, crawl: CrawlRecord, url: str) -> Explanation:
-    # Written so that SQLite starts from the links, and does not walk every URL.
-    sql = "SELECT url, targets FROM links CROSS JOIN urls WHERE urls.id = url_id AND kind = 'nofollow'"
-    sql += " AND crawl_id + 0 = ?"
-    for source, targets in db.rows(f"{sql} AND replace(targets, ?, '') != targets ORDER BY depth, url", crawl.id, url):
-        if url in targets.split("\n") and (entry := read_entry(db, crawl.id, source)):
-            summary = f"not fetched: only pages that say nofollow link to it, such as {source}"
-            return Explanation(url, "not followed", summary, "nofollow", path=[*_path(db, entry), url])
+    if (source := reports.nofollow_holder(db, crawl.id, url)) and (entry := read_entry(db, crawl.id, source)):
+        summary = f"not fetched: only pages that say nofollow link to it, such as {source}"
+        return Explanation(url, "not followed", summary, "nofollow", path=[*_path(db, entry), url])
     so_far = "" if crawl.finished_at else " so far"
     return Explanation(url, "unknown", f"not fetched: it is no seed, and no page fetched{so_far} links to it")

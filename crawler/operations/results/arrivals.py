@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct
 
 from crawler.store.database import Database
+from crawler.store.queries import reports
 from crawler.store.queries.crawls import get_crawl
 
 _BATCH = 50
@@ -27,18 +28,9 @@ def pages_after(db: Database, name: str, arrival: int) -> list[tuple[int, Page]]
     """The next few pages, each with its number of arrival. The first comes after 0."""
     found = []
     with db.snapshot():
-        # CROSS JOIN holds SQLite to this order of tables.
-        rows = db.rows(
-            "SELECT bodies.id, urls.id, url, http_status, title, text, fields FROM bodies "
-            "CROSS JOIN pages CROSS JOIN urls CROSS JOIN texts WHERE pages.url_id = bodies.url_id "
-            "AND urls.id = bodies.url_id AND texts.id = text_id AND bodies.id > ? AND pages.crawl_id = ? "
-            "ORDER BY bodies.id LIMIT ?",
-            *(arrival, get_crawl(db, name).id, _BATCH),
-        )
-        for order, url_id, url, status, title, text, fields in rows:
-            links = db.value("SELECT targets FROM links WHERE url_id = ?", url_id) or ""
-            emails = db.column("SELECT email FROM emails WHERE page_id = ? ORDER BY email", url_id)
-            keywords: dict[str, int] = dict(db.rows("SELECT keyword, count FROM keywords WHERE page_id = ?", url_id))
-            own = json.decode(fields) if fields else {}
-            found.append((order, Page(url, status, title, text, links.split(), emails, keywords, own)))
+        for order, page_id in reports.arrivals_after(db, get_crawl(db, name).id, arrival, _BATCH):
+            if page := reports.read_page(db, page_id):
+                keywords = {keyword: count for keyword, count, _ in page.keywords}
+                start = page.url, page.status, page.title, page.text
+                found.append((order, Page(*start, page.links, page.emails, keywords, page.fields)))
     return found

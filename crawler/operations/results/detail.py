@@ -2,14 +2,15 @@
 
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from crawler.errors import UsageError
 from crawler.store.database import Database
+from crawler.store.queries import reports
 from crawler.store.queries.crawls import get_crawl
 from crawler.store.queries.forgotten import Forgotten
 from crawler.store.queries.source import Source
+from crawler.store.queries.urls import read_entry
 from crawler.store.queries.words import decode_counts
 
 _TEXT_CHARS = 50_000
@@ -51,26 +52,18 @@ def page_detail(db: Database, name: str, url: str) -> PageDetail:
     """One page's text, links, addresses, keyword hits and top words. `url` is as the `pages` table has it."""
     with db.snapshot():
         crawl = get_crawl(db, name)
-        row = db.row(
-            "SELECT urls.id, status, title, depth, found_on, fetched_at, note, text, fields, words FROM urls "
-            "JOIN pages ON url_id = urls.id JOIN texts ON texts.id = text_id WHERE urls.crawl_id = ? AND url = ?",
-            *(crawl.id, url),
-        )
-        if row is None:
+        entry = read_entry(db, crawl.id, url)
+        if entry is None or (page := reports.read_page(db, entry.id)) is None:
             raise UsageError(f"the crawl {name!r} holds no page at {url[:200]}")
-        url_id, status, title, depth, found_on, fetched_at, note, text, fields, words = row
-        emails = db.column("SELECT email FROM emails WHERE page_id = ? ORDER BY email", url_id)
-        hits = db.rows("SELECT keyword, count, context FROM keywords WHERE page_id = ? ORDER BY 2 DESC, 1", url_id)
-        links = "\n".join(db.column("SELECT targets FROM links WHERE url_id = ?", url_id)).split()
     blanked = Forgotten(Source(db, crawl)).blanked
     return PageDetail(
-        *(url, status, title, depth, found_on, fetched_at, note),
-        text=text[:_TEXT_CHARS],
-        text_chars=len(text),
-        fields=msgspec.json.decode(fields or "{}"),
-        emails=emails,
-        keywords=[KeywordHit(keyword, count, blanked(context)) for keyword, count, context in hits],
-        top_words=sorted(decode_counts(words).items(), key=lambda item: (-item[1], item[0]))[:_WORDS],
-        links=links[:_LINKS],
-        link_count=len(links),
+        *(url, page.status, page.title, page.depth, page.found_on, page.fetched_at, page.note),
+        text=page.text[:_TEXT_CHARS],
+        text_chars=len(page.text),
+        fields=page.fields,
+        emails=page.emails,
+        keywords=[KeywordHit(keyword, count, blanked(context)) for keyword, count, context in page.keywords],
+        top_words=sorted(decode_counts(page.words).items(), key=lambda item: (-item[1], item[0]))[:_WORDS],
+        links=page.links[:_LINKS],
+        link_count=len(page.links),
     )

@@ -15,10 +15,12 @@ from crawler.store.database import Database, Row
 
 
 class NoSuchCrawl(CrawlerError):
-    pass
+    """The store has no crawl of that name."""
 
 
 class CrawlRecord(Struct):
+    """A row of `crawls`."""
+
     id: int
     name: str
     key: int
@@ -113,6 +115,8 @@ def save_steering(db: Database, steering: Steering) -> None:
 
 
 class HostNow(Struct):
+    """How a busy host stands."""
+
     rate: float
     """Requests a second, lately."""
     limit: str
@@ -120,6 +124,8 @@ class HostNow(Struct):
 
 
 class ProxyNow(Struct):
+    """How a proxy has been doing."""
+
     failures: int
     benched_until: float
     problem: str

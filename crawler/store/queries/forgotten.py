@@ -13,6 +13,8 @@ _DOMAIN = re.compile(r"@[a-z0-9à-ɏ.-]*[a-z0-9à-ɏ]")
 
 
 class Forgotten:
+    """The forgotten addresses, and the blanking of them."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._by_middle: dict[str, list[str]] = {}

@@ -38,6 +38,8 @@ class IndexEntry(NamedTuple):
 
 
 class SearchIndex(ABC):
+    """The full-text index of one crawl."""
+
     def __init__(self, db: Database, crawl_id: int) -> None:
         self._db = db
         self._crawl_id = crawl_id

@@ -24,6 +24,8 @@ def decode_counts(packed: bytes) -> dict[str, int]:
 
 
 class WordTotals:
+    """Sums of the word counts of some texts, in memory."""
+
     def __init__(self) -> None:
         self._counts: defaultdict[bytes, list[int]] = defaultdict(list)
         """Each word's count on each page. Appending is the one way to note both totals with one look-up, in C."""
