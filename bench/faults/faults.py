@@ -15,7 +15,7 @@ import psutil
 from bench.faults.machine import Worker
 from bench.faults.rig import Rig, Topology
 from bench.processes import BenchError, wait_until
-from crawler.bus.base import DESK_QUEUES, Address, Delivery, Queue
+from crawler.bus.base import SCHEDULER_QUEUES, Address, Delivery, Queue
 from crawler.bus.rabbit.bus import RabbitBus
 from crawler.schedule.leasing.leases import SILENT_TICKS
 from tests.support.broker import QUEUE_SAVED_AFTER_S
@@ -61,7 +61,7 @@ def _one(rig: Rig, chance: Random, role: str) -> Worker:
 
 def _work_addresses(rig: Rig) -> list[Address]:
     desks = range(rig.topology.schedulers)
-    return [Address(queue, desk) for desk in desks for queue in (DESK_QUEUES if desk else _WORK_QUEUES)]
+    return [Address(queue, desk) for desk in desks for queue in (SCHEDULER_QUEUES if desk else _WORK_QUEUES)]
 
 
 def kill(role: str, rig: Rig, chance: Random) -> None:
@@ -224,12 +224,17 @@ async def _jumble(rig: Rig, chance: Random, addresses: list[Address]) -> None:
     try:
         async with asyncio.timeout(120):
             for at in addresses:
-                bus.consume(at.queue, lambda delivery, at=at: held.append((at, delivery)), prefetch=20, desk=at.desk)
+                bus.consume(
+                    at.queue,
+                    lambda delivery, at=at: held.append((at, delivery)),
+                    prefetch=20,
+                    scheduler_id=at.scheduler_id,
+                )
             await bus.flush()
             await asyncio.sleep(2 if addresses else 0)
             bus.stop_consuming()
             for at, delivery in chance.sample(held * 2, 2 * len(held)):
-                bus.send(at.queue, delivery.envelope, desk=at.desk)
+                bus.send(at.queue, delivery.envelope, scheduler_id=at.scheduler_id)
             await bus.flush()
             for _, delivery in held:
                 delivery.ack()

@@ -21,7 +21,7 @@ _JSON = "application/json"
 _REFERENCE = "#/components/schemas/{name}"
 
 
-class Failure(msgspec.Struct):
+class ErrorBody(msgspec.Struct):
     """400 wrong input, 401 no token, 403 another site, 404 no such crawl, 413 too large, 429 wait, 503 not done."""
 
     error: str
@@ -30,13 +30,13 @@ class Failure(msgspec.Struct):
 def add_operations(app: FastAPI, settings: Settings, runner: Runner, *more_types: type) -> dict[str, Any]:
     """Return the schemas that the routes' descriptions refer to, with those of `more_types`."""
     types = [each(endpoint) for endpoint in ENDPOINTS for each in (arguments_type, result_type)]
-    types += [*more_types, Failure]
+    types += [*more_types, ErrorBody]
     (*references, failure), schemas = msgspec.json.schema_components(types, ref_template=_REFERENCE)
     for endpoint, asked, answered in zip(ENDPOINTS, references[::2], references[1::2], strict=False):
         description: dict[str, Any] = {
             "responses": {
                 "200": _content(answered),
-                "default": _content(failure) | {"description": inspect.getdoc(Failure)},
+                "default": _content(failure) | {"description": inspect.getdoc(ErrorBody)},
             }
         }
         if endpoint.method == "GET":

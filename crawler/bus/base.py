@@ -53,32 +53,37 @@ class Queue(StrEnum):
 
 
 LEASE_QUEUES = (Queue.LEASES, Queue.RENDERS)
-DESK_QUEUES = (Queue.REPORTS, Queue.RESULTS)
-MAX_DESK = 15
+SCHEDULER_QUEUES = (Queue.REPORTS, Queue.RESULTS)
+MAX_SCHEDULER_ID = 15
 
 
 class Address(NamedTuple):
-    """Each scheduler has `DESK_QUEUES` of its own. Desk 0 is the plain queue, and the only one for returned leases.
+    """Each scheduler has `SCHEDULER_QUEUES` of its own. The first's are the plain ones, which take returned leases.
 
-    Other desks are made on first use. The local bus has one scheduler, and ignores desks.
+    The others are made on first use. The local bus has one scheduler, and ignores `scheduler_id`.
     """
 
     queue: Queue
-    desk: int = 0
+    scheduler_id: int = 0
 
     @property
     def key(self) -> str:
-        return f"{self.queue.value}.{self.desk}" if self.desk else self.queue.value
+        return f"{self.queue.value}.{self.scheduler_id}" if self.scheduler_id else self.queue.value
 
     @property
     def full_name(self) -> str:
         return f"crawler.{self.key}"
 
 
-ADDRESSES = (*map(Address, Queue), *(Address(queue, desk + 1) for desk in range(MAX_DESK) for queue in DESK_QUEUES))
+ADDRESSES = (
+    *map(Address, Queue),
+    *(Address(queue, scheduler_id + 1) for scheduler_id in range(MAX_SCHEDULER_ID) for queue in SCHEDULER_QUEUES),
+)
 
 
 class Envelope(Struct, array_like=True, gc=False):
+    """A message as a bus carries it: its body, and the AMQP properties that go with it."""
+
     body: bytes
     headers: dict[str, str] = {}
     content_type: str | None = None
@@ -101,6 +106,8 @@ class Delivery(Protocol):
 
 
 class Depth(NamedTuple):
+    """How many messages wait in a queue, and how many consumers it has."""
+
     ready: int
     consumers: int
     """RabbitMQ also counts a stopped consumer for as long as it holds a delivery."""
@@ -124,7 +131,7 @@ class Bus(Protocol):
     def congested(self) -> bool:
         """Whether the unconfirmed messages pass a `MAX_UNCONFIRMED_*` limit. Senders should wait for confirms."""
 
-    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, desk: int = 0) -> None:
+    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, scheduler_id: int = 0) -> None:
         """Share the queue's messages evenly with its other consumers, with at most `prefetch` unsettled."""
 
     def stop_consuming(self) -> None:
@@ -136,7 +143,7 @@ class Bus(Protocol):
     def listen(self, handle: Callable[[Envelope], None]) -> None:
         """Hear every broadcast made while connected, one's own too."""
 
-    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, desk: int = 0) -> None:
+    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, scheduler_id: int = 0) -> None:
         """Put a message on a queue. `confirmed` is called once, when the bus has it safe."""
 
     def publish_page(self, routing_key: str, envelope: Envelope, confirmed: Confirmed | None = None) -> None:

@@ -50,7 +50,7 @@ def announce(listeners: list[Callable[[Envelope], None]], envelope: Envelope) ->
             log.exception("A broadcast could not be handled")
 
 
-class Ledger:
+class PendingConfirms:
     """The messages that were sent and are not confirmed yet."""
 
     def __init__(self) -> None:

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct, field
 
 from crawler.bus.base import Envelope
-from crawler.bus.rabbit.journal import Journal
 from crawler.bus.rabbit.session import Session
+from crawler.bus.rabbit.stream import Stream
 from crawler.bus.rabbit.visit import Sender
 from crawler.errors import CrawlerError
 
@@ -22,7 +22,7 @@ DEAD_AFTER_S = 11
 LISTED_FOR_S = 15 * 60
 LATENCY_BOUNDS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
 
-SIGNS = Journal("crawler.workers", max_bytes=16 * 2**20, max_age_s=LISTED_FOR_S)
+SIGNS = Stream("crawler.workers", max_bytes=16 * 2**20, max_age_s=LISTED_FOR_S)
 
 _NEW_STREAM_PAUSES_S = (0.2, 1.0, 3.0)
 

@@ -67,7 +67,7 @@ async def depths(session: Session) -> list[QueueInfo]:
     await topology.declare(session, channel)
     found = []
     for address in ADDRESSES:
-        if address.desk and not await _exists(session, address.full_name):
+        if address.scheduler_id and not await _exists(session, address.full_name):
             break
         answer = await session.call(channel.queue_declare, address.full_name, passive=True)
         found.append(QueueInfo(address.full_name, answer.message_count, answer.consumer_count, _HOLDS[address.queue]))

@@ -13,13 +13,13 @@ from msgspec import Struct
 from crawler.bus.base import CONTROL_EXCHANGE, Envelope
 from crawler.bus.codec import BadMessage, Opener, seal
 from crawler.bus.rabbit import topology
-from crawler.bus.rabbit.journal import Journal
 from crawler.bus.rabbit.session import Session
+from crawler.bus.rabbit.stream import Stream
 from crawler.bus.rabbit.visit import Sender
 from crawler.errors import CrawlerError
 from crawler.messages import Message
 
-TASKS = Journal("crawler.tasks", max_bytes=64 * 2**20, max_age_s=7 * 86400)
+TASKS = Stream("crawler.tasks", max_bytes=64 * 2**20, max_age_s=7 * 86400)
 _CLAIMABLE_FOR_S = 10 * 60
 
 

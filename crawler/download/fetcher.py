@@ -10,32 +10,56 @@ from crawler.reasons import Fault
 
 
 class Request(Struct, gc=False):
-    """One GET. A fetcher follows no redirect, retries nothing, keeps no cookies and unpacks no body."""
+    """One request. A fetcher follows no redirect, retries nothing, keeps no cookies and unpacks no body."""
 
     url: str
     """Normalised, and sent exactly as it is."""
     headers: tuple[tuple[str, str], ...]
-    """All but `Host`."""
+    """libcurl adds `Host`."""
     max_bytes: int
     rules: FetchRules
     proxy: str | None = None
     truncate: bool = False
     """A body past `max_bytes` is cut there instead of failing."""
+    method: str = "GET"
+    body: bytes = b""
+    """Its `Content-Type` is among `headers`, and its length is added."""
+    head_only: bool = False
+    """Stop after the headers: the response's body is empty, whatever its size."""
+    client_certificate: tuple[str, ...] = ()
+    """The path of a PEM file, and that of its key if it is apart."""
+
+    def header(self, name: str) -> str:
+        """The first value under a name given in lower case."""
+        return next((value for each, value in self.headers if each.lower() == name), "")
 
 
 class Body(Protocol):
+    """The body of a response."""
+
     def take(self) -> bytes:
         """The bytes as they came, less any chunking. Call it once: a large body waits on disk until then."""
 
+    def peek(self) -> bytes:
+        """The same, which stay to be taken."""
+
 
 class Response(Struct, gc=False):
+    """A whole response, of any status."""
+
     status: int
     head: bytes
     """The final status line and headers, with CRLF line ends and folded lines joined."""
     body: Body
 
+    def headers(self) -> list[tuple[str, str]]:
+        lines = (line.partition(":") for line in self.head.decode("latin-1").split("\r\n")[1:])
+        return [(name, value.strip(" \t")) for name, colon, value in lines if colon]
+
 
 class Failure(Struct, gc=False):
+    """Why a request gave no response."""
+
     fault: Fault
     detail: str = ""
     """The library's own words, without secrets."""
@@ -44,7 +68,9 @@ class Failure(Struct, gc=False):
 
 
 class Transfer(Protocol):
-    def cancel(self) -> None:
+    """A request that a fetcher has started."""
+
+    def cancel(self) -> object:
         """Drop the request. No more callbacks come."""
 
 

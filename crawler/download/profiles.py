@@ -30,12 +30,16 @@ log = logging.getLogger(__name__)
 
 
 class SiteProfile(NamedTuple):
+    """The fetcher and the headers for some hosts."""
+
     fetcher: Fetcher
     headers: Headers
     keeps_own_cookies: bool
 
 
 class SiteProfiles:
+    """Finds a host's profile by the `[[site]]` rules, and owns the fetchers."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._rules = {rule.hosts: rule for rule in settings.site}
@@ -73,7 +77,7 @@ class SiteProfiles:
         if (name, session) not in self._fetchers:
             fetcher = _make_fetcher(name, session)
             if self._rules:
-                fetcher = _Discreet(fetcher, self._fetcher(name, None) if session else fetcher, self._without_login)
+                fetcher = _SecretFilter(fetcher, self._fetcher(name, None) if session else fetcher, self._without_login)
             self._fetchers[name, session] = fetcher
         return self._fetchers[name, session]
 
@@ -97,7 +101,7 @@ class SiteProfiles:
         return replace(request, headers=tuple(header for header in request.headers if header[0] not in secret))
 
 
-class _Discreet:
+class _SecretFilter:
     """Every request passes here, a rendered page's own too. `anonymous` is the fetcher without the user's session."""
 
     def __init__(self, usual: Fetcher, anonymous: Fetcher, without_login: Callable[[Request], Request | None]) -> None:

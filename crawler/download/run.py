@@ -40,6 +40,8 @@ class RunOwner(Protocol):
 
 
 class LeaseRun:
+    """Starts a lease's requests as they fall due, and reports what came of them."""
+
     def __init__(self, lease: Lease, profile: SiteProfile, owner: RunOwner, acknowledge: Callable[[], None]) -> None:
         self.lease = lease
         self.profile = profile

@@ -15,9 +15,9 @@ _SWEEP_GAP_S = 0.02
 class FetchError(Exception):
     """A failure on its way out of a fetcher."""
 
-    def __init__(self, fault: Fault, detail: str = "") -> None:
+    def __init__(self, fault: Fault, detail: str = "", ask_again: bool = False) -> None:
         super().__init__(f"{fault}: {detail}")
-        self.failure = Failure(fault, detail)
+        self.failure = Failure(fault, detail, ask_again)
 
 
 class OpenTransfers:

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class Downloader:
+    """Takes leases from the bus, shares the fetchers among them, and publishes the responses."""
+
     def __init__(
         self, bus: Bus, settings: Settings, queue: Queue = Queue.LEASES, sites: ProfileSource | None = None
     ) -> None:

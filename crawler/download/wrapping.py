@@ -9,6 +9,8 @@ from crawler.download.profiles import SiteProfile
 
 
 class ProfileSource(Protocol):
+    """Gives each host its profile."""
+
     @property
     def default(self) -> SiteProfile: ...
 

@@ -114,7 +114,7 @@ class Parser:
         self._awaiting_config.append(job)
         if self._loop.time() - self._asked_at.get(crawl.key, -_ASK_AGAIN_S) >= _ASK_AGAIN_S and self._bus.connected:
             self._asked_at[crawl.key] = self._loop.time()
-            self._bus.send(Queue.REPORTS, seal(ExtractionConfigWanted(crawl.key)), desk=crawl.scheduler_id)
+            self._bus.send(Queue.REPORTS, seal(ExtractionConfigWanted(crawl.key)), scheduler_id=crawl.scheduler_id)
         return None
 
     async def _work_a_little(self) -> None:

@@ -62,8 +62,8 @@ class SchedulerWorker:
     async def run(self, until: Callable[[], bool]) -> None:
         """Work until the condition holds after a step."""
         router = self.core.router
-        self._bus.consume(Queue.REPORTS, self._receiver(_open_report), prefetch=2000, desk=router.scheduler_id)
-        self._bus.consume(Queue.RESULTS, self._receiver(_open_results), prefetch=64, desk=router.scheduler_id)
+        self._bus.consume(Queue.REPORTS, self._receiver(_open_report), prefetch=2000, scheduler_id=router.scheduler_id)
+        self._bus.consume(Queue.RESULTS, self._receiver(_open_results), prefetch=64, scheduler_id=router.scheduler_id)
         if router.leads:
             self._bus.consume(Queue.SEEDS, self._receiver(open_seeds), prefetch=64)
         if self._embedded:

@@ -124,6 +124,36 @@ def test_a_sloppy_site_is_asked_twice_at_most_once(driver, serve):
     assert len(site.heard) <= 6
 
 
+@pytest.mark.parametrize("head", [b"", b"just words\r\n"], ids=["tidy", "sloppy"])
+def test_a_method_and_a_body_go_with_their_own_request_only(driver, serve, certificate, ca_pem, head):
+    site = serve(lambda heard: reply(heard.body, head=head), certificate)
+    driver.get(site.url, ca_pem=ca_pem)
+    site.heard.clear()
+    large, as_json = os.urandom(3_000_000), (("Content-Type", "application/json"),)
+    asked = [("POST", large, ()), ("PUT", b'{"a":\0}', as_json), ("POST", b"", ()), ("GET", b"", ())]
+    for method, sent, headers in asked:
+        answer = driver.get(site.url, method=method, body=sent, headers=headers, ca_pem=ca_pem, max_bytes=2**22)
+        assert answer.body.take() == sent
+    assert [(heard.method, sorted(heard.headers)) for heard in site.heard] == [
+        ("POST", ["content-length", "host"]),
+        ("PUT", ["content-length", "content-type", "host"]),
+        ("POST", ["content-length", "host"]),
+        ("GET", ["host"]),
+    ]
+    assert driver.get(site.url, method="GET / HTTP/1.1\r\nX:", ca_pem=ca_pem).fault is Fault.BAD_REQUEST
+
+
+@pytest.mark.parametrize("options", [{"method": "HEAD"}, {"head_only": True}], ids=str)
+@pytest.mark.parametrize("head", [b"", b"just words\r\n"], ids=["tidy", "sloppy"])
+def test_it_can_stop_after_the_headers(driver, serve, options, head):
+    site = serve(OK + head + b"Content-Length: 999999999\r\n\r\n")
+    for _ in range(2):
+        response = driver.get(site.url, **options)
+        assert (response.status, response.body.take()) == (200, b"")
+        assert response.headers() == [("Content-Length", "999999999")]
+    assert {heard.method for heard in site.heard} == {options.get("method", "GET")}
+
+
 def test_folded_lines_are_joined(driver, serve):
     assert b"\r\nX: a b\r\n" in driver.get(serve(reply(head=b"X: a\r\n\t b\r\n")).url).head
 

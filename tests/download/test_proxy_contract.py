@@ -49,6 +49,13 @@ def test_a_site_that_holds_the_connection_open_gets_no_password_and_no_other_sit
         assert [(heard.target, "proxy-authorization" in heard.headers) for heard in site.heard] == [("/", False)] * 2
 
 
+def test_a_sloppy_site_is_read_through_the_proxy_too(driver, proxy, site, ca_pem):
+    site.answer = [b"HTTP/1.1 200 OK\r\nContent-Length: five\r\njust words\r\n\r\nhello", CLOSE]
+    for _ in range(2):
+        assert driver.get(site.url + "a", proxy=proxy.url, ca_pem=ca_pem).body.take() == b"hello"
+    assert {(heard.target, "proxy-authorization" in heard.headers) for heard in site.heard} == {("/a", False)}
+
+
 def test_a_wrong_password_is_the_proxys_fault(driver, proxy, site, ca_pem):
     assert driver.get(site.url, proxy=proxy.url, ca_pem=ca_pem).status == 200
     for url in (replace(proxy, password="hunter2").url, f"{proxy.scheme}://127.0.0.1:{proxy.port}"):

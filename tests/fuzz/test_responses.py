@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from crawler.bus.codec import open_page, routing_key, seal, seal_page
 from crawler.bus.rules import check_sendable
 from crawler.download.curl.receiver import Receiver
-from crawler.download.curl.route import Endpoint, Route
+from crawler.download.curl.route import Hop, Route
+from crawler.download.fetcher import Request
 from crawler.download.responses import read_response
 from crawler.download.transfer import FetchError
 from crawler.messages import CrawlRef, FetchRules, Lease, Report, Task
@@ -20,7 +21,7 @@ from crawler.web.compression import Corrupt, TooLarge, peek, unpack
 from tests.fuzz.inputs import bounded, damaged, soup
 
 LIMIT = 40
-SITE = Endpoint("a.test", 80, False, ())
+SITE = Hop("a.test", 80, False, ())
 ROUTE = Route("http://a.test", SITE, None, SITE, False)
 TASK = Task("http://a.test/", LIMIT)
 LEASE = Lease(1, CrawlRef("default", 1, 0, 0), SITE.host, [TASK], 0, 0, 1, FetchRules(), LIMIT)
@@ -72,7 +73,7 @@ bodies = damaged(st.just(b"5;a=b\r\nheron\r\n1A\r\n" + b"x" * 26 + b"\r\n0\r\nTr
 
 
 def receive(head, body, step, truncate=False):
-    receiver = Receiver(head, ROUTE, LIMIT, truncate)
+    receiver = Receiver(head, ROUTE, Request("", (), LIMIT, FetchRules(), truncate=truncate))
     for at in range(0, len(body), step):
         if not receiver.done:
             receiver.feed(body[at : at + step])

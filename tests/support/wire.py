@@ -45,10 +45,10 @@ class WireServer:
         self.heard = []
         self.accepted = 0
         self.ended = []
-        self._context = None
+        self.tls = None
         if certificate:
-            self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            certificate.configure_cert(self._context)
+            self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            certificate.configure_cert(self.tls)
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self._listener = socket.create_server((host, 0), family=family, backlog=1024)
         self.port = self._listener.getsockname()[1]
@@ -70,8 +70,8 @@ class WireServer:
     def _serve(self, connection):
         with suppress(OSError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if self._context:
-                connection = self._context.wrap_socket(connection, server_side=True)
+            if self.tls:
+                connection = self.tls.wrap_socket(connection, server_side=True)
             with connection.makefile("rb") as reader:
                 while reader.peek(1) and self._respond(reader, connection):
                     pass
@@ -132,11 +132,12 @@ class Driver:
         self.sent += "sent" in events
         return await self.fetch(url, **options) if getattr(outcome, "ask_again", False) else outcome
 
-    def start(self, url, on_sent, on_done, headers=(), max_bytes=2**20, proxy=None, truncate=False, **rules):
-        request = Request(url, headers, max_bytes, loopback_rules(**rules), proxy, truncate)
+    def start(self, url, on_sent, on_done, headers=(), max_bytes=2**20, **options):
+        rules = {name: options.pop(name) for name in FetchRules.__struct_fields__ if name in options}
+        request = Request(url, headers, max_bytes, loopback_rules(**rules), **options)
         return self.fetcher.start(request, on_sent, on_done)
 
     def close(self):
         self.fetcher.close()
         self.loop.close()
-        assert not self.errors
+        assert not self.errors, self.errors

@@ -16,7 +16,6 @@ from crawler.bus.local.wire import (
     Ack,
     AskDepth,
     Broadcast,
-    Cancel,
     Confirm,
     Consume,
     Deliver,
@@ -25,9 +24,10 @@ from crawler.bus.local.wire import (
     Reject,
     ToClient,
     ToHub,
+    Unsubscribe,
     Wire,
 )
-from crawler.bus.rules import Ledger, announce, check_sendable, hand_over, is_for_parsers
+from crawler.bus.rules import PendingConfirms, announce, check_sendable, hand_over, is_for_parsers
 
 _CLOSE_TIMEOUT_S = 1.0
 
@@ -52,12 +52,12 @@ class _LocalDelivery:
             self._post = None
 
 
-class _Endpoint(ABC):
+class _LocalBus(ABC):
     """The `Bus` calls, as notes to the queues. The notes of one turn of the loop travel together."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._ledger = Ledger()
+        self._ledger = PendingConfirms()
         self._outbox: list[ToHub] = []
         self._handlers: dict[int, Callable[[Delivery], None]] = {}
         self._last_consumer = 0
@@ -76,19 +76,19 @@ class _Endpoint(ABC):
     def congested(self) -> bool:
         return self._ledger.congested
 
-    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, desk: int = 0) -> None:
+    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, scheduler_id: int = 0) -> None:
         self._last_consumer += 1
         self._handlers[self._last_consumer] = handle
         self._post(Consume(queue, self._last_consumer, prefetch))
 
     def stop_consuming(self) -> None:
         self._handlers.clear()
-        self._post(Cancel())
+        self._post(Unsubscribe())
 
     def listen(self, handle: Callable[[Envelope], None]) -> None:
         self._listeners.append(handle)
 
-    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, desk: int = 0) -> None:
+    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, scheduler_id: int = 0) -> None:
         check_sendable(envelope)
         self._post(Put(queue, envelope, self._ledger.enter(len(envelope.body), confirmed)))
 
@@ -152,7 +152,7 @@ class _Endpoint(ABC):
             self._answer_depth(None)
 
 
-class LocalClient(_Endpoint):
+class LocalClient(_LocalBus):
     """A child's bus. A hub never comes back, so the child should end when `closed` returns."""
 
     def __init__(self, sock: socket.socket) -> None:
@@ -183,7 +183,7 @@ class LocalClient(_Endpoint):
         self._wire.flush()
 
 
-class LocalHub(_Endpoint):
+class LocalHub(_LocalBus):
     """Holds the queues, serves the clients, and is the bus of its own process."""
 
     def __init__(self) -> None:

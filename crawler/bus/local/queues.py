@@ -13,7 +13,6 @@ from crawler.bus.local.wire import (
     Ack,
     AskDepth,
     Broadcast,
-    Cancel,
     Confirm,
     Consume,
     Deliver,
@@ -23,6 +22,7 @@ from crawler.bus.local.wire import (
     TellDepth,
     ToClient,
     ToHub,
+    Unsubscribe,
 )
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class Queues:
                 self._give_back(peer, note.tag)
             elif isinstance(note, Consume):
                 self._consumers[note.queue].append(_Consumer(peer, note.queue, note.consumer, note.prefetch))
-            elif isinstance(note, Cancel):
+            elif isinstance(note, Unsubscribe):
                 self._cancel(peer)
             elif isinstance(note, Broadcast):
                 for listener in self._peers:

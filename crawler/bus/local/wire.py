@@ -28,44 +28,58 @@ class _Note(Struct, tag=True, array_like=True, gc=False):
 
 
 class Put(_Note):
+    """Publish to a queue. The hub confirms it by its ticket."""
+
     queue: Queue
     envelope: Envelope
     ticket: int
 
 
 class Consume(_Note):
+    """Subscribe to a queue."""
+
     queue: Queue
     consumer: int
     prefetch: int
 
 
-class Cancel(_Note):
-    pass
+class Unsubscribe(_Note):
+    """End all of this client's subscriptions."""
 
 
 class Ack(_Note):
+    """A delivery is done with."""
+
     tag: int
 
 
 class Reject(_Note):
+    """Move a delivery to where its queue's rejects go."""
+
     tag: int
 
 
 class GiveBack(_Note):
-    """A delivery that crossed a `Cancel` on its way, and that no handler saw."""
+    """A delivery that crossed a `Unsubscribe` on its way, and that no handler saw."""
 
     tag: int
 
 
 class Broadcast(_Note):
+    """A message for every listener."""
+
     envelope: Envelope
 
 
 class AskDepth(_Note):
+    """Ask for a `TellDepth`."""
+
     queue: Queue
 
 
 class Deliver(_Note):
+    """A message for one subscription."""
+
     consumer: int
     tag: int
     envelope: Envelope
@@ -73,15 +87,19 @@ class Deliver(_Note):
 
 
 class Confirm(_Note):
+    """The hub has a `Put` safe."""
+
     ticket: int
 
 
 class TellDepth(_Note):
+    """The answer to the oldest open `AskDepth`."""
+
     ready: int
     consumers: int
 
 
-ToHub = Put | Consume | Cancel | Ack | Reject | GiveBack | Broadcast | AskDepth
+ToHub = Put | Consume | Unsubscribe | Ack | Reject | GiveBack | Broadcast | AskDepth
 ToClient = Deliver | Confirm | Broadcast | TellDepth
 
 Incoming = TypeVar("Incoming")

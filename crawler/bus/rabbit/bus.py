@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from crawler.bus.base import DESK_QUEUES, MAX_DESK, Address, Confirmed, Delivery, Depth, Envelope, Queue
+from crawler.bus.base import MAX_SCHEDULER_ID, SCHEDULER_QUEUES, Address, Confirmed, Delivery, Depth, Envelope, Queue
 from crawler.bus.rabbit.address import read_broker_urls
 from crawler.bus.rabbit.consumer import Consumer
 from crawler.bus.rabbit.publisher import Publisher
@@ -38,14 +38,14 @@ class RabbitBus:
 
     @property
     def congested(self) -> bool:
-        return self._publisher.ledger.congested
+        return self._publisher.pending.congested
 
-    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, desk: int = 0) -> None:
+    def consume(self, queue: Queue, handle: Callable[[Delivery], None], prefetch: int, scheduler_id: int = 0) -> None:
         def count(delivery: Delivery) -> None:
             self.delivered += 1
             handle(delivery)
 
-        self._consumer.consume(_address(queue, desk), count, prefetch)
+        self._consumer.consume(_address(queue, scheduler_id), count, prefetch)
 
     def stop_consuming(self) -> None:
         self._consumer.stop_consuming()
@@ -53,9 +53,9 @@ class RabbitBus:
     def listen(self, handle: Callable[[Envelope], None]) -> None:
         self._consumer.listeners.append(handle)
 
-    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, desk: int = 0) -> None:
+    def send(self, queue: Queue, envelope: Envelope, confirmed: Confirmed | None = None, scheduler_id: int = 0) -> None:
         check_sendable(envelope)
-        self._publisher.send(_address(queue, desk), envelope, confirmed)
+        self._publisher.send(_address(queue, scheduler_id), envelope, confirmed)
 
     def publish_page(self, routing_key: str, envelope: Envelope, confirmed: Confirmed | None = None) -> None:
         check_sendable(envelope, routing_key)
@@ -70,7 +70,7 @@ class RabbitBus:
 
     async def flush(self) -> None:
         while True:
-            await self._publisher.ledger.emptied()
+            await self._publisher.pending.emptied()
             if self.connected and self._consumer.caught_up:
                 return
             self._state_changed.clear()
@@ -102,7 +102,7 @@ class RabbitBus:
             log.warning("Waiting for the %s", problem)
 
 
-def _address(queue: Queue, desk: int) -> Address:
-    if desk and not (queue in DESK_QUEUES and 0 < desk <= MAX_DESK):
-        raise ValueError(f"{queue.full_name} has no desk {desk}")
-    return Address(queue, desk)
+def _address(queue: Queue, scheduler_id: int) -> Address:
+    if scheduler_id and not (queue in SCHEDULER_QUEUES and 0 < scheduler_id <= MAX_SCHEDULER_ID):
+        raise ValueError(f"{queue.full_name} has no queue for scheduler {scheduler_id}")
+    return Address(queue, scheduler_id)

@@ -21,7 +21,7 @@ _MAX_PREFETCH = 2**16 - 1
 _MAX_UNHEARD_BROADCASTS = 1000
 
 
-class _Wish(NamedTuple):
+class _ConsumeRequest(NamedTuple):
     address: Address
     handle: Callable[[Delivery], None]
     prefetch: int
@@ -80,20 +80,20 @@ class _RabbitDelivery:
 
 
 class _Subscription:
-    """One wish on a channel of its own, so that a slow queue's deliveries do not split another's acknowledgements."""
+    """It has a channel of its own, so that a slow queue's deliveries do not split another's acknowledgements."""
 
-    def __init__(self, session: Session, channel: Channel, wish: _Wish) -> None:
+    def __init__(self, session: Session, channel: Channel, request: _ConsumeRequest) -> None:
         self.settler = Settler(channel)
         self.stopped = False
         self._session = session
         self._channel = channel
-        self._wish = wish
+        self._request = request
 
     async def start(self) -> None:
-        await topology.declare_desks(self._session, self._channel, self._wish.address.desk)
-        await self._session.call(self._channel.basic_qos, prefetch_count=min(self._wish.prefetch, _MAX_PREFETCH))
+        await topology.declare_scheduler_queues(self._session, self._channel, self._request.address.scheduler_id)
+        await self._session.call(self._channel.basic_qos, prefetch_count=min(self._request.prefetch, _MAX_PREFETCH))
         if not self.stopped:
-            await self._session.call(self._channel.basic_consume, self._wish.address.full_name, self._on_message)
+            await self._session.call(self._channel.basic_consume, self._request.address.full_name, self._on_message)
 
     def stop(self) -> None:
         self.stopped = True
@@ -107,7 +107,7 @@ class _Subscription:
 
         This answer comes after that to the cancel, which the queue gives only once it has caught up.
         """
-        await self._session.call(self._channel.queue_declare, self._wish.address.full_name, passive=True)
+        await self._session.call(self._channel.queue_declare, self._request.address.full_name, passive=True)
 
     def _on_message(self, channel: Channel, method: Any, properties: BasicProperties, body: bytes) -> None:
         if self.stopped:
@@ -116,16 +116,18 @@ class _Subscription:
             self.settler.expect(method.delivery_tag)
             envelope = read_envelope(properties, body)
             hand_over(
-                self._wish.handle, _RabbitDelivery(envelope, method.redelivered, self.settler, method.delivery_tag)
+                self._request.handle, _RabbitDelivery(envelope, method.redelivered, self.settler, method.delivery_tag)
             )
 
 
 class Consumer:
+    """Keeps a worker's subscriptions alive, on one session after another."""
+
     def __init__(self, changed: Callable[[], None]) -> None:
         self.listeners: list[Callable[[Envelope], None]] = []
         self._changed = changed
-        self._wishes: list[_Wish] = []
-        self._unmet: list[_Wish] = []
+        self._requests: list[_ConsumeRequest] = []
+        self._unmet: list[_ConsumeRequest] = []
         self._subscriptions: list[_Subscription] = []
         self._wake = asyncio.Event()
         self._session: Session | None = None
@@ -141,13 +143,13 @@ class Consumer:
         return not self._wake.is_set()
 
     def consume(self, address: Address, handle: Callable[[Delivery], None], prefetch: int) -> None:
-        wish = _Wish(address, handle, prefetch)
-        self._wishes.append(wish)
-        self._unmet.append(wish)
+        request = _ConsumeRequest(address, handle, prefetch)
+        self._requests.append(request)
+        self._unmet.append(request)
         self._wake.set()
 
     def stop_consuming(self) -> None:
-        self._wishes.clear()
+        self._requests.clear()
         self._unmet.clear()
         for subscription in self._subscriptions:
             subscription.stop()
@@ -175,7 +177,7 @@ class Consumer:
         await topology.declare(session, channel)
         # Even with no listener yet, so that `listen` takes effect at once.
         await hear_broadcasts(session, channel, self.listeners)
-        self._unmet = self._wishes.copy()
+        self._unmet = self._requests.copy()
         session.ended.add_done_callback(lambda _: self._wake.set())
         try:
             while session.alive:

@@ -22,7 +22,7 @@ from crawler.bus.base import (
 )
 from crawler.bus.rabbit import topology
 from crawler.bus.rabbit.session import Session
-from crawler.bus.rules import Ledger, is_for_parsers
+from crawler.bus.rules import PendingConfirms, is_for_parsers
 
 MAX_WAITING_BROADCASTS = 256
 STALL_TIMEOUT_S = 30.0
@@ -65,15 +65,17 @@ def properties_of(envelope: Envelope) -> BasicProperties:
 
 
 class Publisher:
+    """Publishes with pipelined confirms, and again on the next session what the last left unconfirmed."""
+
     def __init__(self, changed: Callable[[], None], can_hear: Callable[[], bool]) -> None:
-        self.ledger = Ledger()
+        self.pending = PendingConfirms()
         self.blocked_by: str | None = None
         self._loop = asyncio.get_running_loop()
         self._changed = changed
         self._can_hear = can_hear
         self._queue_lanes = {address: _Lane(address) for address in map(Address, Queue)}
-        self._last_declared_desk = 0
-        self._new_desk: asyncio.Future[Any] = self._loop.create_future()
+        self._last_declared_id = 0
+        self._new_scheduler: asyncio.Future[Any] = self._loop.create_future()
         self._unparsed_pages = _Lane()
         self._broadcasts = _Lane()
         self._flying: OrderedDict[int, _Outgoing] = OrderedDict()
@@ -91,8 +93,8 @@ class Publisher:
     def send(self, address: Address, envelope: Envelope, confirmed: Confirmed | None) -> None:
         if address not in self._queue_lanes:
             self._queue_lanes[address] = _Lane(address)
-            if not self._new_desk.done():
-                self._new_desk.set_result(None)
+            if not self._new_scheduler.done():
+                self._new_scheduler.set_result(None)
         self._add(self._queue_lanes[address], URLS_EXCHANGE, address.key, envelope, confirmed)
 
     def publish_page(self, routing_key: str, envelope: Envelope, confirmed: Confirmed | None) -> None:
@@ -101,7 +103,7 @@ class Publisher:
 
     def broadcast(self, envelope: Envelope) -> None:
         if len(self._broadcasts.waiting) >= MAX_WAITING_BROADCASTS:
-            self.ledger.confirm(self._broadcasts.waiting.popleft().ticket)
+            self.pending.confirm(self._broadcasts.waiting.popleft().ticket)
         self._add(self._broadcasts, CONTROL_EXCHANGE, "", envelope, None)
 
     def send_waiting(self) -> None:
@@ -115,7 +117,7 @@ class Publisher:
     async def serve(self, session: Session) -> None:
         channel = await self._open_channel(session)
         await topology.declare(session, channel)
-        self._last_declared_desk = 0
+        self._last_declared_id = 0
         session.connection.add_on_connection_blocked_callback(
             lambda _, frame: self._set_blocked(session, f"broker at {session.place}: blocked, {frame.method.reason!s}")
         )
@@ -124,8 +126,8 @@ class Publisher:
         try:
             self._changed()
             while session.alive:
-                await self._declare_desks(session)
-                news = [session.ended, self._new_desk]
+                await self._declare_scheduler_queues(session)
+                news = [session.ended, self._new_scheduler]
                 await asyncio.wait(news, timeout=CHECK_INTERVAL_S, return_when=asyncio.FIRST_COMPLETED)
                 if self._is_stalled():
                     session.end("it confirms nothing, as when it is cut off from its cluster")
@@ -137,15 +139,15 @@ class Publisher:
             self._session = self._channel = self._next_channel = self.blocked_by = None
             self._take_back_flying()
 
-    async def _declare_desks(self, session: Session) -> None:
-        if self._new_desk.done():
-            self._new_desk = self._loop.create_future()
-        last_desk = max(address.desk for address in self._queue_lanes)
-        if last_desk > self._last_declared_desk and self.ready:
+    async def _declare_scheduler_queues(self, session: Session) -> None:
+        if self._new_scheduler.done():
+            self._new_scheduler = self._loop.create_future()
+        last_id = max(address.scheduler_id for address in self._queue_lanes)
+        if last_id > self._last_declared_id and self.ready:
             channel = await session.channel()
-            await topology.declare_desks(session, channel, last_desk)
+            await topology.declare_scheduler_queues(session, channel, last_id)
             channel.close()
-            self._last_declared_desk = last_desk
+            self._last_declared_id = last_id
             self.send_waiting()
 
     async def _open_channel(self, session: Session) -> Channel:
@@ -155,14 +157,14 @@ class Publisher:
         return channel
 
     def _add(self, lane: _Lane, exchange: str, key: str, envelope: Envelope, confirmed: Confirmed | None) -> None:
-        lane.waiting.append(_Outgoing(lane, exchange, key, envelope, self.ledger.enter(len(envelope.body), confirmed)))
+        lane.waiting.append(_Outgoing(lane, exchange, key, envelope, self.pending.enter(len(envelope.body), confirmed)))
         self._pump(lane)
 
     def _pump(self, lane: _Lane) -> None:
         channel = self._channel
         if channel is None or self._next_channel or lane.paused or not self.ready:
             return
-        if lane.address and lane.address.desk > self._last_declared_desk:
+        if lane.address and lane.address.scheduler_id > self._last_declared_id:
             return
         if lane is self._broadcasts and not self._can_hear():
             return
@@ -193,7 +195,7 @@ class Publisher:
                 self._retry_later(message, lane.address)
             else:
                 lane.window_bytes = min(lane.window_bytes + len(message.envelope.body), _WINDOW_BYTES)
-                self.ledger.confirm(message.ticket)
+                self.pending.confirm(message.ticket)
         self.send_waiting()
 
     def _land(self, tag: int, and_earlier: bool) -> list[_Outgoing]:
@@ -226,7 +228,7 @@ class Publisher:
             # A lease sent twice would have two runs at one host. One that was lost is taken back in time.
             address = message.lane.address
             if message.lane is self._broadcasts or (address and address.queue in LEASE_QUEUES):
-                self.ledger.confirm(message.ticket)
+                self.pending.confirm(message.ticket)
             else:
                 message.lane.waiting.appendleft(message)
 

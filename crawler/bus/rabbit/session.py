@@ -9,12 +9,15 @@ import itertools
 import logging
 import random
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 from pika import URLParameters, exceptions
 from pika.adapters.asyncio_connection import AsyncioConnection
 from pika.adapters.utils.connection_workflow import AMQPConnectionWorkflowFailed, AMQPConnectorPhaseErrorBase
 from pika.channel import Channel
+
+from crawler.bus.rabbit.socket_loop import SocketLoop
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +26,15 @@ _CLOSE_TIMEOUT_S = 1.0
 _FIRST_PAUSE_S = 0.1
 _LONGEST_PAUSE_S = 4.0
 _SOUND_SESSION_S = 2.0
-_MAX_BYTES_PER_TURN = 16 * 2**20
 
 
 class SessionEnded(Exception):
-    pass
+    """The session that a call needs has ended. Its `ended` has the cause."""
 
 
 class Session:
+    """One connection, with pika's callbacks as calls to await. It ends once, and is never reopened."""
+
     def __init__(self, parameters: URLParameters) -> None:
         _quieten_pika()
         self._loop = asyncio.get_running_loop()
@@ -39,8 +43,13 @@ class Session:
         """Resolves to the cause."""
         self._opened: asyncio.Future[Any] = self._loop.create_future()
         self._closed: asyncio.Future[None] = self._loop.create_future()
+        self._sockets = SocketLoop()
         self.connection = AsyncioConnection(
-            parameters, self._opened.set_result, self._on_closed, self._on_closed, custom_ioloop=self._loop
+            parameters,
+            self._opened.set_result,
+            self._on_closed,
+            self._on_closed,
+            custom_ioloop=cast(Any, self._sockets),
         )
 
     @property
@@ -53,9 +62,6 @@ class Session:
 
     async def opened(self) -> None:
         await self.wait(self._opened, "the login")
-        # pika reads 100 KB in a turn of the loop, which starves a worker whose turns are long. It has no setting.
-        transport: Any = self.connection._transport
-        transport._MAX_CONSUME_BYTES = _MAX_BYTES_PER_TURN
 
     async def call(self, method: Callable[..., object], *args: Any, **options: Any) -> Any:
         """Call one of pika's channel methods, and return the broker's answer."""
@@ -83,14 +89,13 @@ class Session:
 
     async def close(self) -> None:
         self.end("closed")
-        if not (self.connection.is_closing or self.connection.is_closed):
+        # pika raises if it is closing or closed already, which the broker or another caller may have seen to.
+        with suppress(exceptions.ConnectionWrongStateError):
             self.connection.close()
         try:
             await asyncio.wait([self._closed], timeout=_CLOSE_TIMEOUT_S)
         finally:
-            if not self._closed.done() and self._opened.done():
-                # A broker in an alarm, or behind a dead link, never answers, and pika has no public way to hang up.
-                self.connection._terminate_stream(None)
+            self._sockets.hang_up()  # A broker in an alarm, or behind a dead link, never answers.
 
     def expect(self) -> asyncio.Future[Any]:
         if not self.alive:

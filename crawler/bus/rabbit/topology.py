@@ -47,10 +47,10 @@ async def declare(session: Session, channel: Channel) -> None:
         await session.call(channel.queue_bind, Queue.PAGES.full_name, PAGES_EXCHANGE, f"{prefix}.#")
 
 
-async def declare_desks(session: Session, channel: Channel, last_desk: int) -> None:
-    """The desks before it too: AMQP cannot list queues, so they are found by counting up."""
+async def declare_scheduler_queues(session: Session, channel: Channel, last_id: int) -> None:
+    """Those of the schedulers before it too: AMQP cannot list queues, so they are found by counting up."""
     for address in base.ADDRESSES:
-        if 0 < address.desk <= last_desk:
+        if 0 < address.scheduler_id <= last_id:
             await _declare_queue(session, channel, address)
 
 

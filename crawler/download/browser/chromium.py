@@ -104,6 +104,8 @@ class _Instance:
 
 
 class Chromium:
+    """Gives out tabs, in a browser that it starts and replaces as needed."""
+
     def __init__(self, program: str) -> None:
         self._program = program
         self._current: _Instance | None = None

@@ -11,7 +11,7 @@ from w3lib.encoding import html_encoding
 
 from crawler.bus.base import Bus, Queue
 from crawler.download.browser.chromium import Chromium
-from crawler.download.browser.page_requests import PageRequests, Resource, ResourceLoader, headers_of, with_body
+from crawler.download.browser.page_requests import PageRequests, Resource, ResourceLoader, unpacked
 from crawler.download.browser.tab import Moved, Tab
 from crawler.download.fetcher import Failure, Request, Response, Transfer
 from crawler.download.transfer import late
@@ -40,13 +40,8 @@ class _Bytes(NamedTuple):
     def take(self) -> bytes:
         return self.data
 
-
-class _Render:
-    def __init__(self, task: "asyncio.Task[None]") -> None:
-        self._task = task
-
-    def cancel(self) -> None:
-        self._task.cancel()
+    def peek(self) -> bytes:
+        return self.data
 
 
 class BrowserFetcher:
@@ -67,7 +62,7 @@ class BrowserFetcher:
         task = asyncio.create_task(run())
         self._renders.add(task)
         task.add_done_callback(self._renders.discard)
-        return _Render(task)
+        return task
 
     def close(self) -> None:
         for task in self._renders:
@@ -101,12 +96,11 @@ class BrowserFetcher:
         loop = asyncio.get_running_loop()
         deadline = loop.time() + request.rules.timeout_s
         answer = await self._loader.fetch(self._loader.sites.profile(host_of(request.url)).fetcher, request, on_sent)
-        if isinstance(answer, Failure) or answer.status not in (200, 203) or request.truncate:
+        if isinstance(answer, Failure) or answer.status not in (200, 203) or request.truncate or request.head_only:
             return answer
-        packed, head = answer.body.take(), headers_of(answer)
-        shell = with_body(head, packed, request.max_bytes)
+        shell = unpacked(answer, request.max_bytes)
         if not is_html(shell.header("content-type"), shell.body):
-            return Response(answer.status, answer.head, _Bytes(packed))
+            return answer
         rendered = await self._render(request, shell, deadline - loop.time())
         if isinstance(rendered, Moved):
             cookies = [each for each in shell.headers if each[0].lower() == "set-cookie"]

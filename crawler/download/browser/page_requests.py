@@ -42,13 +42,9 @@ class Resource(NamedTuple):
         return ", ".join(value for each, value in self.headers if each.lower() == name)
 
 
-def headers_of(response: Response) -> Resource:
-    lines = [line.partition(":") for line in response.head.decode("latin-1").split("\r\n")[1:]]
-    return Resource(response.status, [(name.strip(), value.strip()) for name, colon, value in lines if colon])
-
-
-def with_body(head: Resource, packed: bytes, max_bytes: int) -> Resource:
+def unpacked(response: Response, max_bytes: int) -> Resource:
     """Raises `TooLarge` or `Corrupt`."""
+    head, packed = Resource(response.status, response.headers()), response.body.peek()
     if coding := head.header("content-encoding"):
         packed = unpack(*for_travel(packed, coding, max_bytes), max_bytes)
     return Resource(head.status, [each for each in head.headers if each[0].lower() not in _OF_THE_PACKED_BODY], packed)
@@ -131,7 +127,7 @@ class PageRequests:
             answer = await self._loader.fetch(fetcher, Request(url, headers, max_bytes, page.rules, page.proxy))
         try:
             if isinstance(answer, Response):
-                return with_body(headers_of(answer), answer.body.take(), max_bytes)
+                return unpacked(answer, max_bytes)
             if answer.fault is Fault.TOO_LARGE:
                 self._bytes_left -= max_bytes
         except (TooLarge, Corrupt, OSError):

@@ -51,6 +51,8 @@ class Moved(NamedTuple):
 
 
 class Tab:
+    """Runs one page's scripts, and answers each request that they make."""
+
     def __init__(self, session: CDPSession, url: str, document: Resource, requests: PageRequests) -> None:
         self._session = session
         self._url = url

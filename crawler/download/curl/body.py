@@ -71,6 +71,8 @@ class _Blocks(list[bytes | int]):
 
 
 class SpooledBody:
+    """A body as it arrives, with all but its last block in the shared spool."""
+
     __slots__ = ("_blocks", "_tail", "size")
 
     def __init__(self) -> None:

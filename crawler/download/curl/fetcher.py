@@ -1,64 +1,36 @@
 """The default fetcher: libcurl, on the asyncio loop."""
 
 import asyncio
-import socket
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import lru_cache, partial
-from typing import Any
-
-import pycurl
+from functools import partial
 
 from crawler.download import open_files
-from crawler.download.curl import tls
-from crawler.download.curl.faults import explain, has_answered, refused_the_head
-from crawler.download.curl.multi import CurlMulti
-from crawler.download.curl.receiver import Receiver, status_of
+from crawler.download.curl.handle import CurlTransfer, HandlePool
 from crawler.download.curl.resolver import Resolver
-from crawler.download.curl.route import Proxy, Route, encode_header, plan
-from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
-from crawler.download.transfer import BaseTransfer, FetchError, OpenTransfers, late
+from crawler.download.curl.route import plan
+from crawler.download.fetcher import Failure, Request, Response
+from crawler.download.transfer import FetchError, OpenTransfers
 from crawler.reasons import Fault
-
-_MAX_LENIENT_ORIGINS = 10_000
-
-_STOP = -1
-"""Returned from a callback that was given bytes, it ends the transfer."""
-
-_FIXED_OPTIONS = {
-    pycurl.NOSIGNAL: 1,
-    pycurl.USERAGENT: "",
-    pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
-    pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_2TLS,
-    pycurl.HTTP_CONTENT_DECODING: 0,
-    pycurl.HTTP_TRANSFER_DECODING: 0,
-    pycurl.BUFFERSIZE: 128 * 2**10,
-    # Empty values overrule the proxy variables.
-    pycurl.PROXY: "",
-    pycurl.NOPROXY: "",
-}
 
 
 class CurlFetcher:
-    def __init__(self) -> None:
-        self.capacity = open_files.curl_capacity()
+    """Resolves a request's first hop, asks the address guard, and hands the request to libcurl."""
+
+    def __init__(self, capacity: int | None = None) -> None:
+        self.capacity = capacity or open_files.curl_capacity()
         self._transfers = OpenTransfers()
         self._resolver = Resolver()
-        self._multi: CurlMulti | None = None
-        self._idle: list[_Handle] = []
-        self._lenient = _Lenient()
+        self._handles = HandlePool(self.capacity)
 
     def start(
         self, request: Request, on_sent: Callable[[], None], on_done: Callable[[Response | Failure], None]
-    ) -> Transfer:
-        transfer = _CurlTransfer(self._transfers, request, on_sent, on_done)
+    ) -> CurlTransfer:
+        transfer = CurlTransfer(self._transfers, request, on_sent, on_done)
         try:
             route, transfer.target = plan(request.url, request.proxy)
             transfer.route = route
-            if route.origin in self._lenient.origins:
-                self._lenient.take_over(transfer)
-                return transfer
             if route.proxy:
                 route.check(request.rules)
             hop = route.first_hop
@@ -74,20 +46,15 @@ class CurlFetcher:
     def close(self) -> None:
         self._transfers.close()
         self._resolver.close()
-        self._lenient.close()
-        if self._multi:
-            self._multi.close()
-            self._multi = None
-        while self._idle:
-            self._idle.pop().close()
+        self._handles.close()
 
     def _resolved(
-        self, loop: asyncio.AbstractEventLoop, transfer: "_CurlTransfer", answer: Future[tuple[str, ...]]
+        self, loop: asyncio.AbstractEventLoop, transfer: CurlTransfer, answer: Future[tuple[str, ...]]
     ) -> None:
         with suppress(RuntimeError):  # The loop has closed meanwhile.
             loop.call_soon_threadsafe(self._resume, transfer, answer)
 
-    def _resume(self, transfer: "_CurlTransfer", answer: Future[tuple[str, ...]]) -> None:
+    def _resume(self, transfer: CurlTransfer, answer: Future[tuple[str, ...]]) -> None:
         if error := answer.exception():
             transfer.finish(transfer.route.unreachable(Fault.DNS, str(error)).failure)
         elif transfer.is_open:
@@ -96,252 +63,6 @@ class CurlFetcher:
             except FetchError as refused:
                 transfer.finish(refused.failure)
 
-    def _connect(self, transfer: "_CurlTransfer", addresses: tuple[str, ...]) -> None:
+    def _connect(self, transfer: CurlTransfer, addresses: tuple[str, ...]) -> None:
         transfer.route.check(transfer.request.rules, addresses)
-        if self._multi is None:
-            self._multi = CurlMulti(self.capacity)
-        handle = self._idle.pop() if self._idle else _Handle(self._multi, self._idle, self._lenient)
-        handle.begin(transfer, addresses)
-
-
-class _CurlTransfer(BaseTransfer):
-    route: Route
-    target: str
-    handle: "_Handle | None" = None
-    delegate: Transfer | None = None
-
-    def timed_out(self) -> Failure:
-        detail = late(self.request.rules.timeout_s)
-        if hasattr(self, "route") and not (self.delegate or (self.handle and self.handle.reached_first_hop())):
-            return self.route.unreachable(Fault.TIMEOUT, detail).failure
-        return Failure(Fault.TIMEOUT, detail)
-
-    def release(self) -> None:
-        if self.handle:
-            self.handle.end()
-        if self.delegate:
-            self.delegate.cancel()
-
-
-class _Lenient:
-    """Reads heads that browsers forgive and libcurl cannot be made to: a line with no colon, say, or a huge one.
-
-    Later requests to the origin go to the requests fetcher. The one that found this out must be asked again, by the
-    caller, who alone knows the host's pace.
-    """
-
-    def __init__(self) -> None:
-        self.origins: set[str] = set()
-        self._fetcher: Fetcher | None = None
-
-    def adopt(self, origin: str) -> Failure:
-        if len(self.origins) > _MAX_LENIENT_ORIGINS:
-            self.origins.clear()
-        self.origins.add(origin)
-        return Failure(Fault.BAD_RESPONSE, "libcurl refused the headers", ask_again=True)
-
-    def take_over(self, transfer: _CurlTransfer) -> None:
-        if self._fetcher is None:
-            from crawler.download.session.fetcher import RequestsFetcher
-
-            self._fetcher = RequestsFetcher()
-        transfer.delegate = self._fetcher.start(transfer.request, transfer.announce_sent, partial(self._done, transfer))
-
-    def close(self) -> None:
-        if self._fetcher:
-            self._fetcher.close()
-
-    def _done(self, transfer: _CurlTransfer, outcome: Response | Failure) -> None:
-        transfer.delegate = None
-        transfer.finish(outcome)
-
-
-class _Handle:
-    """An easy handle that serves one transfer after another, and sets only the options that differ.
-
-    It wraps `pycurl.Curl`, because a subclass's attributes are many times slower to reach.
-    """
-
-    _transfer: _CurlTransfer
-
-    def __init__(self, multi: CurlMulti, idle: list["_Handle"], lenient: _Lenient) -> None:
-        self._easy = pycurl.Curl()
-        self._lenient = lenient
-        self._multi = multi
-        self._idle = idle
-        self._origin = ""
-        self._headers: tuple[tuple[str, str], ...] | None = None
-        self._proxy: Proxy | None = None
-        self._forwarded = False
-        self._ca_pem: str | None = None
-        self._lines: list[bytes] = []
-        self._receiver: Receiver | None = None
-        self._failure: Failure | None = None
-        self._connected = False
-        self._asked_for_tunnel = False
-        self._socks_attempts: list[socket.socket] = []
-        for option, value in _FIXED_OPTIONS.items():
-            self._easy.setopt(option, value)
-        # With a folder of authorities, libcurl would parse the whole store again for every connection.
-        for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
-            self._easy.unsetopt(option)
-        self._easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
-        self._easy.setopt(pycurl.PREREQFUNCTION, self._before_request)
-        self._easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
-        self._easy.setopt(pycurl.WRITEFUNCTION, self._on_body)
-        self._easy.setopt(pycurl.DEBUGFUNCTION, self._on_trace)
-
-    def begin(self, transfer: _CurlTransfer, addresses: tuple[str, ...]) -> None:
-        try:
-            self._configure(transfer, addresses)
-        except (FetchError, ValueError, pycurl.error) as error:
-            self._easy.close()
-            if isinstance(error, FetchError):
-                raise
-            raise FetchError(Fault.BAD_REQUEST, str(error)) from error
-        self._transfer = transfer
-        self._connected = self._asked_for_tunnel = False
-        transfer.handle = self
-        self._multi.add(self._easy, self._finished)
-
-    def end(self) -> None:
-        self._multi.remove(self._easy)
-        self._transfer.handle = self._receiver = self._failure = None
-        del self._transfer
-        self._lines.clear()
-        if self._socks_attempts:
-            self._forget_socks_attempts()
-        self._idle.append(self)
-
-    def close(self) -> None:
-        self._easy.close()
-
-    def reached_first_hop(self) -> bool:
-        return self._connected or self._asked_for_tunnel or any(map(has_answered, self._socks_attempts))
-
-    def _finished(self, code: int, message: str) -> None:
-        transfer = self._transfer
-        if self._lines and self._connected and not self._receiver and refused_the_head(code, message):
-            self._failure = self._lenient.adopt(transfer.route.origin)
-        try:
-            outcome = self._failure or self._response(code, message)
-        except FetchError as error:
-            outcome = error.failure
-        self._multi.deferred.append(partial(transfer.finish, outcome))
-
-    def _response(self, code: int, message: str) -> Response:
-        if self._receiver:
-            # Many servers end TLS without a goodbye, and browsers forgive it.
-            clean = not code or "close_notify" in message or "unexpected eof" in message
-            return self._receiver.response("" if clean else message or f"libcurl error {code}")
-        raise explain(self._easy, code, message, self._transfer.route, self._connected)
-
-    def _configure(self, transfer: _CurlTransfer, addresses: tuple[str, ...]) -> None:
-        request, route = transfer.request, transfer.route
-        # The target is given apart from the URL, whose path libcurl would respell.
-        self._easy.setopt(pycurl.REQUEST_TARGET, transfer.target)
-        if route.origin != self._origin:
-            self._easy.setopt(pycurl.URL, route.origin)
-            self._origin = route.origin
-        if request.headers != self._headers:
-            self._easy.setopt(pycurl.HTTPHEADER, _header_lines(request.headers))
-            self._headers = request.headers
-        if route.forwarded != self._forwarded:
-            self._easy.setopt(pycurl.FORBID_REUSE, route.forwarded)
-            self._forwarded = route.forwarded
-        if route.proxy != self._proxy:
-            self._set_proxy(route.proxy)
-        hop = route.first_hop
-        if (hop.tls or route.site.tls) and request.rules.ca_pem != self._ca_pem:
-            bundle = tls.bundle_path(request.rules.ca_pem).encode(errors="surrogateescape")
-            self._easy.setopt(pycurl.CAINFO, bundle)
-            self._easy.setopt(pycurl.PROXY_CAINFO, bundle)
-            self._ca_pem = request.rules.ca_pem
-        if not hop.addresses:
-            self._easy.setopt(pycurl.RESOLVE, _resolve_entry(hop.host, hop.port, addresses))
-
-    def _set_proxy(self, proxy: Proxy | None) -> None:
-        self._proxy = proxy
-        # Only the trace shows that CONNECT went out, after which a wait is the site's fault.
-        self._easy.setopt(pycurl.VERBOSE, proxy is not None)
-        if proxy:
-            scheme = "socks5h" if proxy.socks else "https" if proxy.endpoint.tls else "http"
-            self._easy.setopt(pycurl.PROXY, f"{scheme}://{proxy.login_in_url}{proxy.endpoint}")
-        else:
-            self._easy.setopt(pycurl.PROXY, "")
-
-    def _open_socket(self, _purpose: int, address: Any) -> socket.socket | int:
-        transfer = self._transfer
-        self._connected = False
-        if transfer.route.allows(transfer.request.rules, address.addr[0]):
-            with suppress(OSError):
-                opened = socket.socket(address.family, address.socktype, address.protocol)
-                if self._proxy and self._proxy.socks:
-                    self._socks_attempts.append(opened)  # pycurl works on a duplicate.
-                return opened
-        return int(pycurl.SOCKET_BAD)
-
-    def _forget_socks_attempts(self) -> None:
-        while self._socks_attempts:
-            self._socks_attempts.pop().close()
-
-    def _before_request(self, address: str, _local_address: str, _port: int, _local_port: int) -> int:
-        transfer = self._transfer
-        # The connection may come from the pool, opened under another crawl's rules.
-        if not transfer.route.allows(transfer.request.rules, address):
-            self._failure = Failure(Fault.PRIVATE_ADDRESS, address)
-            return int(pycurl.PREREQFUNC_ABORT)
-        self._connected = True
-        if self._socks_attempts:
-            self._forget_socks_attempts()
-        self._multi.deferred.append(transfer.announce_sent)
-        return 0
-
-    def _on_trace(self, kind: int, _data: bytes) -> None:
-        if kind == pycurl.INFOTYPE_HEADER_OUT:
-            self._asked_for_tunnel = True
-
-    def _on_head_line(self, line: bytes) -> int | None:
-        if len(line) > 2:
-            self._lines.append(line)
-            return None
-        head = b"".join(self._lines) + line
-        self._lines.clear()
-        if self._receiver or not self._connected:
-            return None  # Trailers, or a proxy's answer to CONNECT.
-        transfer = self._transfer
-        try:
-            if head[9:10] == b"1" and status_of(head) < 200:
-                return None
-            receiver = Receiver(head, transfer.route, transfer.request.max_bytes, transfer.request.truncate)
-        except FetchError as error:
-            self._failure = error.failure
-            return _STOP
-        self._receiver = receiver
-        return _STOP if receiver.done and not receiver.regular else None
-
-    def _on_body(self, data: bytes) -> int | None:
-        receiver = self._receiver
-        if receiver is None:
-            self._failure = Failure(Fault.BAD_RESPONSE, "no final head")
-            return _STOP
-        try:
-            receiver.feed(data)
-        except FetchError as error:
-            self._failure = error.failure
-            return _STOP
-        return _STOP if receiver.done and not receiver.regular else None
-
-
-@lru_cache(maxsize=256)
-def _header_lines(headers: tuple[tuple[str, str], ...]) -> list[bytes]:
-    """To libcurl, `Name;` is a header with no value, and `Name:` drops one that it would add."""
-    pairs = [encode_header(name, value) for name, value in headers]
-    lines = [name + b": " + value if value else name + b";" for name, value in pairs]
-    return lines if any(name.lower() == b"accept" for name, _ in pairs) else [*lines, b"Accept:"]
-
-
-@lru_cache(maxsize=4096)
-def _resolve_entry(host: str, port: int, addresses: tuple[str, ...]) -> list[str]:
-    """The plus lets the entry expire from libcurl's cache."""
-    return [f"+{host}:{port}:" + ",".join(f"[{address}]" if ":" in address else address for address in addresses)]
+        self._handles.begin(transfer, addresses)

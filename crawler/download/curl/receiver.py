@@ -1,10 +1,10 @@
-"""Reads a response as a browser would, for both fetchers: its head, its framing and its size. It does no I/O."""
+"""Reads a response as a browser would: its head, its framing and its size. It does no I/O."""
 
 import re
 
 from crawler.download.curl.body import SpooledBody
 from crawler.download.curl.route import Route
-from crawler.download.fetcher import Response
+from crawler.download.fetcher import Request, Response
 from crawler.download.transfer import FetchError
 from crawler.messages import REDIRECT_STATUSES
 from crawler.reasons import Fault
@@ -51,7 +51,8 @@ class Receiver:
         "status",
     )
 
-    def __init__(self, head: bytes, route: Route, max_bytes: int, truncate: bool, bodiless: bool = False) -> None:
+    def __init__(self, head: bytes, route: Route, request: Request) -> None:
+        max_bytes, truncate = request.max_bytes, request.truncate
         self.status = status = status_of(head)
         self.regular = True
         """Any HTTP library would see the response end where we do, so the connection can serve again."""
@@ -67,8 +68,10 @@ class Receiver:
         # tinyproxy answers a wrong password with 401.
         if route.forwarded and (status == 407 or (status == 401 and b"\nserver: tinyproxy" in lowered)):
             raise route.unreachable(Fault.CONNECT, f"the proxy answered {status}")
-        if bodiless or status in (204, 304):
+        if status in (204, 304) or request.method == "HEAD":
             self._left = 0
+        elif request.head_only:
+            self._left, self.regular = 0, False
         else:
             self._read_framing(lowered)
         self._redirects = status in REDIRECT_STATUSES and b"\nlocation:" in lowered

@@ -1,4 +1,4 @@
-"""Host names to addresses, the same way for both fetchers and never on the caller's thread."""
+"""Host names to addresses, never on the caller's thread."""
 
 import socket
 import threading

@@ -13,11 +13,13 @@ from crawler.messages import FetchRules
 from crawler.reasons import Fault
 
 _URL = re.compile(r"(https?://[^/?#\\\s]+)((?:[/?][!\"$-~]*)?)(?:#.*)?")
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
 
-class Endpoint(Struct, frozen=True):
+class Hop(Struct, frozen=True):
+    """A server to connect to: a site or a proxy."""
+
     host: str
     """Without brackets."""
     port: int
@@ -30,7 +32,9 @@ class Endpoint(Struct, frozen=True):
 
 
 class Proxy(Struct, frozen=True):
-    endpoint: Endpoint
+    """A proxy and its login, which is never shown."""
+
+    endpoint: Hop
     socks: bool
     user: bytes
     password: bytes
@@ -44,10 +48,12 @@ class Proxy(Struct, frozen=True):
 
 
 class Route(Struct, frozen=True):
+    """The way to one origin."""
+
     origin: str
-    site: Endpoint
+    site: Hop
     proxy: Proxy | None
-    first_hop: Endpoint
+    first_hop: Hop
     forwarded: bool
     """The proxy reads the request and answers it, rather than opening a tunnel.
 
@@ -97,7 +103,7 @@ def plan(url: str, proxy: str | None) -> tuple[Route, str]:
 
 def encode_header(name: str, value: str) -> tuple[bytes, bytes]:
     """Latin-1 gives back the bytes that a server sent, in a cookie say. Other text goes as UTF-8."""
-    if not _HEADER_NAME.fullmatch(name) or "\r" in value or "\n" in value or "\0" in value:
+    if not TOKEN.fullmatch(name) or "\r" in value or "\n" in value or "\0" in value:
         raise FetchError(Fault.BAD_REQUEST, "a header holds a character that HTTP forbids")
     try:
         return name.encode(), value.strip(" \t").encode("latin-1")
@@ -112,7 +118,7 @@ def _route(origin: str, proxy_url: str | None) -> Route:
     except ValueError:
         raise FetchError(Fault.BAD_REQUEST, "not a valid host and port") from None
     tls = url.protocol == "https:"
-    site = _endpoint(url.hostname, int(url.port or (443 if tls else 80)), tls)
+    site = _hop(url.hostname, int(url.port or (443 if tls else 80)), tls)
     if proxy_url is None:
         return Route(url.origin, site, None, site, forwarded=False)
     proxy = _proxy(proxy_url)
@@ -124,13 +130,13 @@ def _proxy(url: str) -> Proxy:
         parts = urlsplit(url)
         host = URL("http://" + parts.netloc.rpartition("@")[2]).hostname
         default_port = _PROXY_PORTS[parts.scheme]
-        endpoint = _endpoint(host, parts.port or default_port, parts.scheme == "https")
+        endpoint = _hop(host, parts.port or default_port, parts.scheme == "https")
     except (ValueError, KeyError):
         raise FetchError(Fault.PROXY, "not an http, https, socks5 or socks5h URL") from None
     user, password = unquote_to_bytes(parts.username or ""), unquote_to_bytes(parts.password or "")
     return Proxy(endpoint, parts.scheme.startswith("socks"), user, password)
 
 
-def _endpoint(hostname: str, port: int, tls: bool) -> Endpoint:
+def _hop(hostname: str, port: int, tls: bool) -> Hop:
     host = hostname.strip("[]")
-    return Endpoint(host, port, tls, guard.evident_addresses(host))
+    return Hop(host, port, tls, guard.evident_addresses(host))

@@ -1,142 +1,131 @@
-"""The transport under every requests Session of ours.
+"""The transport under every requests Session of ours: it sends through libcurl.
 
-The policy is kept here rather than around the Session, so it also holds for whatever a login,
-a hook or an auth plug-in sends. urllib3's pools are not used: they respell URLs and know no total deadline.
+The policy is kept here rather than around the Session, so it also holds for whatever a login, a hook or an auth
+plug-in sends.
 """
 
+import asyncio
 import http.client
 import io
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any
 
 import requests
 import urllib3
+from msgspec.structs import replace
 from requests.adapters import HTTPAdapter
 
-from crawler.download.curl.receiver import Receiver
-from crawler.download.curl.route import Route, encode_header, plan
-from crawler.download.fetcher import Response
-from crawler.download.session.connection import Connection, Connections, Errand, proxy_authorization
-from crawler.download.transfer import FetchError
+from crawler.download.curl.fetcher import CurlFetcher
+from crawler.download.curl.handle import CurlTransfer
+from crawler.download.fetcher import Failure, Request, Response
+from crawler.download.transfer import FetchError, late
 from crawler.reasons import Fault
 
-current_errand: ContextVar[Errand] = ContextVar("errand")
+_SET_BY_THE_CLIENT = frozenset({"content-length", "transfer-encoding", "proxy-authorization"})
 
 
-class GuardedAdapter(HTTPAdapter):
-    def __init__(self, connections: Connections) -> None:
-        super().__init__()
-        self._connections = connections
+class RequestContext:
+    """What a thread sends for one request of the crawl, whose rules, proxy and limits then hold."""
+
+    def __init__(
+        self, loop: asyncio.AbstractEventLoop, client: CurlFetcher, request: Request, on_sent: Callable[[], None] | None
+    ) -> None:
+        """`on_sent` is none for a login, which no lease would send again if libcurl asks for that."""
+        self.request = request
+        self.transfer: CurlTransfer | None = None
+        """The latest."""
+        self._client = client
+        self._on_sent = on_sent
+        self._loop = loop
+        self._answer: Future[Response | Failure] | None = None
+        self._aborted = False
+
+    def for_login(self, request: Request) -> "RequestContext":
+        return RequestContext(self._loop, self._client, request, None)
+
+    def send(self, request: Request) -> Response | Failure:
+        """On the thread, which it blocks."""
+        answer: Future[Response | Failure] = Future()
+        self._loop.call_soon_threadsafe(self._start, request, answer)
+        result = answer.result()
+        return self.send(request) if isinstance(result, Failure) and result.ask_again and not self._on_sent else result
+
+    def abort(self) -> None:
+        """On the loop. The thread's request fails, and so does each that it sends later."""
+        self._aborted, self._on_sent = True, lambda: None
+        if self.transfer:
+            self.transfer.cancel()
+        if self._answer and not self._answer.done():
+            self._answer.set_result(Failure(Fault.TIMEOUT, late(self.request.rules.timeout_s)))
+
+    def _start(self, request: Request, answer: Future[Response | Failure]) -> None:
+        self._answer = answer
+        if self._aborted:
+            self.abort()
+        else:
+            self.transfer = self._client.start(request, self._on_sent or (lambda: None), answer.set_result)
+
+
+current_context: ContextVar[RequestContext] = ContextVar("context")
+
+
+class CurlAdapter(HTTPAdapter):
+    """The Session's `proxies`, `verify` and `timeout` are overruled. Its client certificate is used."""
 
     def send(self, request: requests.PreparedRequest, *_: Any, **options: Any) -> requests.Response:
-        """The Session's `proxies`, `verify` and `timeout` are overruled. Its client certificate is used."""
-        errand = current_errand.get(None)
-        if errand is None:
+        context = current_context.get(None)
+        if context is None:
             raise FetchError(Fault.BAD_REQUEST, "the session works only on the thread that the crawler calls it on")
-        try:
-            receiver = self._exchange(request, errand, options.get("cert"))
-        except TimeoutError as error:
-            raise errand.timed_out() from error
-        except OSError as error:
-            raise FetchError(Fault.DROPPED, str(error)) from error
-        return self.build_response(request, RawResponse(receiver, errand.max_bytes))
-
-    def _exchange(self, request: requests.PreparedRequest, errand: Errand, certificate: Any) -> Receiver:
-        route, target = plan(request.url or "", errand.proxy)
-        if route.proxy:
-            route.check(errand.rules)
-        key = (route.origin, route.proxy, errand.rules.ca_pem, certificate)
-        connection = self._connections.reuse(key, route, errand)
-        if connection:
-            try:
-                return self._use(connection, key, request, route, target)
-            except OSError:
-                # A server may close an idle connection just as a request goes out on it.
-                if connection.received_bytes or request.method not in ("GET", "HEAD"):
-                    raise
-                errand.left_s()
-        return self._use(self._connections.open(route, errand, certificate), key, request, route, target)
-
-    def _use(
-        self, connection: Connection, key: object, request: requests.PreparedRequest, route: Route, target: str
-    ) -> Receiver:
-        errand = connection.errand
-        reusable = False
-        try:
-            _send(connection, request, route, target)
-            head = connection.receive_head()
-            receiver = Receiver(head, route, errand.max_bytes, errand.truncate, bodiless=request.method == "HEAD")
-            _receive_body(connection, receiver)
-            reusable = receiver.done and receiver.regular and not route.forwarded and _keeps_alive(receiver.head)
-            return receiver
-        finally:
-            errand.hold(None)
-            if reusable:
-                self._connections.keep(key, connection)
-            else:
-                connection.close()
+        headers = request.headers.copy()
+        if user_agent := context.request.header("user-agent"):
+            headers.setdefault("User-Agent", user_agent)
+        certificate = options.get("cert") or ()
+        outgoing = replace(
+            context.request,
+            url=request.url or "",
+            method=request.method or "GET",
+            headers=tuple(
+                (name, value.decode("latin-1") if isinstance(value, bytes) else value)
+                for name, value in headers.items()
+                if name.lower() not in _SET_BY_THE_CLIENT
+            ),
+            body=_as_bytes(request.body or b""),
+            client_certificate=tuple(map(str, certificate if isinstance(certificate, tuple) else [certificate])),
+        )
+        answer = context.send(outgoing)
+        if isinstance(answer, Failure):
+            raise FetchError(answer.fault, answer.detail, answer.ask_again)
+        return self.build_response(request, RawResponse(answer, outgoing.max_bytes))
 
 
-def _send(connection: Connection, request: requests.PreparedRequest, route: Route, target: str) -> None:
-    errand = connection.errand
-    headers = request.headers.copy()
-    if errand.user_agent:
-        headers.setdefault("User-Agent", errand.user_agent)
-    headers.pop("Proxy-Authorization", None)
-    writer = http.client.HTTPConnection(route.site.host, route.site.port)
-    writer.sock = connection
-    writer.putrequest(request.method or "GET", target, skip_host=True, skip_accept_encoding=True)
-    for name, value in [("Host", headers.pop("Host", route.origin.partition("//")[2])), *headers.items()]:
-        text = value.decode("latin-1") if isinstance(value, bytes) else value
-        writer.putheader(*encode_header(name, text))
-    if route.proxy and route.forwarded and (credentials := proxy_authorization(route.proxy)):
-        writer.putheader("Proxy-Authorization", credentials)
-    body: Any = request.body.encode() if isinstance(request.body, str) else request.body
-    errand.left_s()
-    errand.on_sent()
-    writer.endheaders(body, encode_chunked="Transfer-Encoding" in headers)
-
-
-def _receive_body(connection: Connection, receiver: Receiver) -> None:
-    broken_by = ""
-    try:
-        while not receiver.done and (data := connection.receive()):
-            receiver.feed(data)
-    except TimeoutError:
-        raise
-    except OSError as error:
-        broken_by = str(error)
-    receiver.response(broken_by)
-
-
-def _keeps_alive(head: bytes) -> bool:
-    return head.startswith(b"HTTP/1.1") and b"connection: close" not in head.lower()
+def _as_bytes(body: Any) -> bytes:
+    """requests takes text, bytes, a file, or pieces of the first two."""
+    if isinstance(body, str | bytes | bytearray):
+        return body.encode() if isinstance(body, str) else bytes(body)
+    return _as_bytes(body.read()) if hasattr(body, "read") else b"".join(map(_as_bytes, body))
 
 
 class RawResponse(urllib3.HTTPResponse):
     """`response.raw`: plug-ins may read it, and the bytes as they came are still there afterwards."""
 
-    def __init__(self, receiver: Receiver, max_bytes: int) -> None:
-        self.fetched: Response = receiver.response()
+    def __init__(self, fetched: Response, max_bytes: int) -> None:
+        self.fetched = fetched
         self._max_bytes = max_bytes
-        status_line, *lines = receiver.head.decode("latin-1").split("\r\n")
-        original: Any = _Original(receiver)
-        for name, _, value in (line.partition(":") for line in lines if line):
-            original.msg.set_raw(name, value.strip(" \t"))
+        original: Any = _Original(fetched)
+        # The framing has been dealt with, so urllib3 sees the headers only once it has looked for a length.
         super().__init__(
             body=original,
-            headers=urllib3.HTTPHeaderDict(list(original.msg.raw_items())),
-            status=receiver.status,
-            reason="".join(status_line.split(None, 2)[2:]),
+            status=fetched.status,
+            reason="".join(fetched.head.partition(b"\r")[0].decode("latin-1").split(None, 2)[2:]),
             preload_content=False,
             decode_content=False,
-            enforce_content_length=False,
             original_response=original,
         )
-
-    def _init_length(self, request_method: str | None) -> None:
-        """The framing has been dealt with."""
+        for name, value in fetched.headers():
+            original.msg.set_raw(name, value)
+            self.headers.add(name, value)
 
     def stream(self, amt: int | None = 2**16, decode_content: bool | None = None) -> Generator[bytes, None, None]:
         """`response.content` unpacks the body, and the size limit holds for that too."""
@@ -151,9 +140,9 @@ class RawResponse(urllib3.HTTPResponse):
 class _Original(io.RawIOBase):
     """Stands for `http.client`'s response, from which requests takes cookies. The body is loaded only if read."""
 
-    def __init__(self, receiver: Receiver) -> None:
+    def __init__(self, fetched: Response) -> None:
         self.msg = http.client.HTTPMessage()
-        self._body = receiver.body
+        self._body = fetched.body
         self._loaded: io.BytesIO | None = None
 
     def readinto(self, buffer: Any) -> int:

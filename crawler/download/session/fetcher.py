@@ -1,4 +1,4 @@
-"""The fetcher for logged-in sessions and auth plug-ins: requests, on a pool of threads."""
+"""The fetcher for logged-in sessions and auth plug-ins: requests on a pool of threads, sending through libcurl."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,10 +9,10 @@ import requests
 from requests.structures import CaseInsensitiveDict
 
 from crawler.download import open_files
+from crawler.download.curl.fetcher import CurlFetcher
 from crawler.download.curl.route import encode_header, plan
 from crawler.download.fetcher import Failure, Request, Response, Transfer
-from crawler.download.session.adapter import GuardedAdapter, RawResponse, current_errand
-from crawler.download.session.connection import Connections, Errand
+from crawler.download.session.adapter import RawResponse, RequestContext, current_context
 from crawler.download.session.login import Login, SessionFactory, describe
 from crawler.download.threads import DaemonPool
 from crawler.download.transfer import BaseTransfer, FetchError, OpenTransfers, late
@@ -29,25 +29,27 @@ class RequestsFetcher:
     def __init__(self, session_factory: SessionFactory | None = None) -> None:
         self.capacity = open_files.thread_capacity()
         self._transfers = OpenTransfers()
-        self._connections = Connections(max_idle=2 * self.capacity)
-        self._login = Login(session_factory, GuardedAdapter(self._connections))
-        # A thread can outlive its request, in a look-up or in the user's code.
+        self._client = CurlFetcher(self.capacity)
+        self._login = Login(session_factory)
+        # A thread can outlive its request, in the user's code.
         self._threads = DaemonPool(4 * self.capacity, "fetcher")
 
     def start(
         self, request: Request, on_sent: Callable[[], None], on_done: Callable[[Response | Failure], None]
     ) -> Transfer:
-        transfer = _ThreadTransfer(self._transfers, request, on_sent, on_done, self._login)
+        transfer = _ThreadTransfer(self._transfers, request, on_sent, on_done, self._login, self._client)
         self._threads.submit(transfer.run)
         return transfer
 
     def close(self) -> None:
         self._transfers.close()
         self._threads.close()
-        self._connections.close()
+        self._client.close()
 
 
 class _ThreadTransfer(BaseTransfer):
+    """A request that a thread takes through the Session."""
+
     def __init__(
         self,
         transfers: OpenTransfers,
@@ -55,50 +57,42 @@ class _ThreadTransfer(BaseTransfer):
         on_sent: Callable[[], None],
         on_done: Callable[[Response | Failure], None],
         login: Login,
+        client: CurlFetcher,
     ) -> None:
         super().__init__(transfers, request, on_sent, on_done)
         self._loop = asyncio.get_running_loop()
         self._login = login
-        user_agent = next((value for name, value in request.headers if name.lower() == "user-agent"), None)
-        self._errand = Errand(request.rules, request.proxy, request.max_bytes, user_agent)
-        self._errand.truncate = request.truncate
+        self._context = RequestContext(self._loop, client, request, self.announce_sent)
 
     def timed_out(self) -> Failure:
-        if self._login.is_done:
-            return self._errand.timed_out().failure
-        return Failure(Fault.LOGIN, late(self.request.rules.timeout_s))
+        if (transfer := self._context.transfer) and transfer.is_open:
+            return transfer.timed_out()
+        return Failure(Fault.TIMEOUT if self._login.is_done else Fault.LOGIN, late(self.request.rules.timeout_s))
 
     def release(self) -> None:
-        self._errand.abort()
+        self._context.abort()
 
     def run(self) -> None:
         """On a thread of the pool."""
         outcome: Response | Failure
-        self._errand.on_sent = partial(self._on_loop, self.announce_sent)
-        token = current_errand.set(self._errand)
+        token = current_context.set(self._context)
         try:
             outcome = self._fetch()
         except FetchError as error:
             outcome = error.failure
-        except TimeoutError:
-            outcome = self.timed_out()
         except (requests.exceptions.InvalidURL, requests.exceptions.InvalidHeader) as error:
             outcome = Failure(Fault.BAD_REQUEST, type(error).__name__)  # The message would quote a header's value.
         except (Exception, SystemExit) as error:  # From the user's auth or hooks.
             outcome = Failure(Fault.LOGIN, describe(error))
         finally:
-            current_errand.reset(token)
-            self._errand.on_sent = lambda: None
-        self._on_loop(partial(self.finish, outcome))
-
-    def _on_loop(self, call: Callable[[], None]) -> None:
+            current_context.reset(token)
         with suppress(RuntimeError):  # The loop has closed meanwhile.
-            self._loop.call_soon_threadsafe(call)
+            self._loop.call_soon_threadsafe(self.finish, outcome)
 
     def _fetch(self) -> Response:
         route, target = plan(self.request.url, None)
         url = route.origin + target
-        session = self._login.session(self._errand)
+        session = self._login.session(self._context)
         headers: CaseInsensitiveDict[bytes] = CaseInsensitiveDict()
         for name, text in self.request.headers:
             value = encode_header(name, text)[1]
@@ -108,7 +102,10 @@ class _ThreadTransfer(BaseTransfer):
                 headers[name] = headers[name] + separator + value if name in headers else value
         texts = {name: value.decode("latin-1") for name, value in headers.items() if name.lower() != "cookie"}
         finish = partial(_finish_preparing, session, url, headers.get("Cookie", b"").decode("latin-1"))
-        raw = session.get(url, headers=texts, auth=finish, allow_redirects=False, stream=True).raw
+        method, body = self.request.method, self.request.body
+        raw = session.request(
+            method, url, data=body, headers=texts, auth=finish, allow_redirects=False, stream=True
+        ).raw
         if not isinstance(raw, RawResponse):
             raise FetchError(Fault.BAD_REQUEST, "the session gave a response that it did not fetch")
         return raw.fetched

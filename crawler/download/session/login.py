@@ -11,8 +11,8 @@ from typing import Any
 import requests
 from requests.utils import default_headers
 
-from crawler.download.session.adapter import GuardedAdapter, current_errand
-from crawler.download.session.connection import Errand
+from crawler.download.fetcher import Request
+from crawler.download.session.adapter import CurlAdapter, RequestContext, current_context
 from crawler.download.transfer import FetchError, late
 from crawler.reasons import Fault
 
@@ -27,9 +27,8 @@ _URL_SECRETS = re.compile(r"(?<=//)[^/\s]*@|\?\S+")
 class Login:
     """Calls the factory when the session is first wanted. After a failure it waits, longer each time."""
 
-    def __init__(self, factory: SessionFactory | None, adapter: GuardedAdapter) -> None:
+    def __init__(self, factory: SessionFactory | None) -> None:
         self._factory: Callable[..., requests.Session] | None = factory
-        self._adapter = adapter
         self._lock = threading.Lock()
         self._problem = ""
         self._retry_at = 0.0
@@ -43,27 +42,28 @@ class Login:
     def is_done(self) -> bool:
         return self._session is not None
 
-    def session(self, errand: Errand) -> requests.Session:
+    def session(self, context: RequestContext) -> requests.Session:
+        """The login has a context of its own, so it goes on if the request that set it off is cancelled."""
         if self._session:
             return self._session
-        if not self._lock.acquire(timeout=errand.left_s()):
-            raise FetchError(Fault.LOGIN, late(errand.rules.timeout_s))
+        request = context.request
+        if not self._lock.acquire(timeout=request.rules.timeout_s):
+            raise FetchError(Fault.LOGIN, late(request.rules.timeout_s))
         try:
-            self._session = self._session or self._log_in(errand)
+            own = Request(request.url, request.headers, _MAX_LOGIN_PAGE_BYTES, request.rules, request.proxy)
+            self._session = self._session or self._log_in(context.for_login(own))
             return self._session
         finally:
             self._lock.release()
 
-    def _log_in(self, errand: Errand) -> requests.Session:
+    def _log_in(self, context: RequestContext) -> requests.Session:
         assert self._factory
         if time.monotonic() < self._retry_at:
             raise FetchError(Fault.LOGIN, self._problem)
         takes_session = _takes_session(self._factory)
-        if errand.proxy and not takes_session:
+        if context.request.proxy and not takes_session:
             raise FetchError(Fault.LOGIN, "behind a proxy, the session factory must take a Session and log in with it")
-        # The login has its own errand, so it goes on if the request that set it off is cancelled.
-        own_errand = Errand(errand.rules, errand.proxy, _MAX_LOGIN_PAGE_BYTES, errand.user_agent)
-        token = current_errand.set(own_errand)
+        token = current_context.set(context)
         try:
             session = self._factory(self._guard(requests.Session())) if takes_session else self._factory()
             if not isinstance(session, requests.Session):
@@ -77,12 +77,12 @@ class Login:
             self._retry_after_s = min(2 * self._retry_after_s, LAST_RETRY_S)
             raise FetchError(Fault.LOGIN, self._problem) from error
         finally:
-            current_errand.reset(token)
+            current_context.reset(token)
 
     def _guard(self, session: requests.Session) -> requests.Session:
         session.trust_env = False
         session.adapters.clear()
-        session.mount("", self._adapter)
+        session.mount("", CurlAdapter())
         for name, value in default_headers().items():
             if session.headers.get(name) == value:
                 del session.headers[name]

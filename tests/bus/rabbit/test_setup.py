@@ -159,21 +159,21 @@ async def test_tls_verifies_the_authority_and_the_host_name(runner, tmp_path):
             await rig.close()
 
 
-async def test_a_desk_gets_only_its_own_messages_and_is_made_again_if_deleted(rabbit):
+async def test_a_scheduler_gets_only_its_own_messages_and_is_made_again_if_deleted(rabbit):
     sender, receiver = await rabbit.bus(), await rabbit.bus()
-    for desk in (0, 2, 1):
-        sender.send(Queue.REPORTS, Envelope(b"%d" % desk), desk=desk)
+    for scheduler_id in (0, 2, 1):
+        sender.send(Queue.REPORTS, Envelope(b"%d" % scheduler_id), scheduler_id=scheduler_id)
     await sender.flush()
     taken = []
-    receiver.consume(Queue.REPORTS, taken.append, 10, desk=2)
-    receiver.consume(Queue.RESULTS, taken.append, 10, desk=3)
+    receiver.consume(Queue.REPORTS, taken.append, 10, scheduler_id=2)
+    receiver.consume(Queue.RESULTS, taken.append, 10, scheduler_id=3)
     await until(lambda: taken)
     await receiver.flush()
     rabbit.delete_queues(Address(Queue.RESULTS, 3))
-    sender.send(Queue.RESULTS, Envelope(b"3"), desk=3)
+    sender.send(Queue.RESULTS, Envelope(b"3"), scheduler_id=3)
     await until(lambda: {delivery.envelope.body for delivery in taken} == {b"2", b"3"})
     listed = await asyncio.to_thread(cluster.queues, Settings(broker=(rabbit.broker.url,)))
     depths = {queue.name: queue.depth for queue in listed}
     assert (depths["crawler.report"], depths["crawler.report.1"], listed[-1].name) == (1, 1, "crawler.result.3")
-    with pytest.raises(ValueError, match="no desk"):
-        sender.send(Queue.SEEDS, Envelope(b""), desk=1)
+    with pytest.raises(ValueError, match="no queue for scheduler"):
+        sender.send(Queue.SEEDS, Envelope(b""), scheduler_id=1)

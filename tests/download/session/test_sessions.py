@@ -2,6 +2,7 @@
 
 import gzip
 import runpy
+import ssl
 import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 import requests
 from requests.auth import HTTPDigestAuth
 
+from crawler.download.fetcher import Failure
 from crawler.download.session import login
 from crawler.download.session.fetcher import RequestsFetcher
 from crawler.reasons import Fault
@@ -149,3 +151,17 @@ def test_a_session_cannot_turn_verification_off(using, serve, certificate):
         return session
 
     assert using(careless).get(serve(reply(), certificate).url).fault is Fault.CERTIFICATE
+
+
+def test_a_session_presents_its_client_certificate(using, serve, authority, certificate, ca_pem, tmp_path):
+    site = serve(reply(), certificate)
+    site.tls.verify_mode = ssl.CERT_REQUIRED
+    authority.configure_trust(site.tls)
+    authority.issue_cert("me.test").private_key_and_cert_chain_pem.write_to_path(tmp_path / "me.pem")
+
+    def factory(session):
+        session.cert = str(tmp_path / "me.pem")
+        return session
+
+    assert using(factory).get(site.url, ca_pem=ca_pem).status == 200
+    assert isinstance(using(None).get(site.url, ca_pem=ca_pem), Failure)

@@ -15,7 +15,7 @@ _SEGMENT_BYTES = 2**20
 _PREFETCH = 500
 
 
-class Journal(NamedTuple):
+class Stream(NamedTuple):
     """Old entries go a segment at a time, once either limit is passed. Changing a limit needs a new name."""
 
     name: str
