@@ -49,6 +49,8 @@ class FetchRules(Struct, frozen=True, array_like=True):
 
 
 class Task(Struct, array_like=True, gc=False):
+    """One request of a lease."""
+
     url: str
     max_bytes: int
     expects: Literal["page", "sitemap", "robots"] = "page"
@@ -162,6 +164,8 @@ class ExtractionConfig(Message):
 
 
 class ExtractionConfigWanted(Message):
+    """A parser has a page of a crawl whose configuration it lacks."""
+
     crawl_key: Annotated[int, Meta(ge=0, le=2**53)]
 
 
@@ -223,6 +227,8 @@ Finding = Content | Listing | NoContent
 
 
 class Result(Struct, array_like=True, gc=False):
+    """What a parser made of one page."""
+
     page: Page
     finding: Finding
     recipe: int
@@ -231,6 +237,8 @@ class Result(Struct, array_like=True, gc=False):
 
 
 class Results(Message):
+    """A parser's batch for one scheduler."""
+
     results: list[Result]
 
 

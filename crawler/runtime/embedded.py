@@ -54,7 +54,7 @@ async def _run(
             return not scheduler.work_is_out or time.monotonic() >= stop_at
         if (frontier := scheduler.core.frontier(name)) is None:
             return inbox.is_empty(db)
-        progress(frontier.books.counts)
+        progress(frontier.urls.counts)
         if not fetch:
             return not frontier.may_be_outdated and inbox.is_empty(db)
         if frontier.crawl.options.render and not frontier.done:

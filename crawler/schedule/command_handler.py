@@ -1,6 +1,6 @@
 """The leading scheduler's own jobs: users' commands, and the start and end of each crawl."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Iterable
 
 from msgspec import UNSET
 
@@ -51,7 +51,7 @@ def _selection(options: CrawlOptions) -> tuple[object, ...]:
 
 
 class CommandHandler:
-    """The only writer of `crawls` and of the steering. The owners of the shards follow by letter."""
+    """The only writer of `crawls` and of the steering. The owners of the shards follow by message."""
 
     def __init__(self, db: Database, settings: Settings, router: ShardRouter) -> None:
         self._db = db
@@ -62,14 +62,16 @@ class CommandHandler:
         self.purging = True
         """Whether a deleted crawl may have rows left."""
 
-    def obey_inbox(self, now: float) -> None:
-        for _ in range(_STEP_COMMANDS):
+    def obey_all(self, commands: Iterable[Command], now: float, *, inbox_too: bool) -> None:
+        for _ in range(_STEP_COMMANDS if inbox_too else 0):
             if sum(map(len, self._seeds.values())) >= _STEP_SEEDS or (command := inbox.take(self._db)) is None:
                 break
-            self.obey(command, now)
-        self.send_seeds()
+            self._obey(command, now)
+        for command in commands:
+            self._obey(command, now)
+        self._send_seeds()
 
-    def send_seeds(self) -> None:
+    def _send_seeds(self) -> None:
         """Many at once and in order, since a commit costs as much as the index pages that it touches."""
         for (crawl_id, crawl_key), seeds in self._seeds.items():
             sites.add_seeds(self._db, crawl_id, seeds)
@@ -84,8 +86,7 @@ class CommandHandler:
                 self._router.send(shard, NewSeeds(crawl_key, share))
         self._seeds.clear()
 
-    def obey(self, command: Command, now: float) -> None:
-        """Call `send_seeds` after the last."""
+    def _obey(self, command: Command, now: float) -> None:
         if isinstance(command, Seeds):
             self._seed(command, now)
         elif isinstance(command, Forget):
@@ -95,11 +96,12 @@ class CommandHandler:
         elif crawl := crawls.find_crawl(self._db, command.crawl):
             self._control(crawl, command, now)
 
-    def start_due_recrawls(self, now: float, works_on: Callable[[CrawlRecord], bool]) -> None:
-        for crawl in filter(works_on, crawls.crawls_due_again(self._db, now)):
-            self._start_recrawl(crawl, "due", now)
+    def start_due_recrawls(self, now: float, only: Collection[str] | None) -> None:
+        for crawl in crawls.crawls_due_again(self._db, now):
+            if only is None or crawl.name in only:
+                self._start_recrawl(crawl, "due", now)
 
-    def close_books(self, merger: words.Merger, now: float) -> None:
+    def end_crawls(self, merger: words.Merger, now: float) -> None:
         """Call it when all is written. A crawl is finished when it has no work left and its words are merged."""
         db = self._db
         for crawl in crawls.crawls_out_of_work(db):

@@ -4,11 +4,9 @@ import heapq
 import logging
 import time
 
-from crawler.schedule.leasing.backlog import ParseBacklog
 from crawler.schedule.leasing.dispatch import Dispatcher
 from crawler.schedule.leasing.leases import Leases
-from crawler.schedule.politeness.hosts import NEVER, Host, HostHeap
-from crawler.schedule.politeness.routes import Routes
+from crawler.schedule.politeness.hosts import NEVER, Host
 from crawler.store.database import Database
 from crawler.store.queries.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
 
@@ -21,23 +19,13 @@ log = logging.getLogger(__name__)
 
 
 class LiveWriter:
-    def __init__(
-        self,
-        db: Database,
-        scheduler_id: int,
-        hosts: HostHeap,
-        leases: Leases,
-        dispatcher: Dispatcher,
-        routes: Routes,
-        backlog: ParseBacklog,
-    ) -> None:
+    """Writes this scheduler's `Live` to the store, about once a second while there is work."""
+
+    def __init__(self, db: Database, scheduler_id: int, leases: Leases, dispatcher: Dispatcher) -> None:
         self._db = db
         self._scheduler_id = scheduler_id
-        self._hosts = hosts
         self._leases = leases
         self._dispatcher = dispatcher
-        self._routes = routes
-        self._backlog = backlog
         self.earlier_activity_until = load_live(db).active_at
         self.silent = False
         self.bus_problem: str | None = None
@@ -50,7 +38,7 @@ class LiveWriter:
             f"no {role} is running"
             for role, count, work in (
                 ("downloader", downloaders, self._leases.held),
-                ("parser", parsers, self._backlog),
+                ("parser", parsers, self._leases.backlog),
             )
             if not count and len(work)
         ]
@@ -68,7 +56,7 @@ class LiveWriter:
         self._was_active = active
         self._warn(now)
         live.hosts = self._host_rows(now, max(now - live.at, 1e-3))
-        live.proxies, live.at = self._routes.snapshot(), now
+        live.proxies, live.at = self._leases.routes.snapshot(), now
         save_live(self._db, self._scheduler_id, live)
 
     def sign_off(self, now: float) -> None:
@@ -79,7 +67,7 @@ class LiveWriter:
         starved = sorted(self._dispatcher.starved_pools)
         self._dispatcher.starved_pools.clear()
         warnings = [self.bus_problem] if self.bus_problem else list(self._idle_roles)
-        warnings += [self._routes.why_none_works(pool) for pool in starved]
+        warnings += [self._leases.routes.why_none_works(pool) for pool in starved]
         # An embedded crawl starts its own.
         if self._dispatcher.lacks_renderer and not self.now.embedded:
             warnings.append("no renderer is running")
@@ -91,7 +79,7 @@ class LiveWriter:
 
     def _host_rows(self, now: float, elapsed_s: float) -> dict[str, HostNow]:
         weight = min(1.0, elapsed_s / _RATE_MEMORY_S)
-        hosts = self._hosts.by_name.values()
+        hosts = self._leases.hosts.by_name.values()
         for host in hosts:
             host.rate += weight * (host.requests / elapsed_s - host.rate)
             host.requests = 0
@@ -104,16 +92,16 @@ class LiveWriter:
             return "asked us to rest, until " + time.strftime("%H:%M:%S UTC", time.gmtime(pace.rest_until))
         if host.idle:
             return "nothing to fetch"
-        if host.limit == "no working proxy":
-            return host.limit
+        if host.starved:
+            return "no working proxy"
         if any(origin.asking for lane in host.lanes.values() for origin in lane.origins.values()):
             return "waiting for robots.txt"
         if pace.interval_s(host.set_interval_s) > host.set_interval_s:
             return "slowed after errors"
         if not host.leased and self._dispatcher.saturated:
-            return "the parsers" if self._backlog.full else "the downloaders"
+            return "the parsers" if self._leases.backlog.full else "the downloaders"
         if not host.leased and now < min((lane.due_at for lane in host.lanes.values()), default=NEVER) < NEVER:
             return "waiting to retry"
         if host.set_interval_s and 0 < host.rate * host.set_interval_s < 0.6 and host.open_requests:
             return "requests in flight"
-        return host.limit
+        return host.set_by

@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 
 class SchedulerWorker:
+    """Runs a `Scheduler` on a bus and the real clock."""
+
     def __init__(
         self,
         db: Database,
@@ -143,7 +145,7 @@ class SchedulerWorker:
                     each.reject()
                 return
             if isinstance(message, Lease) and message.crawl.scheduler_id != self.core.router.scheduler_id:
-                # Every unused lease comes back to the first desk.
+                # Every unused lease comes back to the first scheduler.
                 self._bus.send(Queue.REPORTS, seal(message), delivery.ack, message.crawl.scheduler_id)
                 return
             self._heard_parsers |= isinstance(message, Results | ExtractionConfigWanted)

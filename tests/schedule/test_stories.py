@@ -343,7 +343,7 @@ def test_links_that_are_not_followed_take_no_memory(world_of):
     world = world_of({A: Resource(links=(A + "1", A + "2"), follow=False)})
     world.seed(A)
     world.finish()
-    assert world.leader.frontier("default").books._absent <= {A}
+    assert world.leader.frontier("default").urls._absent <= {A}
 
 
 def test_only_the_crawl_that_is_worked_on_is_running(world_of, monkeypatch):

@@ -3,17 +3,16 @@
 from collections.abc import Iterable
 
 from crawler.reasons import Reason
+from crawler.schedule.frontier.states import Verdict
 from crawler.store.database import Database
 from crawler.store.queries import sites
 from crawler.store.queries.crawls import CrawlRecord
-from crawler.store.queries.urls import Entry, State, UrlTable
+from crawler.store.queries.urls import Entry, UrlTable
 from crawler.web.hosts import registrable_domain, without_www
 from crawler.web.kinds import endings_read
 from crawler.web.scope import folder_of, in_folders, url_matcher
 from crawler.web.traps import is_media, trap_reason
 from crawler.web.urls import host_of
-
-Verdict = tuple[State, str | None]
 
 WANTED: Verdict = ("pending", None)
 _OUTSIDE: Verdict = ("outside", None)
@@ -22,13 +21,13 @@ _MAX_CACHED_HOSTS = 50_000
 
 
 class Admission:
-    """Made anew when the crawl's options change."""
+    """Judges URLs, and keeps the scope. It is made anew when the crawl's options change."""
 
-    def __init__(self, db: Database, crawl: CrawlRecord, books: UrlTable) -> None:
+    def __init__(self, db: Database, crawl: CrawlRecord, urls: UrlTable) -> None:
         self._db = db
         self._crawl = crawl
         self._options = options = crawl.options
-        self._books = books
+        self._urls = urls
         self._endings_read = endings_read(options)
         self._included = url_matcher(options.include) if options.include else None
         self._excluded = url_matcher(options.exclude) if options.exclude else None
@@ -59,9 +58,9 @@ class Admission:
 
     def limit_reached(self, host: str) -> str | None:
         options = self._options
-        if options.max_pages is not None and self._books.counts["page"] >= options.max_pages:
+        if options.max_pages is not None and self._urls.counts["page"] >= options.max_pages:
             return Reason.PAGE_LIMIT
-        if options.max_pages_per_host is not None and self._books.pages_of(host) >= options.max_pages_per_host:
+        if options.max_pages_per_host is not None and self._urls.pages_of(host) >= options.max_pages_per_host:
             return Reason.HOST_PAGE_LIMIT
         return None
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from crawler.messages import TRANSIENT_STATUSES, CrawlRef, FetchRules
 from crawler.reasons import Reason
 from crawler.schedule.frontier.admission import WANTED, Admission
+from crawler.schedule.frontier.states import UrlStates
 from crawler.schedule.sharding.messages import Edges
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.store.database import Database
@@ -24,7 +25,7 @@ from crawler.store.shards import holds, shard_of
 from crawler.web.hosts import is_address
 from crawler.web.robots import Robots
 from crawler.web.scope import folder_moved_to
-from crawler.web.urls import host_of, origin_of, resolve
+from crawler.web.urls import host_of, origin_of, path_of, resolve
 
 MAX_HOPS = 20
 MAX_CALM = 3
@@ -38,17 +39,20 @@ _MAX_SENT_RANKS = 100_000
 class Frontier:
     """The part of the crawl that lies in this scheduler's shards."""
 
-    def __init__(self, db: Database, crawl: CrawlRecord, router: ShardRouter) -> None:
+    def __init__(self, db: Database, crawl: CrawlRecord, router: ShardRouter, *, worked_on: bool) -> None:
         self.db = db
         self.router = router
-        self.books = UrlTable(db, crawl.id, router.shards)
+        self.urls = UrlTable(db, crawl.id, router.shards)
+        self.states = UrlStates(self.urls)
+        self.worked_on = worked_on
+        """If not, this scheduler only applies commands to it."""
         self.pages = PageWriter(db, crawl.id, router.shards)
         self.taken: dict[str, set[str]] = {}
         """By host, the pending URLs that are with a downloader or a parser. Only memory knows them."""
         self.taken_count = 0
         self.pardons = 0
         """Grows when the user gives cause to try again the sites that were given up."""
-        self.review_from = self.books.review_position()
+        self.review_from = self.urls.review_position()
         self._review_again = False
         self._sent_ranks: dict[str, tuple[int, int, str]] = {}
         self.crawl = crawl
@@ -58,7 +62,8 @@ class Frontier:
         if (crawl.options, crawl.round) != (self.crawl.options, self.crawl.round):
             self.pardons += 1
         self.crawl, options = crawl, crawl.options
-        self.admission = Admission(self.db, crawl, self.books)
+        self.states.round = crawl.round
+        self.admission = Admission(self.db, crawl, self.urls)
         self._rules = FetchRules(options.timeout, options.ca_pem, options.allow_network, options.typed_endpoints)
         self._endpoints: dict[str, list[tuple[str, int]]] = {}
         for endpoint in options.typed_endpoints:
@@ -71,6 +76,10 @@ class Frontier:
     def done(self) -> bool:
         return self.crawl.finished_at is not None
 
+    @property
+    def may_fetch(self) -> bool:
+        return self.worked_on and self.crawl.state == "running"
+
     def rules_for(self, host: str) -> FetchRules:
         """An address needs no other typed address's exception, of which there may be thousands."""
         if not is_address(host):
@@ -81,37 +90,36 @@ class Frontier:
     def look_up(self, url: str) -> Entry | None:
         """An entry of any shard. Another scheduler's is only to be read."""
         url = stored_form(self.db, url)
-        return self.books.get(url) if self.router.owns(host_of(url)) else read_entry(self.db, self.crawl.id, url)
+        return self.urls.get(url) if self.router.owns(host_of(url)) else read_entry(self.db, self.crawl.id, url)
 
     # What the user asks for
 
     def add_seeds(self, roles: Mapping[str, Role]) -> None:
-        books = self.books
-        books.load(roles)
+        self.urls.load(roles)
         grown = self.admission.add_seeds(roles)
         for url, role in roles.items():
-            if (entry := books.cached.get(url)) is None:
+            if (entry := self.urls.cached.get(url)) is None:
                 self._add(url, 0, 0, "", role, FIRST)
             elif entry.found_on:
-                self.offer(*self._rerank(entry, 0, 0, ""))
+                self.offer(*self._rerank(entry, 0, 0, "", entry.role))
             else:
                 self._retry_seed(entry)
         self._let_in(grown)
         if len(roles) >= _REVIEW_BATCH:
-            books.forget_cached()  # Most of a long list will not be fetched for a while.
+            self.urls.forget_cached()  # Most of a long list will not be fetched for a while.
 
     def start_review(self) -> None:
         """Have every URL judged again, a batch at a time. A pass under way ends first, or it might never."""
         self._review_again = bool(self.review_from)
         self.review_from = self.review_from or ""
-        self.books.set_review_position("")
+        self.urls.set_review_position("")
 
     def review_some(self) -> None:
         assert self.review_from is not None
-        entries, self.review_from = self.books.after(self.review_from, _REVIEW_BATCH)
+        entries, self.review_from = self.urls.after(self.review_from, _REVIEW_BATCH)
         if self._review_again and self.review_from is None:
             self.review_from, self._review_again = "", False
-        self.books.set_review_position("" if self._review_again else self.review_from)
+        self.urls.set_review_position("" if self._review_again else self.review_from)
         if self.crawl.options.scope == "domain":
             self._let_in(self.admission.add_seeds(entry.url for entry in entries if not entry.found_on))
         for entry in entries:
@@ -121,11 +129,8 @@ class Frontier:
             else:
                 self._judge_again(entry)
 
-    def try_again(self, entry: Entry) -> None:
-        if entry.round < self.crawl.round:
-            entry.round, entry.revisits = self.crawl.round, 0
-        entry.status, entry.attempts, entry.due_at = None, 0, 0.0
-        self.books.move(entry, *self.admission.judge(entry))
+    def try_again(self, entry: Entry, *, revisit: bool = False) -> None:
+        self.states.reopen(entry, self.admission.judge(entry), revisit=revisit)
 
     # Work in flight
 
@@ -144,7 +149,7 @@ class Frontier:
         if not urls:
             del self.taken[host]
         if not settled or self.crawl.options.max_pages_per_host is not None:
-            self.books.hosts_with_news.add(host)
+            self.urls.hosts_with_news.add(host)
 
     def room(self, host: str | None = None) -> int | None:
         """How many more URLs may be taken before the crawl's page limit, or a host's, could be passed.
@@ -155,7 +160,7 @@ class Frontier:
         limit = options.max_pages if host is None else options.max_pages_per_host
         if limit is None:
             return None
-        pages = self.books.counts["page"] if host is None else self.books.pages_of(host)
+        pages = self.urls.counts["page"] if host is None else self.urls.pages_of(host)
         taken = self.taken_count if host is None else len(self.taken.get(host, ()))
         return None if pages >= limit else limit - pages - taken
 
@@ -172,8 +177,7 @@ class Frontier:
 
     def offer(self, *start: Edges) -> None:
         """Add the targets that are new, and lower the ranks of those that these edges bring closer."""
-        books, work = self.books, deque(start)
-        cached = books.cached
+        cached, work = self.urls.cached, deque(start)
         while work:
             edges = work.popleft()
             depth, hops, found_on, preferred = edges.depth, edges.hops, edges.found_on, edges.preferred
@@ -182,27 +186,24 @@ class Frontier:
                 ours = self._keep_ours(edges, unknown)
                 if ours is not unknown:
                     targets = [*filter(cached.__contains__, targets), *ours]
-                books.load(ours)
+                self.urls.load(ours)
             for url in targets:
                 entry = cached.get(url)
                 if entry is None:
                     self._add(url, depth, hops, found_on, edges.role, FIRST if url in preferred else edges.priority)
                 elif entry.depth >= depth and (depth, hops, found_on) < (entry.depth, entry.hops, entry.found_on):
-                    if edges.role != "page" or entry.is_sitemap:
-                        entry.role = edges.role
-                    work += self._rerank(entry, depth, hops, found_on)
+                    role = edges.role if edges.role != "page" or entry.is_sitemap else entry.role
+                    work += self._rerank(entry, depth, hops, found_on, role)
             for url in preferred.intersection(targets) if preferred else ():
-                if (entry := cached[url]).priority != FIRST:
-                    entry.priority = FIRST
-                    books.touch(entry)
+                self.states.prefer(cached[url])
 
     def prefetch(self, urls: Iterable[str]) -> None:
-        """Read in one query what a batch of results or letters will need."""
+        """Read in one query what a batch of results or shard messages will need."""
         limit, router = self.db.max_url_chars, self.router
-        urls = set(filterfalse(self.books.cached.__contains__, urls)).difference(self._sent_ranks)
+        urls = set(filterfalse(self.urls.cached.__contains__, urls)).difference(self._sent_ranks)
         if limit is not None:
             urls = [url for url in urls if len(url) <= limit and (router.alone or router.owns(host_of(url)))]
-        self.books.load(urls)
+        self.urls.load(urls)
 
     def wants_sitemaps_of(self, entry: Entry) -> bool:
         return self.crawl.options.sitemaps and entry.depth == 0 and not entry.is_sitemap
@@ -223,7 +224,7 @@ class Frontier:
             seed = source
         folder = folder_moved_to(entry.url, seed.url)
         for host in self.admission.add_folder(entry.host, folder):
-            for outsider in self.books.outside_near(host, folder):
+            for outsider in self.urls.outside_near(host, folder):
                 self._judge_again(outsider)
 
     def _offer_sitemaps_late(self, entry: Entry) -> None:
@@ -257,16 +258,13 @@ class Frontier:
         return ours
 
     def _add(self, url: str, depth: int, hops: int, found_on: str, role: Role, priority: int = LATER) -> None:
-        crawl = self.crawl
-        entry = Entry(self.db.new_id(), crawl.id, url, host_of(url), depth, hops, found_on, role, priority)
-        entry.round = crawl.round
-        self.books.add(entry, *self.admission.judge(entry))
+        entry = Entry(self.db.new_id(), self.crawl.id, url, host_of(url), depth, hops, found_on, role, priority)
+        self.states.add(entry, self.admission.judge(entry))
 
-    def _rerank(self, entry: Entry, depth: int, hops: int, found_on: str) -> list[Edges]:
+    def _rerank(self, entry: Entry, depth: int, hops: int, found_on: str, role: Role) -> list[Edges]:
         """Give the entry a lower rank, and return its own edges if they gain by it."""
         closer, was_last_hop = (depth, hops) != (entry.depth, entry.hops), entry.hops >= MAX_HOPS
-        entry.depth, entry.hops, entry.found_on = depth, hops, found_on
-        self.books.touch(entry)
+        self.states.rank(entry, depth, hops, found_on, role)
         if not closer:
             return []
         if was_last_hop and hops < MAX_HOPS and entry.reason == Reason.TOO_MANY_REDIRECTS:
@@ -302,12 +300,11 @@ class Frontier:
         # A limit that came later does not replace a reason that was learnt from the site.
         if entry.state == "skipped" and verdict[1] in _LATE_LIMITS and entry.reason not in _OWN_REASONS:
             return
-        entry.round = self.crawl.round
-        self.books.move(entry, *verdict)
+        self.states.judge(entry, verdict)
 
     def _let_in(self, grown_sites: Iterable[str]) -> None:
-        for site in grown_sites if self.books.counts["outside"] else ():
-            for entry in self.books.outside_below(site):
+        for site in grown_sites if self.urls.counts["outside"] else ():
+            for entry in self.urls.outside_below(site):
                 self._judge_again(entry)
 
     def _retry_seed(self, seed: Entry) -> None:
@@ -320,6 +317,13 @@ class Frontier:
         if entry.state == "failed" and transient and self.router.owns(entry.host):
             self.pardons += 1
             self.try_again(entry)
+
+
+def may_be_sitemap(entry: Entry) -> bool:
+    if entry.depth:
+        return entry.is_sitemap
+    path = path_of(entry.url).lower()
+    return entry.is_sitemap or "sitemap" in path or path.endswith((".xml", ".xml.gz"))
 
 
 _LATE_LIMITS = frozenset({Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT, Reason.CANCELLED})

@@ -1,15 +1,15 @@
 """What a response that is no new page, or no response, does to its URL: a redirect, another try, or the end."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from crawler.messages import REDIRECT_STATUSES, Outcome
 from crawler.reasons import Fault, Reason
 from crawler.schedule.frontier.graph import MAX_HOPS, Frontier
 from crawler.schedule.frontier.results import drop_page
 from crawler.schedule.politeness.pace import backoff_s
-from crawler.schedule.politeness.robots import Refusal, refusal_for
 from crawler.schedule.sharding.messages import Edges, LoopFound
-from crawler.store.queries.urls import Entry
+from crawler.store.queries.urls import Entry, State
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of, normalize, redirect_target
 
@@ -22,44 +22,52 @@ _GONE_STATUSES = (404, 410)
 HasCookie = Callable[[Frontier, str], object]
 
 
+class Refusal(NamedTuple):
+    """Why a URL is not fetched, or gave no response."""
+
+    state: State
+    reason: str
+    detail: str | None = None
+    fault: Fault | None = None
+
+
+def refusal_for(fault: Fault | None, detail: str, reason: str | None = None) -> Refusal:
+    state: State = "skipped" if fault is Fault.PRIVATE_ADDRESS and not reason else "failed"
+    return Refusal(state, reason or str(fault), detail.replace("\0", "")[:500] or None, fault)
+
+
 def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCookie, now: float) -> None:
-    books = frontier.books
+    states, status = frontier.states, outcome.status
     if outcome.transient and entry.attempts < frontier.crawl.options.retries:
-        entry.attempts += 1
-        entry.due_at = now + backoff_s(entry.attempts)
-        books.move(
-            entry, "pending", detail=f"to be tried again after: {outcome.fault or Reason.HTTP.of(outcome.status)}"
-        )
-        return
-    entry.status, entry.redirect, entry.round = outcome.status or None, None, frontier.crawl.round
-    if (outcome.unchanged or outcome.status == _NOT_MODIFIED) and (stored := frontier.pages.about(entry)):
-        entry.status, entry.calm = stored.status, entry.calm + 1
-        books.move(entry, "fetched")
+        cause = outcome.fault or Reason.HTTP.of(status)
+        states.postpone(entry, now + backoff_s(entry.attempts + 1), f"to be tried again after: {cause}")
+    elif (outcome.unchanged or status == _NOT_MODIFIED) and (stored := frontier.pages.about(entry)):
+        states.set_page(entry, True, unchanged=True)
+        states.conclude(entry, "fetched", status=stored.status)
     elif outcome.fault:
-        refuse(frontier, entry, refusal_for(outcome.fault, outcome.detail))
-    elif 200 <= outcome.status < 300:
+        refuse(frontier, entry, refusal_for(outcome.fault, outcome.detail), status or None)
+    elif 200 <= status < 300:
         drop_page(frontier, entry)
-        books.move(entry, "fetched", detail="not a text page")
-    elif outcome.status in REDIRECT_STATUSES and outcome.location is not None:
+        states.conclude(entry, "fetched", detail="not a text page", status=status)
+    elif status in REDIRECT_STATUSES and outcome.location is not None:
         drop_page(frontier, entry)
-        _redirect(frontier, entry, redirect_target(entry.url, outcome.location), has_cookie)
+        _redirect(frontier, entry, status, redirect_target(entry.url, outcome.location), has_cookie)
     elif entry.role == "guessed sitemap" and not outcome.transient:
         drop_page(frontier, entry)
-        books.move(entry, "skipped", Reason.NO_SITEMAP)
+        states.conclude(entry, "skipped", Reason.NO_SITEMAP, status=status)
     else:
-        if outcome.status in _GONE_STATUSES:
+        if status in _GONE_STATUSES:
             drop_page(frontier, entry)
-        books.move(entry, "failed", Reason.HTTP.of(outcome.status))
+        states.conclude(entry, "failed", Reason.HTTP.of(status), status=status)
 
 
-def refuse(frontier: Frontier, entry: Entry, refusal: Refusal) -> None:
-    entry.round = frontier.crawl.round
+def refuse(frontier: Frontier, entry: Entry, refusal: Refusal, status: int | None = None) -> None:
     if refusal.state == "failed" and refusal.fault not in (None, Fault.DNS) and (twin := _http_twin(entry)):
-        entry.redirect = twin
-        frontier.books.move(entry, "skipped", Reason.NO_HTTPS, refusal.detail)
+        frontier.states.conclude(entry, "skipped", Reason.NO_HTTPS, refusal.detail, status=status, redirect=twin)
         frontier.offer(frontier.hop(entry, [twin]))
     else:
-        frontier.books.move(entry, refusal.state, refusal.reason, refusal.detail)
+        # One that was not asked for keeps its last known redirect.
+        frontier.states.conclude(entry, *refusal[:3], status=status, redirect=None if refusal.fault else entry.redirect)
 
 
 def _http_twin(entry: Entry) -> str | None:
@@ -68,14 +76,15 @@ def _http_twin(entry: Entry) -> str | None:
     return normalize("http" + entry.url.removeprefix("https")) if is_guess else None
 
 
-def _redirect(frontier: Frontier, entry: Entry, target: str | None, has_cookie: HasCookie) -> None:
+def _redirect(frontier: Frontier, entry: Entry, status: int, target: str | None, has_cookie: HasCookie) -> None:
     if target is None:
-        frontier.books.move(entry, "failed", Reason.BAD_REDIRECT, "its target is not an http or https URL")
+        frontier.states.conclude(
+            entry, "failed", Reason.BAD_REDIRECT, "its target is not an http or https URL", status=status
+        )
     elif entry.hops >= MAX_HOPS:
-        frontier.books.move(entry, "failed", Reason.TOO_MANY_REDIRECTS)
+        frontier.states.conclude(entry, "failed", Reason.TOO_MANY_REDIRECTS, status=status)
     else:
-        entry.redirect = target
-        frontier.books.move(entry, "fetched")
+        frontier.states.conclude(entry, "fetched", status=status, redirect=target)
         edges = frontier.hop(entry, [target])
         edges.redirect = True
         take_redirect(frontier, edges, has_cookie)
@@ -89,20 +98,19 @@ def take_redirect(frontier: Frontier, edges: Edges, has_cookie: HasCookie) -> No
         return
     if start.reason == Reason.NO_HTTPS:
         # The site insists on https, so that is where the seed must fail or succeed.
-        start.role, start.redirect = "page", None
+        frontier.states.insist_on_https(start)
         frontier.try_again(start)
     elif loop := _loop_from(frontier, start, edges.found_on):
         if start.revisits < MAX_REVISITS and has_cookie(frontier, target):
-            frontier.try_again(start)
-            start.revisits += 1
+            frontier.try_again(start, revisit=True)
         else:
             for member in loop:
                 frontier.router.send(shard_of(member.host), LoopFound(edges.crawl_key, member.url))
 
 
 def fail_in_loop(frontier: Frontier, url: str) -> None:
-    if (entry := frontier.books.get(url)) and _redirects(entry):
-        frontier.books.move(entry, "failed", Reason.REDIRECT_LOOP)
+    if (entry := frontier.urls.get(url)) and _redirects(entry):
+        frontier.states.fail_in_loop(entry)
 
 
 def _redirects(entry: Entry) -> bool:

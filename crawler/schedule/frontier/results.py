@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from itertools import chain
 
 from crawler.messages import Content, Listing, Result
-from crawler.schedule.frontier.graph import Frontier
-from crawler.schedule.leasing.tasks import may_be_sitemap
+from crawler.schedule.frontier.graph import Frontier, may_be_sitemap
 from crawler.schedule.sharding.messages import CrawlChanged
 from crawler.store.queries.changes import note_change
-from crawler.store.queries.urls import LAST, Entry
+from crawler.store.queries.urls import Entry, State
 
 AUTO_RENDER = "auto"
 
@@ -19,7 +18,7 @@ def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
     frontier.prefetch(chain([result.page.url for result in results], *links))
     for result, targets in zip(results, links, strict=True):
         page = result.page
-        if (entry := frontier.books.get(page.url)) is None:
+        if (entry := frontier.urls.get(page.url)) is None:
             continue
         if page.stored:
             _record_reparsed(frontier, entry, result)
@@ -34,8 +33,7 @@ def drop_page(frontier: Frontier, entry: Entry) -> None:
     if entry.is_page:
         note_change(frontier.db, frontier.crawl, entry.id, None)
         was_full = frontier.admission.limit_reached(entry.host)
-        frontier.books.count_page(entry.host, -1)
-        entry.is_page = entry.calm = 0
+        frontier.states.set_page(entry, False)
         if was_full:
             frontier.router.tell_all(CrawlChanged(frontier.crawl.key, review=True))
     elif not frontier.crawl.round:
@@ -44,46 +42,41 @@ def drop_page(frontier: Frontier, entry: Entry) -> None:
 
 
 def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) -> None:
-    page, finding, books = result.page, result.finding, frontier.books
+    page, finding, states = result.page, result.finding, frontier.states
     if isinstance(finding, Content):
         if not entry.is_page and (limit := frontier.admission.limit_reached(entry.host)):
-            books.move(entry, "skipped", limit)
+            states.judge(entry, ("skipped", limit))
             return
         is_shell = finding.script_shell and not page.rendered
         if is_shell and AUTO_RENDER in frontier.crawl.options.render and not may_be_sitemap(entry):
-            # Behind the plain downloads, which so need not wait for a browser.
-            entry.role, entry.priority = "script shell", LAST
-            books.move(entry, "pending", detail="to be loaded in a browser")
-            return
-    entry.status, entry.redirect, entry.round = page.status, None, frontier.crawl.round
-    if isinstance(finding, Content):
-        _record_page(frontier, entry, result, finding, links)
+            states.leave_to_browser(entry)
+        else:
+            _record_page(frontier, entry, result, finding, links)
     elif isinstance(finding, Listing):
         drop_page(frontier, entry)
-        books.move(entry, "fetched", detail=finding.note or None)
+        states.conclude(entry, "fetched", detail=finding.note or None, status=page.status)
         frontier.pages.add_links(entry, "listed", "\n".join(finding.pages))
         frontier.pages.add_links(entry, "sitemaps", "\n".join(finding.sitemaps))
         frontier.offer(frontier.links(entry, finding.pages), frontier.hop(entry, finding.sitemaps, "sitemap"))
     else:
         if not finding.reason:
             drop_page(frontier, entry)
-        books.move(entry, "failed" if finding.reason else "fetched", finding.reason, finding.detail or None)
+        state: State = "failed" if finding.reason else "fetched"
+        states.conclude(entry, state, finding.reason, finding.detail or None, status=page.status)
 
 
 def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Content, links: list[str]) -> None:
-    books, crawl = frontier.books, frontier.crawl
-    if crawl.recrawl:
-        entry.calm = 0 if note_change(frontier.db, crawl, entry.id, content.text) else entry.calm + 1
+    crawl, is_new = frontier.crawl, not entry.is_page
+    unchanged = bool(crawl.recrawl) and not note_change(frontier.db, crawl, entry.id, content.text)
     if crawl.round:
         frontier.pages.remove(entry)
-    is_new, entry.is_page = not entry.is_page, 1
-    books.move(entry, "fetched")
+    frontier.states.set_page(entry, True, unchanged=unchanged)
+    frontier.states.conclude(entry, "fetched", status=result.page.status)
     frontier.pages.add(entry, result, content)
     frontier.may_be_outdated |= result.recipe < crawl.recipe
     if is_new:
-        books.count_page(entry.host)
         frontier.follow_moved_seed(entry)
-        if books.counts["page"] == crawl.options.max_pages:
+        if frontier.urls.counts["page"] == crawl.options.max_pages:
             frontier.router.tell_all(CrawlChanged(crawl.key, review=True))
     if content.follow:
         frontier.offer(frontier.links(entry, links, content.preferred))

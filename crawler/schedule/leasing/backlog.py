@@ -18,6 +18,8 @@ _REPARSE_BATCH_BYTES = 16 * 2**20
 
 
 class ParseBacklog:
+    """Bounds the parsers' queue, and notices the pages that were lost in it."""
+
     def __init__(self) -> None:
         self.parsers = 1
         self._fresh: dict[tuple[Frontier, str], tuple[int, int]] = {}
@@ -71,7 +73,7 @@ class ParseBacklog:
 
     def wants_outdated(self, frontier: Frontier) -> bool:
         """Whether `outdated_pages` is worth calling. The last few pages are left to come back first."""
-        if not frontier.may_be_outdated:
+        if not (frontier.may_be_outdated and frontier.worked_on):
             return False
         out = len(self._stored.get(frontier, ()))
         return out == 0 or (_REPARSE_BATCH <= out <= _REPARSE_BATCH * self.parsers and frontier not in self._all_out)

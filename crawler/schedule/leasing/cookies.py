@@ -41,6 +41,8 @@ class CookieFile:
 
 
 class Jars:
+    """The jars in use, read from the store or a cookie file and written back when they change."""
+
     def __init__(self, db: Database, site_rules: Sequence[SiteRule]) -> None:
         self._db = db
         self._files = {rule.hosts: CookieFile(rule.cookies) for rule in site_rules if rule.cookies}

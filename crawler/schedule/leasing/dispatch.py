@@ -1,29 +1,24 @@
 """Turning the hosts that are due into leases."""
 
-import math
 import secrets
-from collections.abc import Callable
 
 from crawler.messages import LEASE_WORK_S, Lease, Task
 from crawler.reasons import Reason
 from crawler.schedule.frontier import outcomes
 from crawler.schedule.frontier.admission import WANTED
 from crawler.schedule.frontier.graph import Frontier
-from crawler.schedule.leasing.backlog import ParseBacklog
-from crawler.schedule.leasing.leases import ActiveLease, Cookies, Leases
+from crawler.schedule.leasing.leases import ActiveLease, Leases
 from crawler.schedule.leasing.tasks import needs_browser, task_for
-from crawler.schedule.politeness.hosts import NEVER, Host, HostHeap, Lane
-from crawler.schedule.politeness.robots import GIVE_UP_FAILURES, Refusal, RobotsCache, RobotsFetch
-from crawler.schedule.politeness.routes import Routes
+from crawler.schedule.politeness.gate import Gate
+from crawler.schedule.politeness.hosts import NEVER, Host, Lane
+from crawler.schedule.politeness.robots import GIVE_UP_FAILURES, RobotsFetch
 from crawler.store.queries.urls import Entry
-from crawler.web.hosts import best_pattern
 from crawler.web.kinds import kinds_switched_on
 from crawler.web.robots import MAX_ROBOTS_BYTES
 from crawler.web.urls import origin_of
 
 MAX_LEASE_URLS = 256
 LEASES_PER_DOWNLOADER = 1000
-MAX_CRAWL_DELAY_S = 86400.0
 
 _LOOKAHEAD_S = 0.15
 """A lease goes out this long before its first request is due, so that the trip costs the host no time."""
@@ -31,27 +26,16 @@ _SWEEP_URLS = 500
 _HOSTS_PER_LOAD = 100
 _POLL_S = 0.5
 _MAX_URLS_PER_ROUND = 4000
-_DISALLOWED = Refusal("skipped", Reason.DISALLOWED)
+_DISALLOWED = outcomes.Refusal("skipped", Reason.DISALLOWED)
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        hosts: HostHeap,
-        leases: Leases,
-        robots: RobotsCache,
-        routes: Routes,
-        cookies: Cookies,
-        backlog: ParseBacklog,
-        may_fetch: Callable[[Frontier], bool],
-    ) -> None:
-        self._hosts = hosts
+    """Picks what each open host is asked next, within the room that the workers and the page limits leave."""
+
+    def __init__(self, leases: Leases) -> None:
         self._leases = leases
-        self._robots = robots
-        self._routes = routes
-        self._cookies = cookies
-        self._backlog = backlog
-        self._may_fetch = may_fetch
+        self._hosts = leases.hosts
+        self._routes = leases.routes
         self.downloaders = 1
         self.renderers = 0
         self.lacks_renderer = False
@@ -64,7 +48,7 @@ class Dispatcher:
 
     @property
     def saturated(self) -> bool:
-        return self._backlog.full or len(self._leases.held) >= LEASES_PER_DOWNLOADER * self.downloaders
+        return self._leases.backlog.full or len(self._leases.held) >= LEASES_PER_DOWNLOADER * self.downloaders
 
     def due_leases(self, now: float) -> list[Lease]:
         self._unpark(now)
@@ -83,7 +67,7 @@ class Dispatcher:
 
     def forget(self, frontiers: set[Frontier]) -> None:
         self._hosts.forget(frontiers)
-        self._backlog.forget(frontiers)
+        self._leases.backlog.forget(frontiers)
         self._parked = {frontier: names for frontier, names in self._parked.items() if frontier not in frontiers}
 
     def _unpark(self, now: float) -> None:
@@ -95,89 +79,66 @@ class Dispatcher:
 
     def _serve(self, host: Host, now: float) -> Lease | None:
         """Lease the host's next URLs, or see to it that the host is looked at again when that may succeed."""
-        if host.leased or self._too_early(host, now):
+        if (gate := self._open_gate(host, now)) is None:
             return None
-        again_at = NEVER
+        again_at, host.starved = NEVER, False
         for frontier, lane in list(host.lanes.items()):
-            if not self._may_fetch(frontier):
+            if not frontier.may_fetch:
                 lane.due_at = NEVER
-            elif lane.due_at <= now and self._has_route(host, frontier, now) and not self._robots_fetch_due(host, now):
-                entries = self._pick(host, lane, now)
+            elif lane.due_at <= now and (pool := self._routes.starved_pool(frontier.crawl.name, host.name, now)):
+                host.starved = True
+                self.starved_pools.add(pool)
+            elif (
+                lane.due_at <= now and not self._due_fetch(host, now) and (entries := self._pick(host, lane, gate, now))
+            ):
                 # Picking may have brought a Crawl-delay to light.
-                if entries and not self._too_early(host, now):
-                    host.lanes[frontier] = host.lanes.pop(frontier)  # Crawls take turns.
-                    frontier.take(host.name, [entry.url for entry in entries])
-                    tasks = [task_for(frontier, each, self._cookies.header(frontier, each.url)) for each in entries]
-                    lease = self._lease(host, frontier, tasks, None, now)
-                    lease.render = needs_browser(frontier, entries[0])
-                    return lease
-                if entries:
+                if (gate := self._open_gate(host, now)) is None:
                     return None
+                host.lanes[frontier] = host.lanes.pop(frontier)  # Crawls take turns.
+                frontier.take(host.name, [entry.url for entry in entries])
+                tasks = [task_for(frontier, each, self._leases.cookies.header(frontier, each.url)) for each in entries]
+                lease = self._lease(host, gate, frontier, tasks, None, now)
+                lease.render = needs_browser(frontier, entries[0])
+                return lease
             again_at = min(again_at, lane.due_at)
-        if fetch := self._robots_fetch_due(host, now):
+        if fetch := self._due_fetch(host, now):
             host.robots_fetches.remove(fetch)
-            task = Task(fetch.url, MAX_ROBOTS_BYTES, "robots", self._cookies.header(fetch.frontier, fetch.url))
-            return self._lease(host, fetch.frontier, [task], fetch, now)
-        again_at = min([again_at, *(each.due_at for each in host.robots_fetches if self._may_fetch(each.frontier))])
-        waits_for_proxy = again_at <= now and host.limit == "no working proxy"
-        self._hosts.wake(host, max(again_at, now + (_POLL_S if waits_for_proxy else 0.001)))
+            task = Task(fetch.url, MAX_ROBOTS_BYTES, "robots", self._leases.cookies.header(fetch.frontier, fetch.url))
+            return self._lease(host, gate, fetch.frontier, [task], fetch, now)
+        for fetch in host.robots_fetches:
+            if fetch.frontier.may_fetch:
+                again_at = min(again_at, fetch.due_at)
+                if pool := self._routes.starved_pool(fetch.frontier.crawl.name, host.name, now):
+                    host.starved = True
+                    self.starved_pools.add(pool)
+        self._hosts.wake(host, max(again_at, now + (_POLL_S if host.starved else 0.001)))
         return None
 
-    def _too_early(self, host: Host, now: float) -> bool:
-        host.set_interval_s, host.limit = self._set_interval(host)
-        if host.open_requests >= self._in_flight_limit(host):
-            return True  # A report will wake it.
-        wake_at = host.pace.next_at(host.set_interval_s) - _LOOKAHEAD_S
-        if wake_at <= now:
-            return False
-        if not host.idle:
+    def _open_gate(self, host: Host, now: float) -> Gate | None:
+        """If the host may not be asked yet, it is woken when it may."""
+        gate = Gate(host, self._routes)
+        host.set_interval_s, host.set_by = gate.set_interval_s, gate.set_by
+        if (wake_at := gate.opens_at - _LOOKAHEAD_S) <= now:
+            return gate
+        if wake_at < NEVER and not host.idle:
             self._hosts.wake(host, wake_at)
-        return True
+        return None
 
-    def _frontiers_at(self, host: Host) -> list[Frontier]:
-        """The crawls that have work at the host. The strictest of them sets its pace."""
-        # A fetch may outlast its crawl.
-        asking = [fetch.frontier for fetch in host.robots_fetches]
-        at_work = [*(each for each in host.lanes if not each.done), *asking]
-        return list(filter(self._may_fetch, at_work)) or [*host.lanes, *asking]
-
-    def _in_flight_limit(self, host: Host) -> int:
-        return min((each.crawl.options.per_host for each in self._frontiers_at(host)), default=1)
-
-    def _set_interval(self, host: Host) -> tuple[float, str]:
-        """The least gap between the host's requests, and who set it."""
-        if (pattern := best_pattern(self._routes.steering.rates, host.name)) is not None:
-            rate, setter = self._routes.steering.rates[pattern] or math.inf, f"rate rule for {pattern}"
-        else:
-            rate = min((each.crawl.options.rate or math.inf for each in self._frontiers_at(host)), default=math.inf)
-            setter = "the crawl's rate"
-        delay_s = 0.0
-        for frontier, lane in host.lanes.items():
-            if not frontier.crawl.options.ignore_robots:
-                delay_s = max([delay_s, *(origin.crawl_delay_s for origin in lane.origins.values())])
-        if delay_s > 1 / rate:
-            return min(delay_s, MAX_CRAWL_DELAY_S), f"Crawl-delay of {delay_s:g} s"
-        return 1 / rate, f"{setter}, {rate:g} a second" if rate < math.inf else "requests in flight"
-
-    def _has_route(self, host: Host, frontier: Frontier, now: float) -> bool:
-        pool = self._routes.pool_for(frontier.crawl.name, host.name)
-        if pool is None or self._routes.working(pool, now):
-            return True
-        host.limit = "no working proxy"
-        self.starved_pools.add(pool)
-        return False
-
-    def _robots_fetch_due(self, host: Host, now: float) -> RobotsFetch | None:
+    def _due_fetch(self, host: Host, now: float) -> RobotsFetch | None:
         for fetch in host.robots_fetches:
-            frontier = fetch.frontier
-            if fetch.due_at <= now and self._may_fetch(frontier) and self._has_route(host, frontier, now):
+            crawl = fetch.frontier.crawl.name
+            if (
+                fetch.due_at <= now
+                and fetch.frontier.may_fetch
+                and not self._routes.starved_pool(crawl, host.name, now)
+            ):
                 return fetch
         return None
 
-    def _pick(self, host: Host, lane: Lane, now: float) -> list[Entry]:
+    def _pick(self, host: Host, lane: Lane, gate: Gate, now: float) -> list[Entry]:
         """The lane's next URLs that may be fetched. Those met on the way that may not are settled."""
-        frontier, books = lane.frontier, lane.frontier.books
-        size = self._lease_size(host, frontier)
+        frontier, urls = lane.frontier, lane.frontier.urls
+        size = self._lease_size(host, frontier, gate)
         if size <= 0:
             lane.due_at = NEVER
             if (room := frontier.room()) is not None and room <= 0:
@@ -188,15 +149,15 @@ class Dispatcher:
         lane.from_the_back = failing and not lane.from_the_back
         taken = frontier.taken.get(host.name, ())
         reach = len(taken) + size + (_SWEEP_URLS if lane.sweeping or frontier.crawl.options.render else 0)
-        queue = books.queue_of(host.name, reach, from_the_back=lane.from_the_back)
+        queue = urls.queue_of(host.name, reach, from_the_back=lane.from_the_back)
         due = [url for url, due_at in queue if due_at <= now and url not in taken]
         self._urls_seen += len(due)
-        books.load(due)
+        urls.load(due)
         picked: list[Entry] = []
         to_render: list[Entry] = []
         lane.sweeping = False
-        for entry in [books.cached[url] for url in due]:
-            if entry.state == "pending" and self._may_go(host, lane, entry, now):
+        for entry in [urls.cached[url] for url in due]:
+            if entry.state == "pending" and self._screen(lane, entry, now):
                 (to_render if needs_browser(frontier, entry) else picked).append(entry)
                 if len(picked) >= size:
                     break
@@ -210,36 +171,36 @@ class Dispatcher:
             lane.due_at = min([*waits, now + _POLL_S if to_render else NEVER])
         return picked
 
-    def _lease_size(self, host: Host, frontier: Frontier) -> int:
+    def _lease_size(self, host: Host, frontier: Frontier, gate: Gate) -> int:
         size = min(MAX_LEASE_URLS, max(host.lease_size, 4 * frontier.crawl.options.per_host))
-        if interval_s := host.pace.interval_s(host.set_interval_s):
-            size = min(size, 1 + int(LEASE_WORK_S / interval_s))
+        if gate.interval_s:
+            size = min(size, 1 + int(LEASE_WORK_S / gate.interval_s))
         return min([size, *(room for room in (frontier.room(), frontier.room(host.name)) if room is not None)])
 
-    def _may_go(self, host: Host, lane: Lane, entry: Entry, now: float) -> bool:
+    def _screen(self, lane: Lane, entry: Entry, now: float) -> Entry | None:
+        """Pass on a URL that may be fetched now. One that never may is settled, and missing rules are sent for."""
         frontier = lane.frontier
         if (verdict := frontier.admission.judge(entry)) != WANTED:
-            frontier.books.move(entry, *verdict)
-            return False
+            frontier.states.judge(entry, verdict)
+            return None
         origin = lane.origin(origin_of(entry.url))
         refusal = origin.refusal(frontier, now)
         obeying, wants_sitemaps = not frontier.crawl.options.ignore_robots, frontier.wants_sitemaps_of(entry)
         if refusal is None and (obeying or wants_sitemaps):
-            if (robots := self._robots.rules(frontier, origin, now)) is None:
-                if not origin.asking or now >= origin.ask_again_at:
-                    origin.asking, origin.ask_again_at = True, NEVER
-                    url = origin.name + "/robots.txt"
-                    host.robots_fetches.append(RobotsFetch(frontier, origin, url, entry.role == "bare seed"))
-                return False
+            if (robots := self._leases.robots.cache.rules(frontier, origin, now)) is None:
+                self._leases.robots.start(frontier, origin, now, is_guess=entry.role == "bare seed")
+                return None
             if wants_sitemaps:
                 frontier.offer_sitemaps(entry, robots)
             if obeying and not robots.allows(entry.url):
                 refusal = _DISALLOWED
         if refusal:
             outcomes.refuse(frontier, entry, refusal)
-        return refusal is None
+        return None if refusal else entry
 
-    def _lease(self, host: Host, frontier: Frontier, tasks: list[Task], fetch: RobotsFetch | None, now: float) -> Lease:
+    def _lease(
+        self, host: Host, gate: Gate, frontier: Frontier, tasks: list[Task], fetch: RobotsFetch | None, now: float
+    ) -> Lease:
         pool = self._routes.pool_for(frontier.crawl.name, host.name)
         route = None if pool is None else (pool, self._routes.next_of(pool, now))
         lease = Lease(
@@ -247,9 +208,9 @@ class Dispatcher:
             crawl=frontier.ref,
             host=host.name,
             tasks=tasks,
-            wait_s=max(0.0, host.pace.next_at(host.set_interval_s) - now),
-            interval_s=host.pace.interval_s(host.set_interval_s),
-            slots=max(1, min(self._in_flight_limit(host), frontier.crawl.options.per_host) - host.open_requests),
+            wait_s=max(0.0, gate.opens_at - now),
+            interval_s=gate.interval_s,
+            slots=max(1, min(gate.free_slots, frontier.crawl.options.per_host - host.open_requests)),
             rules=frontier.rules_for(host.name),
             max_page_bytes=frontier.crawl.options.max_size,
             kinds=kinds_switched_on(frontier.crawl.options),

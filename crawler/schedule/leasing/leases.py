@@ -9,15 +9,14 @@ from crawler.messages import TRANSIENT_STATUSES, Outcome, Recall, Report
 from crawler.schedule.frontier import outcomes
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.leasing.backlog import ParseBacklog
+from crawler.schedule.leasing.robots_fetches import RobotsFetches
 from crawler.schedule.politeness.hosts import Host, HostHeap
-from crawler.schedule.politeness.robots import Origin, RobotsCache, RobotsFetch
+from crawler.schedule.politeness.robots import RobotsCache, RobotsFetch
 from crawler.schedule.politeness.routes import Routes
-from crawler.schedule.sharding.messages import RobotsRedirected
 from crawler.settings import SiteRule
 from crawler.store.database import Database
 from crawler.store.queries import sites
-from crawler.store.shards import shard_of
-from crawler.web.urls import host_of, origin_of
+from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
     from crawler.schedule.leasing.cookies import Jars
@@ -26,7 +25,6 @@ SILENT_TICKS = 12
 """A lease that nobody has spoken of for this many seconds is lost. Its holder reports every second."""
 
 _RETURNED_TICKS = 3
-_ROBOTS_ABROAD_S = 60.0
 
 
 class Cookies:
@@ -58,6 +56,8 @@ class Cookies:
 
 
 class ActiveLease(Struct, eq=False):
+    """What the scheduler remembers of a lease that is out."""
+
     frontier: Frontier
     host: Host
     urls: set[str]
@@ -71,21 +71,15 @@ class ActiveLease(Struct, eq=False):
 
 
 class Leases:
-    def __init__(
-        self,
-        db: Database,
-        hosts: HostHeap,
-        robots: RobotsCache,
-        routes: Routes,
-        cookies: Cookies,
-        backlog: ParseBacklog,
-    ) -> None:
+    """Takes in the reports on the leases that are out, and takes back those that are lost."""
+
+    def __init__(self, db: Database, hosts: HostHeap, routes: Routes, site_rules: tuple[SiteRule, ...]) -> None:
         self._db = db
-        self._hosts = hosts
-        self._robots = robots
-        self._routes = routes
-        self._cookies = cookies
-        self._backlog = backlog
+        self.hosts = hosts
+        self.routes = routes
+        self.robots = RobotsFetches(hosts, RobotsCache(db))
+        self.cookies = Cookies(db, site_rules)
+        self.backlog = ParseBacklog()
         self.held: dict[int, ActiveLease] = {}
         self.recalls: list[Recall] = []
         """For the caller to send and clear."""
@@ -111,17 +105,6 @@ class Leases:
         if held := self.held.get(lease_id):
             held.ticks_left = min(held.ticks_left, _RETURNED_TICKS)
 
-    def take_robots_fetch(self, frontier: Frontier, letter: RobotsRedirected, now: float) -> None:
-        fetch = RobotsFetch(frontier, Origin(letter.origin), letter.url, False, letter.hops)
-        if frontier.router.owns(fetch.home):
-            if (lane := self._hosts.get(fetch.home).lanes.get(frontier)) is None:
-                return  # It is asked for again when it is needed.
-            fetch.origin = lane.origin(letter.origin)
-        if letter.outcome is None:
-            self._queue_robots_fetch(fetch, now)
-        else:
-            self._robots.settle(fetch, letter.outcome, now)
-
     def tick(self, now: float) -> None:
         """Call it once for each second in which reports could have come."""
         for lease_id, held in list(self.held.items()):
@@ -135,7 +118,7 @@ class Leases:
         host = held.host
         for url in held.urls - still_open:
             if held.fetch:
-                self._queue_robots_fetch(held.fetch, now)
+                self.robots.queue(held.fetch, now)
             else:
                 held.frontier.release(host.name, url)
         held.urls = still_open
@@ -145,26 +128,25 @@ class Leases:
             held.starting = host.leased = False
         if not still_open:
             del self.held[lease_id]
-        self._hosts.wake(host, now)
+        self.hosts.wake(host, now)
 
     def _take_outcome(self, held: ActiveLease, outcome: Outcome, now: float) -> None:
         frontier, host, fetch = held.frontier, held.host, held.fetch
         if frontier.crawl.state == "deleted":
             return
-        blameless = held.route is not None and self._routes.takes_the_blame(*held.route, outcome, now)
+        blameless = held.route is not None and self.routes.is_to_blame(*held.route, outcome)
+        if held.route:
+            self.routes.note(held.route[1], outcome, now, blamed=blameless)
         if outcome.set_cookies:
-            self._cookies.take(frontier.crawl.id, outcome)
+            self.cookies.take(frontier.crawl.id, outcome)
+        if fetch and blameless:
+            self.robots.queue(fetch, now)
+        elif fetch:
+            self._note_pace(host, outcome, now, first_try=not fetch.failures)
+            self.robots.take_outcome(fetch, outcome, now)
         if fetch:
-            if not blameless:
-                self._note_pace(host, outcome, now, first_try=not fetch.failures)
-            if blameless or not self._robots.is_last_word(fetch, outcome, now):
-                self._queue_robots_fetch(fetch, now)
-            elif frontier.router.owns(fetch.home):
-                self._robots.settle(fetch, outcome, now)
-            else:
-                self._send_robots_fetch(fetch.home, fetch, outcome)
             return
-        entry = frontier.books.get(outcome.url)
+        entry = frontier.urls.get(outcome.url)
         if blameless or entry is None:
             frontier.release(host.name, outcome.url)
             return
@@ -175,10 +157,10 @@ class Leases:
         if lane and (outcome.transient or any(origin.failures for origin in lane.origins.values())):
             lane.origin(origin_of(entry.url)).note(outcome, frontier, now)
         if entry.state == "pending" and outcome.parsing:
-            self._backlog.expect(frontier, entry)
+            self.backlog.expect(frontier, entry)
             return
         if entry.state == "pending":
-            outcomes.settle(frontier, entry, outcome, self._cookies.header, now)
+            outcomes.settle(frontier, entry, outcome, self.cookies.header, now)
         frontier.release(host.name, entry.url, settled=entry.state != "pending")
 
     def _note_pace(self, host: Host, outcome: Outcome, now: float, *, first_try: bool) -> None:
@@ -192,21 +174,3 @@ class Leases:
         elif first_try:
             # A page that fails every time says nothing new about its host.
             host.pace.failed()
-
-    def _queue_robots_fetch(self, fetch: RobotsFetch, now: float) -> None:
-        name, frontier = host_of(fetch.url), fetch.frontier
-        if frontier.crawl.state == "deleted":
-            return
-        if frontier.router.owns(name):
-            host = self._hosts.get(name)
-            host.robots_fetches.append(fetch)
-            self._hosts.wake(host, now)
-            return
-        self._send_robots_fetch(name, fetch, None)
-        if frontier.router.owns(fetch.home):
-            fetch.origin.ask_again_at = now + _ROBOTS_ABROAD_S
-            frontier.books.hosts_with_news.add(fetch.home)
-
-    def _send_robots_fetch(self, host: str, fetch: RobotsFetch, outcome: Outcome | None) -> None:
-        letter = RobotsRedirected(fetch.frontier.crawl.key, fetch.origin.name, fetch.url, fetch.hops, outcome)
-        fetch.frontier.router.send(shard_of(host), letter)

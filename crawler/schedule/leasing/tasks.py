@@ -4,11 +4,10 @@ import hashlib
 import re
 
 from crawler.messages import Task
-from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.frontier.graph import Frontier, may_be_sitemap
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
-from crawler.web.urls import path_of
 
 _VALIDATOR = re.compile(r"\n(etag|last-modified):[ \t]*([^\r\n]{1,1000})\r", re.IGNORECASE)
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -33,10 +32,3 @@ def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
         task.conditions = tuple({_CONDITIONS[name.lower()]: value for name, value in _VALIDATOR.findall(head)}.items())
         task.stored_digest = hashlib.sha256(body).digest()
     return task
-
-
-def may_be_sitemap(entry: Entry) -> bool:
-    if entry.depth:
-        return entry.is_sitemap
-    path = path_of(entry.url).lower()
-    return entry.is_sitemap or "sitemap" in path or path.endswith((".xml", ".xml.gz"))

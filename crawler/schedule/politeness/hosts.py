@@ -35,6 +35,8 @@ class Lane(Struct, eq=False):
 
 
 class Host(Struct, eq=False):
+    """One host name, shared by all the crawls that have work there."""
+
     name: str
     pace: Pace
     lanes: dict[Frontier, Lane] = field(default_factory=dict)
@@ -46,8 +48,10 @@ class Host(Struct, eq=False):
     """Under leases that start no more."""
     lease_size: int = 0
     set_interval_s: float = 0.0
-    limit: str = ""
-    """What last held the host back, in words."""
+    set_by: str = ""
+    """Who set that interval, in words."""
+    starved: bool = False
+    """It waits for a working proxy."""
     requests: int = 0
     """Since `rate` was last worked out."""
     rate: float = 0.0
@@ -63,6 +67,8 @@ class Host(Struct, eq=False):
 
 
 class HostHeap:
+    """The hosts in memory, and how far the store's others have been read."""
+
     def __init__(self, rests: dict[str, float]) -> None:
         self.by_name: dict[str, Host] = {}
         self.quiet_since = 0.0
@@ -157,7 +163,7 @@ class HostHeap:
             limit = min(most, self._room)
             if limit <= 0:
                 return
-            names = frontier.books.hosts_with_pending(after, limit)
+            names = frontier.urls.hosts_with_pending(after, limit)
             for name in names:
                 self.wake_lane(frontier, name, now)
             # The crawl goes to the back of the line, so that one with a million hosts starves no other.

@@ -34,6 +34,8 @@ def retry_after_s(header: str | None, now: float) -> float | None:
 
 
 class Pace(Struct, gc=False):
+    """One host's last request, and how far errors and rests have slowed it."""
+
     last_request_at: float
     rest_until: float = 0.0
     strain: int = 0

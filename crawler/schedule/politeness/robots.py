@@ -2,17 +2,17 @@
 
 import math
 from collections import OrderedDict
-from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crawler.messages import REDIRECT_STATUSES, Outcome
 from crawler.reasons import Fault, Reason
 from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.frontier.outcomes import Refusal, refusal_for
 from crawler.schedule.politeness.pace import backoff_s
 from crawler.store.database import Database
 from crawler.store.queries import sites
-from crawler.store.queries.urls import State
 from crawler.web.robots import Robots
 from crawler.web.urls import host_of, redirect_target
 
@@ -26,22 +26,9 @@ _MAX_CACHED_ROBOTS_BYTES = 4 * 2**20
 _NO_RULES = Robots(b"")
 
 
-class Refusal(NamedTuple):
-    state: State
-    reason: str
-    detail: str | None = None
-    fault: Fault | None = None
-
-
-def refusal_for(fault: Fault, detail: str) -> Refusal:
-    return Refusal(fault.state, fault, _storable(detail), fault)
-
-
-def _storable(detail: str) -> str | None:
-    return detail.replace("\0", "")[:500] or None
-
-
 class Origin(Struct, gc=False):
+    """One scheme, host and port, as one crawl knows it."""
+
     name: str
     robots_until: float | None = None
     """None until the store has been asked."""
@@ -96,6 +83,16 @@ class RobotsFetch(Struct, eq=False):
     def home(self) -> str:
         return host_of(self.origin.name + "/")
 
+    def after(self, outcome: Outcome, now: float) -> "RobotsFetch | None":
+        """The request that must follow, unless this outcome is the last word."""
+        redirected = outcome.status in REDIRECT_STATUSES and outcome.location and self.hops < MAX_ROBOTS_HOPS
+        if redirected and (target := redirect_target(self.url, outcome.location or b"")):
+            return replace(self, url=target, hops=self.hops + 1)
+        worth_retrying = outcome.transient and not (self.impatient and outcome.fault is Fault.CONNECT)
+        if worth_retrying and self.failures < self.frontier.crawl.options.retries:
+            return replace(self, failures=self.failures + 1, due_at=now + backoff_s(self.failures + 1))
+        return None
+
 
 class RobotsCache:
     """RFC 9309. Files live in the store, and the most used are kept parsed."""
@@ -125,20 +122,6 @@ class RobotsCache:
         origin.crawl_delay_s = robots.crawl_delay_s
         return robots
 
-    @staticmethod
-    def is_last_word(fetch: RobotsFetch, outcome: Outcome, now: float) -> bool:
-        """If it is not, the fetch is changed, and must be run again."""
-        redirected = outcome.status in REDIRECT_STATUSES and outcome.location and fetch.hops < MAX_ROBOTS_HOPS
-        if redirected and (target := redirect_target(fetch.url, outcome.location or b"")):
-            fetch.url, fetch.hops = target, fetch.hops + 1
-            return False
-        worth_retrying = outcome.transient and not (fetch.impatient and outcome.fault is Fault.CONNECT)
-        if worth_retrying and fetch.failures < fetch.frontier.crawl.options.retries:
-            fetch.failures += 1
-            fetch.due_at = now + backoff_s(fetch.failures)
-            return False
-        return True
-
     def settle(self, fetch: RobotsFetch, outcome: Outcome, now: float) -> None:
         frontier, origin = fetch.frontier, fetch.origin
         if outcome.fault or outcome.transient or outcome.status >= 500:
@@ -149,8 +132,6 @@ class RobotsCache:
             sites.save_robots(self._db, *key, now, outcome.robots)
             origin.crawl_delay_s = self._parse(key, outcome.robots).crawl_delay_s
             origin.robots_until, origin.round = now + ROBOTS_FRESH_S, frontier.crawl.round
-        origin.asking, origin.ask_again_at = False, math.inf
-        frontier.books.hosts_with_news.add(fetch.home)
 
     def _unreachable(self, fetch: RobotsFetch, outcome: Outcome, now: float) -> None:
         frontier, origin, fault = fetch.frontier, fetch.origin, outcome.fault
@@ -162,7 +143,7 @@ class RobotsCache:
         else:
             reason = Reason.ROBOTS_UNREACHABLE.of(fault)
             detail = outcome.detail if fault else Reason.HTTP.of(outcome.status)
-            origin.refuse(Refusal("failed", reason, _storable(detail), fault), frontier, now)
+            origin.refuse(refusal_for(fault, detail, reason), frontier, now)
 
     def _parse(self, key: tuple[int, str], body: bytes) -> Robots:
         robots, size = Robots(body) if body else _NO_RULES, len(body) + 100

@@ -1,6 +1,6 @@
 """The rate and the route that the user has set for each host, and how each proxy is doing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from msgspec import Struct
 
@@ -49,9 +49,11 @@ class _Health(Struct):
 
 
 class Routes:
+    """Which way each host is reached, and which proxies are fit for use."""
+
     def __init__(self, steering: Steering) -> None:
         self.steering = steering
-        self._health: dict[str, _Health] = {}
+        self._health: defaultdict[str, _Health] = defaultdict(_Health)
         self._turns: Counter[str] = Counter()
 
     def pool_for(self, crawl: str, host: str) -> str | None:
@@ -62,7 +64,12 @@ class Routes:
         return crawl if crawl in self.steering.pools else None
 
     def working(self, pool: str, now: float) -> list[str]:
-        return [url for url in self.steering.pools.get(pool, ()) if self._health_of(url).benched_until <= now]
+        return [url for url in self.steering.pools.get(pool, ()) if self._health[url].benched_until <= now]
+
+    def starved_pool(self, crawl: str, host: str, now: float) -> str | None:
+        """The pool that the host must wait for, if it has no working proxy."""
+        pool = self.pool_for(crawl, host)
+        return None if pool is None or self.working(pool, now) else pool
 
     def next_of(self, pool: str, now: float) -> str:
         working = self.working(pool, now)
@@ -73,32 +80,27 @@ class Routes:
         urls = self.steering.pools.get(pool, ())
         if not urls:
             return f"no working proxy: the pool {pool!r} is empty"
-        return f"no working proxy in the pool {pool!r} ({masked(urls[0])}: {self._health_of(urls[0]).problem})"
+        return f"no working proxy in the pool {pool!r} ({masked(urls[0])}: {self._health[urls[0]].problem})"
 
-    def takes_the_blame(self, pool: str, url: str, outcome: Outcome, now: float) -> bool:
-        """Note how a request through a proxy went, and say whether its failure was the proxy's."""
-        health = self._health_of(url)
+    def is_to_blame(self, pool: str, url: str, outcome: Outcome) -> bool:
+        """Silence may be the site's. It is the proxy's if it fell silent before too, while another answers."""
+        if outcome.status or outcome.fault not in _SILENCES:
+            return not outcome.status and outcome.fault is Fault.PROXY
+        answering = [each for each in self.steering.pools.get(pool, ()) if self._health[each].answering]
+        return bool(answering) and not self._health[url].answering
+
+    def note(self, url: str, outcome: Outcome, now: float, *, blamed: bool) -> None:
+        """How a request through a proxy went."""
+        health = self._health[url]
         if outcome.status:
             health.failures, health.answering, health.problem = 0, True, ""
-            return False
-        if outcome.fault is not Fault.PROXY:
-            if outcome.fault not in _SILENCES:
-                return False
-            # Silence may be the site's. It is the proxy's if it fell silent before too, while another answers.
-            was_answering, health.answering = health.answering, False
-            others = self.steering.pools.get(pool, ())
-            if was_answering or not any(self._health_of(other).answering for other in others):
-                return False
-        health.answering, health.problem = False, masked(outcome.detail) or str(outcome.fault)
-        if now >= health.benched_until:
-            health.failures += 1
-            health.benched_until = now + backoff_s(health.failures + 1)
-        return True
+        elif blamed or outcome.fault in _SILENCES:
+            health.answering = False
+        if blamed:
+            health.problem = masked(outcome.detail) or str(outcome.fault)
+            if now >= health.benched_until:
+                health.failures += 1
+                health.benched_until = now + backoff_s(health.failures + 1)
 
     def snapshot(self) -> dict[str, ProxyNow]:
         return {masked(url): ProxyNow(h.failures, h.benched_until, h.problem) for url, h in self._health.items()}
-
-    def _health_of(self, url: str) -> _Health:
-        if url not in self._health:
-            self._health[url] = _Health()
-        return self._health[url]

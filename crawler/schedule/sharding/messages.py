@@ -25,20 +25,26 @@ class Edges(_Base):
 
 
 class NewSeeds(_Base):
+    """Seeds on the shard's hosts."""
+
     roles: dict[str, Role]
 
 
 class CrawlChanged(_Base):
+    """The crawl's record must be read again."""
+
     review: bool = False
     """Judge every URL again."""
 
 
 class LoopFound(_Base):
+    """The URL is part of a redirect loop."""
+
     url: str
 
 
 class SteeringChanged(_Base):
-    pass
+    """Rates, routes or proxies must be read again."""
 
 
 class WordsWanted(_Base):
@@ -46,6 +52,8 @@ class WordsWanted(_Base):
 
 
 class EmailForgotten(_Base):
+    """An address must leave the store."""
+
     email: str
 
 

@@ -1,7 +1,8 @@
 """Carrying shard messages.
 
 A message goes through the store, in the transaction of its cause, so it arrives exactly once. Those of one step travel
-in bundles, and a shard's stay in order. A scheduler that owns every shard writes none.
+in bundles, and a shard's stay in order. One for the sender's own shards is read from memory, if the step has
+not yet passed the stage that reads them.
 """
 
 from collections import deque
@@ -21,6 +22,8 @@ _decode = msgspec.msgpack.Decoder(list[ShardMessage]).decode
 
 
 class ShardRouter:
+    """Knows which hosts are this scheduler's, and sends and collects its messages."""
+
     def __init__(self, db: Database, shards: int) -> None:
         self._db = db
         self.shards = shards
@@ -29,6 +32,8 @@ class ShardRouter:
         self.leads = self.scheduler_id == 0
         """The owner of the first shard also takes commands and ends crawls."""
         self.arrived: deque[ShardMessage] = deque()
+        self.left_unread = False
+        """The last step left messages for the next."""
         self._outgoing: dict[int, list[tuple[int, list[ShardMessage]]]] = {}
         """For each shard, bundles with the key of their crawl."""
 
@@ -38,7 +43,10 @@ class ShardRouter:
     def send(self, shard: int, message: ShardMessage) -> None:
         if holds(self.shards, shard):
             self.arrived.append(message)
-            return
+        else:
+            self._bundle(shard, message)
+
+    def _bundle(self, shard: int, message: ShardMessage) -> None:
         bundles = self._outgoing.setdefault(shard, [])
         if bundles and bundles[-1][0] == message.crawl_key and len(bundles[-1][1]) < _BUNDLE_MESSAGES:
             bundles[-1][1].append(message)
@@ -50,6 +58,7 @@ class ShardRouter:
             self.send(shard, message)
 
     def collect(self) -> None:
+        self.left_unread = False
         try:
             for bundle in inbox.take_shard_messages(self._db, self.shards, _READ_BUNDLES):
                 self.arrived += _decode(bundle)
@@ -57,6 +66,10 @@ class ShardRouter:
             raise StoreError(f"a newer scheduler has written to the store ({error}): upgrade rabbit-crawler") from None
 
     def flush(self) -> None:
+        """Store all that is unsent or unread, since only the store outlasts a crash."""
+        self.left_unread |= bool(self.arrived)
+        while self.arrived:
+            self._bundle(self.scheduler_id, self.arrived.popleft())
         if self._outgoing:
             rows = [(shard, key, _encode(each)) for shard, bundles in self._outgoing.items() for key, each in bundles]
             inbox.send_shard_messages(self._db, rows)

@@ -16,6 +16,12 @@ def steered(*commands):
     return steering
 
 
+def takes_the_blame(routes, proxy, outcome, now):
+    blamed = routes.is_to_blame("pool", proxy, outcome)
+    routes.note(proxy, outcome, now, blamed=blamed)
+    return blamed
+
+
 def test_a_command_applied_twice_does_no_more():
     commands = [*BOTH, SetRate("a.test", 1), SetRate("b.test", 2), ClearRate("a.test"), SetRoute("a.test", "pool")]
     commands += [RemoveProxy("pool", TWO), SetRoute("a.test", None), RemoveProxy("other", None)]
@@ -42,13 +48,13 @@ def test_an_emptied_pool_does_not_become_a_direct_route():
 def test_proxies_take_turns_and_a_failed_one_sits_out_a_while():
     routes = Routes(steered(*BOTH))
     assert {routes.next_of("pool", 0) for _ in range(2)} == {ONE, TWO}
-    assert routes.takes_the_blame("pool", ONE, Outcome(URL, fault=Fault.PROXY, detail=f"{ONE} refused"), 0)
+    assert takes_the_blame(routes, ONE, Outcome(URL, fault=Fault.PROXY, detail=f"{ONE} refused"), 0)
     assert (routes.working("pool", 1), routes.working("pool", 60)) == ([TWO], [ONE, TWO])
     assert "secret" not in routes.why_none_works("pool") + repr(routes.snapshot())
 
 
 def test_silence_is_a_proxy_s_fault_only_while_another_answers():
     routes, silence = Routes(steered(*BOTH)), Outcome(URL, fault=Fault.TIMEOUT)
-    assert not routes.takes_the_blame("pool", ONE, silence, 0)
-    assert not routes.takes_the_blame("pool", TWO, Outcome(URL, 500), 0)
-    assert routes.takes_the_blame("pool", ONE, silence, 0)
+    assert not takes_the_blame(routes, ONE, silence, 0)
+    assert not takes_the_blame(routes, TWO, Outcome(URL, 500), 0)
+    assert takes_the_blame(routes, ONE, silence, 0)
