@@ -15,6 +15,13 @@ from tests.support.site import Site
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
 
+_SLOW_FIXTURES = {"cli", "shared_broker", "shared_postgres"}
+_SLOW_PARAMETERS = {"postgres", "rabbit"}
+_SLOW_FOLDERS = tuple(
+    f"tests/{name}"
+    for name in ("admin", "bus/rabbit", "cluster", "deploy", "download/browser", "e2e", "faults", "fuzz", "scaling")
+)
+
 
 @pytest.fixture
 def cli(tmp_path):
@@ -99,3 +106,11 @@ def rig(store_url, tmp_path):
     made = Rig(Settings(data=str(tmp_path / "data"), store=store_url))
     yield made
     made.db.close()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_slow = _SLOW_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(_SLOW_FOLDERS)
+        parameters = getattr(item, "callspec", None) and item.callspec.params.values()
+        if not is_slow and not any(each in _SLOW_PARAMETERS for each in parameters or () if isinstance(each, str)):
+            item.add_marker(pytest.mark.quick)

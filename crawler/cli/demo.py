@@ -1,16 +1,14 @@
 """`demo`: a short crawl and a glimpse of its results, of the user's site or of a sample that is served here."""
 
-import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import click
 
 from crawler.cli import common, crawling
 from crawler.cli.common import next_command, place_options, say, show
+from crawler.cli.sample import sample_site
 from crawler.reasons import Reason
 
 DEMO_PAGES = 30
@@ -44,7 +42,7 @@ def demo(**given: Any) -> int:
     defaults: dict[str, Any] = {"max_pages": DEMO_PAGES}
     with ExitStack() as stack:
         if not (given["urls"] or given["seeds"]):
-            given["urls"], defaults = (stack.enter_context(_sample_site()),), _SAMPLE_OPTIONS
+            given["urls"], defaults = (stack.enter_context(sample_site()),), _SAMPLE_OPTIONS
             common.default_place("data", lambda: mkdtemp(prefix="crawler-demo-"))
             common.default_place("name", lambda: "sample")
             say(f"Crawling a sample site, served at {given['urls'][0]}")
@@ -68,36 +66,6 @@ def _show_results() -> None:
     show()
     if any(each.reason == Reason.PAGE_LIMIT for each in status(db, name, hosts=0).reasons):
         say(f"For the rest of the site: {next_command('crawl', '--max-pages', 'none')}")
-
-
-@contextmanager
-def _sample_site() -> Iterator[str]:
-    """Served by a process rather than a thread, since the crawl forks."""
-    import multiprocessing
-    import signal
-    from functools import partial
-    from http.server import SimpleHTTPRequestHandler
-    from socketserver import ThreadingTCPServer
-
-    class QuietHandler(SimpleHTTPRequestHandler):
-        def log_message(self, *_: Any) -> None:
-            pass
-
-    def serve(parent: int) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        while os.getppid() == parent:
-            server.handle_request()
-
-    handler = partial(QuietHandler, directory=Path(__file__).with_name("sample_site"))
-    with ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
-        server.timeout = 1
-        process = multiprocessing.get_context("fork").Process(target=serve, args=(os.getpid(),))
-        process.start()
-        try:
-            yield f"http://127.0.0.1:{server.server_address[1]}/"
-        finally:
-            process.terminate()
-            process.join()
 
 
 COMMANDS = (demo,)

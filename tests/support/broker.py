@@ -12,7 +12,7 @@ import trustme
 from tests.support.parts import free_port, is_listening, kill_group, need, need_program, wait_for
 
 # The commands on Debian's PATH are wrappers that switch to the system's own node and user.
-SCRIPTS = Path("/usr/lib/rabbitmq/bin")
+SCRIPTS = Path(os.environ.get("RABBIT_CRAWLER_TEST_RABBITMQ", "/usr/lib/rabbitmq/bin"))
 # RabbitMQ 3.10 saves its list of quorum queues twice a second, and shows no sign of it. Killed before that, it comes
 # back with a new queue that never elects a leader.
 QUEUE_SAVED_AFTER_S = 1.5
