@@ -8,8 +8,10 @@ from invoke.context import Context
 from invoke.executor import Executor
 from invoke.tasks import task
 
-from deploy import rollout, upkeep
+from deploy import removal, rollout, upkeep
 from deploy.fleet import Fleet, open_fleet
+from deploy.moves import Moves
+from deploy.releases import show_releases
 
 # Fabric's own executor would run a task once for each host, and stop at the first failure.
 program.executor_class = Executor
@@ -26,18 +28,39 @@ def setup(context: Context) -> None:
         upkeep.setup(fleet)
 
 
-@task
-def deploy(context: Context) -> None:
-    """Install this checkout and switch to it host by host. Go back if its workers do not report in."""
+@task(
+    auto_shortflags=False,
+    help={
+        "move-store": "use another store than the hosts do now",
+        "move-broker": "use another broker than they do now",
+        "drop-token": "go on without the CRAWLER_ADMIN_TOKEN that they have now",
+    },
+)
+def deploy(context: Context, move_store: bool = False, move_broker: bool = False, drop_token: bool = False) -> None:
+    """Install this checkout, prove it, and switch to it host by host. Go back if its workers do not report in."""
     with _fleet(context) as fleet:
-        rollout.deploy(fleet)
+        rollout.deploy(fleet, Moves(move_store, move_broker, drop_token))
 
 
 @task
-def rollback(context: Context) -> None:
-    """Go back to the release before the current one."""
+def releases(context: Context) -> None:
+    """List the releases that each host can go back to."""
     with _fleet(context) as fleet:
-        rollout.rollback(fleet)
+        show_releases(fleet)
+
+
+@task(auto_shortflags=False, help={"to": "a release from `fab releases`, or the start of its hash"})
+def rollback(context: Context, to: str | None = None) -> None:
+    """Take all hosts back to one release: by default, the one before the newest."""
+    with _fleet(context) as fleet:
+        rollout.rollback(fleet, to)
+
+
+@task
+def remove(context: Context) -> None:
+    """Drain the hosts given with -H, and keep them from starting again."""
+    with _fleet(context) as fleet:
+        removal.remove(fleet, is_named=bool(program.args.hosts.value))
 
 
 @task(auto_shortflags=False)

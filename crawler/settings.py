@@ -65,6 +65,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     site: tuple[SiteRule, ...] = ()
     browser: str | None = None
     """Chromium's program, for rendering. By default it is looked for on PATH."""
+    cores: Annotated[int, Meta(ge=1, le=256)] | None = None
+    """How many processes parse pages in a crawl with no server. By default, one for each usable core."""
     log_format: Literal["text", "json"] = "text"
     tasks: tuple[str, ...] = ("df -h", "free -m", "uname -a", "uptime")
     """The only commands that `crawler run` can start on this host, each with exactly these arguments."""

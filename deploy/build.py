@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 
 from crawler import __version__
 from crawler.errors import CrawlerError, UsageError
-from crawler.inputs.config import MAX_CONFIG_BYTES, load_settings
+from crawler.inputs.config import BROKER_CA_FILE, MAX_CONFIG_BYTES, load_settings, trust_option
 from crawler.inputs.text import read_text
 from crawler.settings import Settings
 from deploy.agent.home import last_lines
@@ -25,7 +25,7 @@ from deploy.inventory import HOSTS_FILE, WORKERS_FILE
 SETTINGS_FILE = "conf/crawler.toml"
 
 _BUILD_FILES = ("pyproject.toml", "setup.py", "README.md")
-_NOT_FOR_HOSTS = (HOSTS_FILE, WORKERS_FILE, "conf/launch.sh")
+_NOT_FOR_HOSTS = (HOSTS_FILE, WORKERS_FILE, "conf/launch.sh", "conf/rabbitmq.conf")
 _ONLY_FOR_DEPLOYING = ("fabric", "setuptools")
 _PASSED_VARIABLES = ("CRAWLER_STORE", "CRAWLER_ADMIN_TOKEN")
 _BUILD_WHEEL = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
@@ -41,9 +41,13 @@ def is_shared(settings: Settings) -> bool:
 
 
 class Build:
+    """The checkout as a release."""
+
     def __init__(self, project: Path, extras: Iterable[str]) -> None:
         self.settings = read_settings(project)
-        self.brokers = list(self.settings.broker)
+        # Each host names its own copy of the authority's certificate.
+        here = trust_option(project / "conf" / BROKER_CA_FILE)
+        self.brokers = [url.removesuffix(f"?{here}").removesuffix(f"&{here}") for url in self.settings.broker]
         self.variables = _variables(project, self.settings)
         self._sources = _files_below(project, "crawler") | {
             name: (project / name).read_bytes() for name in _BUILD_FILES

@@ -12,7 +12,7 @@ from fabric import Config
 from crawler.cli.common import EXIT_FAILED, EXIT_USAGE, plain, say
 from crawler.errors import CrawlerError, UsageError
 from deploy.agent.protocol import HostError, State
-from deploy.inventory import Inventory, read_inventory
+from deploy.inventory import Host, Inventory, read_inventory
 from deploy.ssh import Remote
 
 T = TypeVar("T")
@@ -21,13 +21,19 @@ _AT_ONCE = 16
 
 
 class Fleet:
+    """The hosts that a command was given, and which of them have failed."""
+
     def __init__(self, project: Path, inventory: Inventory, config: Config) -> None:
         self.project = project
         self.inventory = inventory
-        self.remotes = {
-            host.name: Remote(host, config, inventory.watch_s, inventory.timeout_s) for host in inventory.chosen
-        }
+        self.remotes: dict[str, Remote] = {}
         self.failures: dict[str, HostError] = {}
+        self._config = config
+        for host in inventory.chosen:
+            self.add(host)
+
+    def add(self, host: Host) -> None:
+        self.remotes[host.name] = Remote(host, self._config, self.inventory.watch_s, self.inventory.timeout_s)
 
     @property
     def working(self) -> list[str]:

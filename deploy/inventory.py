@@ -45,6 +45,8 @@ class _File(Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Host:
+    """A machine, and the roles that it is given."""
+
     name: str
     address: str
     root: str
@@ -56,12 +58,19 @@ class Host:
 
 @dataclass(frozen=True)
 class Inventory:
+    """The hosts of the file, those that a command is for, and what holds for all."""
+
     listed: list[Host]
     chosen: list[Host]
     default_counts: dict[str, int]
     extras: list[str]
     watch_s: float
     timeout_s: float
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the command is for all the hosts of the file."""
+        return self.chosen == self.listed
 
 
 def read_inventory(project: Path, chosen: str | None) -> Inventory:

@@ -24,7 +24,7 @@ def place(inventory: Inventory, states: Mapping[str, State], live_schedulers: Co
         elif counts is None:
             counts = inventory.default_counts | ({"scheduler": 0, "admin": 0} if has_scheduler else {})
             has_scheduler = True
-        placed[host.name] = State(state.release, state.previous, _name(host, state), checked_counts(counts))
+        placed[host.name] = State(state.release, state.earlier, _name(host, state), checked_counts(counts))
     return placed
 
 

@@ -1,19 +1,23 @@
 """The commands that change what hosts run, one host at a time."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 from crawler.cli.common import say, show
-from crawler.errors import UsageError
+from crawler.errors import CrawlerError, UsageError
 from crawler.settings import DEFAULT_BROKER
+from deploy import removal
 from deploy.agent.protocol import BadRelease, HostError, State
 from deploy.build import SETTINGS_FILE, Build, is_shared, read_settings
 from deploy.fleet import Fleet
 from deploy.inventory import checked_counts
+from deploy.moves import Moves, check_moves
 from deploy.placement import check_one_store, place
+from deploy.releases import rollback_target
 from deploy.ssh import Remote
 
 
-def deploy(fleet: Fleet) -> None:
+def deploy(fleet: Fleet, moves: Moves) -> None:
     inventory = fleet.inventory
     build = Build(fleet.project, inventory.extras)
     if build.brokers == [DEFAULT_BROKER] and len({host.name for host in inventory.listed + inventory.chosen}) > 1:
@@ -22,15 +26,19 @@ def deploy(fleet: Fleet) -> None:
         check_one_store({host.name: host.counts or {} for host in inventory.listed})
     show(f"Release {build.name}, with the broker {' '.join(build.brokers)}")
     _install(fleet, build)
+    check_moves(fleet, build.name, moves)
     schedulers = _try_out(fleet, dict.fromkeys(fleet.working, build.name))
     before = fleet.states()
-    after = {
-        name: state if state.release == build.name else replace(state, release=build.name, previous=state.release)
-        for name, state in place(inventory, before, schedulers).items()
-    }
+    _prove(fleet, build.name, [name for name, state in before.items() if state.release != build.name])
+    after = {name: state.forward_to(build.name) for name, state in place(inventory, before, schedulers).items()}
     if not is_shared(build.settings):
         _check_one_store(before, after, schedulers)
-    _roll_out(fleet, before, after)
+    # The release that runs may hold a password that has since been changed.
+    deployed = {name: state.release for name, state in before.items() if state.release}
+    is_moving = moves.store or moves.broker
+    fallbacks = deployed if is_moving else _connected_as(fleet, deployed, dict.fromkeys(after, build.name))
+    _roll_out(fleet, before, {name: after[name] for name in fleet.working}, fallbacks)
+    removal.stop_unlisted(fleet)
 
 
 def _install(fleet: Fleet, build: Build) -> None:
@@ -43,13 +51,25 @@ def _install(fleet: Fleet, build: Build) -> None:
         fleet.in_parallel(lambda remote: remote.ask("install", files, release=build.name, **values), lacking)
 
 
-def _try_out(fleet: Fleet, releases: dict[str, str | None] | dict[str, str]) -> set[str]:
+def _try_out(fleet: Fleet, releases: Mapping[str, str | None]) -> set[str]:
     """Leave out the hosts where a switch could not be verified. Return the hosts that run a scheduler now."""
     seen = fleet.in_parallel(lambda remote: remote.ask("try_out", release=releases[remote.host.name]), list(releases))
     for name in releases:
         if name not in seen:
             say(f"[{name}] left as it was")
     return {host for hosts in seen.values() for host in hosts}
+
+
+def _prove(fleet: Fleet, release: str, names: list[str]) -> None:
+    if len(fleet.in_parallel(lambda remote: remote.ask("prove", release=release), names)) < len(names):
+        raise CrawlerError(f"release {release} did not prove itself, and no host has switched to it")
+
+
+def _connected_as(fleet: Fleet, releases: Mapping[str, str], others: Mapping[str, str | None]) -> dict[str, str]:
+    return fleet.in_parallel(
+        lambda remote: remote.ask("connect_as", release=releases[remote.host.name], other=others[remote.host.name]),
+        list(releases),
+    )
 
 
 def _check_one_store(before: dict[str, State], after: dict[str, State], live_schedulers: set[str]) -> None:
@@ -59,7 +79,7 @@ def _check_one_store(before: dict[str, State], after: dict[str, State], live_sch
     check_one_store({state.name: state.counts for state in after.values()}, owners)
 
 
-def _roll_out(fleet: Fleet, before: dict[str, State], after: dict[str, State]) -> None:
+def _roll_out(fleet: Fleet, before: dict[str, State], after: dict[str, State], fallbacks: dict[str, str]) -> None:
     """Hosts that open the store go last: a release must have worked elsewhere before it migrates the store."""
     done: list[str] = []
     is_migrated = False
@@ -68,18 +88,20 @@ def _roll_out(fleet: Fleet, before: dict[str, State], after: dict[str, State]) -
         migrate = is_new and after[name].uses_store and not is_migrated
         if migrate:
             fleet.tell(name, "switching, and bringing the store up to date")
-        if _switch(fleet, name, after[name], migrate=migrate):
+        if _switch(fleet, name, after[name], migrate=migrate, fallback=fallbacks.get(name)):
             is_migrated |= migrate
             done += [name] * is_new
         elif is_new and isinstance(fleet.failures[name], BadRelease):
             say(f"Release {after[name].release} is broken, and goes no further.")
-            _go_back(fleet, {each: before[each] for each in done})
+            _go_back(fleet, {each: replace(before[each], release=fallbacks.get(each)) for each in done})
             return
 
 
-def _switch(fleet: Fleet, name: str, state: State, *, migrate: bool = False, verb: str = "runs") -> bool:
+def _switch(
+    fleet: Fleet, name: str, state: State, *, migrate: bool = False, fallback: str | None = None, verb: str = "runs"
+) -> bool:
     try:
-        result = fleet.remotes[name].ask("switch", wanted=asdict(state), migrate=migrate)
+        result = fleet.remotes[name].ask("switch", wanted=asdict(state), migrate=migrate, fallback=fallback)
     except HostError as error:
         fleet.fail(name, error)
         return False
@@ -102,15 +124,16 @@ def _go_back(fleet: Fleet, states: dict[str, State]) -> None:
         _switch(fleet, name, state, verb="went back to")
 
 
-def rollback(fleet: Fleet) -> None:
-    earlier = {}
-    for name, state in fleet.states().items():
-        if state.previous:
-            earlier[name] = replace(state, release=state.previous, previous=None)
-        else:
-            fleet.fail(name, HostError("there is no earlier release to go back to"))
-    _try_out(fleet, {name: state.release for name, state in earlier.items()})
-    _go_back(fleet, {name: earlier[name] for name in fleet.working})
+def rollback(fleet: Fleet, wanted: str | None) -> None:
+    """All the hosts that can be reached go to one release, or none does. They keep their store and their broker."""
+    states = {name: state for name, state in fleet.states().items() if state.release}
+    target = rollback_target(states, wanted)
+    releases = _connected_as(fleet, dict.fromkeys(states, target), {name: states[name].release for name in states})
+    _try_out(fleet, releases)
+    if not set(states) <= set(fleet.working):
+        say("No host was taken back.")
+        return
+    _go_back(fleet, {name: state.back_to(releases[name]) for name, state in states.items()})
 
 
 def scale(fleet: Fleet, given: dict[str, str | None]) -> None:
@@ -128,7 +151,7 @@ def scale(fleet: Fleet, given: dict[str, str | None]) -> None:
         after = {name: replace(state, counts=checked_counts(state.counts | changes)) for name, state in before.items()}
     if not is_shared(read_settings(fleet.project)):
         _check_one_store(before, after, schedulers)
-    _roll_out(fleet, before, after)
+    _roll_out(fleet, before, after, {})
 
 
 def _count(role: str, text: str) -> int:

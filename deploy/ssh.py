@@ -34,8 +34,11 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 class Remote:
+    """The way to one host."""
+
     def __init__(self, host: Host, config: Config, watch_s: float, timeout_s: float) -> None:
         self.host = host
+        self._python: str | None = None
         self._agent_options = {"root": host.root, "watch_s": watch_s, "timeout_s": timeout_s}
         self._connection = Connection(host.address, config=config.clone())
         hop = self._connection
@@ -47,8 +50,15 @@ class Remote:
         self._connection.close()
 
     def ensure_python(self) -> None:
-        script = (_PACKAGE / "prerequisites.sh").read_bytes()
-        self._run(["sh", "-s", "--", self.host.python], script, _PACKAGES_TIMEOUT_S)
+        self._find_python("install")
+
+    def _find_python(self, *more: str) -> str:
+        """The default interpreter may be too old, and another stand beside it."""
+        if self._python is None:
+            script = (_PACKAGE / "prerequisites.sh").read_bytes()
+            output = self._run(["sh", "-s", "--", self.host.python, *more], script, _PACKAGES_TIMEOUT_S)
+            self._python = output.split()[-1] if self.host.python == "python3" else self.host.python
+        return self._python
 
     def ask(self, action: str, files: Mapping[str, bytes] | None = None, **values: object) -> Any:
         """Call a method of `deploy.agent.actions.Agent` on the host."""
@@ -60,7 +70,7 @@ class Remote:
                 bundle.writestr(path.relative_to(_PACKAGE.parent).as_posix(), path.read_bytes())
             for name, data in (files or {}).items():
                 bundle.writestr(f"{RELEASE_FOLDER}/{name}", data)
-        output = self._run([self.host.python, "-I", "-X", "utf8", "-c", _BOOTSTRAP], archive.getvalue(), _SILENCE_S)
+        output = self._run([self._find_python(), "-I", "-X", "utf8", "-c", _BOOTSTRAP], archive.getvalue(), _SILENCE_S)
         marked = [line.removeprefix(ANSWER_MARK) for line in output.splitlines() if line.startswith(ANSWER_MARK)]
         if not marked:
             raise HostError(f"no answer from {self.host.python}: {last_lines(output)}")

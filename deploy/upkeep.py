@@ -1,11 +1,13 @@
 """The commands that leave each host with the release and the roles that it has."""
 
 from datetime import timedelta
+from typing import Any
 
-from crawler.errors import UsageError
+from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.options import unknown_key
-from deploy.agent.protocol import ROLES, HostError
+from deploy.agent.protocol import ROLES, HostError, as_built
 from deploy.fleet import Fleet
+from deploy.inventory import HOSTS_FILE
 from deploy.ssh import Remote
 
 MAX_LOG_LINES = 10_000
@@ -29,7 +31,8 @@ def stop(fleet: Fleet) -> None:
 
 
 def status(fleet: Fleet) -> None:
-    for name, found in fleet.in_parallel(lambda remote: remote.ask("status")).items():
+    hosts = fleet.in_parallel(lambda remote: remote.ask("status"))
+    for name, found in hosts.items():
         fleet.tell(name, f"release {found['release']}")
         unwell = []
         for program in found["programs"]:
@@ -41,6 +44,21 @@ def status(fleet: Fleet) -> None:
                 unwell.append(program["name"])
         if found["problem"] or unwell:
             fleet.fail(name, HostError(found["problem"] or f"not at work: {', '.join(unwell)}"))
+    _check_whole(fleet, hosts)
+
+
+def _check_whole(fleet: Fleet, hosts: dict[str, Any]) -> None:
+    """The cluster must run one release, and only on the hosts of the file."""
+    at_work = {name: release for found in hosts.values() for name, release in found["cluster"].items()}
+    releases = at_work | {found["name"]: found["release"] for found in hosts.values()}
+    known = {*fleet.remotes, *(found["name"] for found in hosts.values())}
+    if fleet.inventory.is_whole and (strays := sorted(set(at_work) - known)):
+        raise CrawlerError(
+            f"at work, though not in {HOSTS_FILE}: {', '.join(strays)}. List each, or run `fab -H ADDRESS remove`"
+        )
+    if len(set(map(as_built, releases.values()))) > 1:
+        listing = ", ".join(f"{name} {release}" for name, release in sorted(releases.items()))
+        raise CrawlerError(f"hosts run different releases ({listing}): run `fab deploy` or `fab rollback`")
 
 
 def logs(fleet: Fleet, role: str | None, lines: str) -> None:

@@ -13,6 +13,7 @@ from crawler.admin.app import SIGN_IN_PATH, make_app
 from crawler.admin.guard import Guard, Tickets
 from crawler.errors import CrawlerError
 from crawler.operations.rpc.token import TOKEN_VARIABLE, admin_token, token_from_environment, token_path
+from crawler.orphans import stop_with_supervisor
 from crawler.settings import Settings
 
 _LINK_LIFE_S = 3600.0
@@ -46,6 +47,8 @@ def serve(
 
     if alongside:
         threading.Thread(target=stop_with_input, daemon=True).start()
+    else:
+        stop_with_supervisor()
     # The message may land in a log, so its link holds a ticket and not the token.
     say(f"The admin page: {_address(host, listener)}/#ticket={tickets.issue(SIGN_IN_PATH, _LINK_LIFE_S)}")
     where = TOKEN_VARIABLE if token_from_environment() else token_path(settings)

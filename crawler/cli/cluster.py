@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import click
@@ -75,7 +76,21 @@ def queues(action: str | None, limit: int, as_json: bool) -> None:
         say("There are no dead letters.")
 
 
-@click.command()
+class _TaskCommand(click.Command):
+    """The task's words, up to our next option, are the task's own: in `run df -h`, the -h is for df."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ours = {name for parameter in self.params for name in parameter.opts if name.startswith("--")} | {"--help"}
+        start = 0
+        while start < len(args) and args[start].startswith("-"):
+            start += 1 if "=" in args[start] else 2
+        words = list(takewhile(lambda word: word.partition("=")[0] not in ours, args[start:]))
+        if len(words) > 1 and "--hosts" not in args[:start]:
+            args = [*args[:start], shlex.join(words), *args[start + len(words) :]]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_TaskCommand)
 @click.argument("task")
 @click.argument("more_hosts", nargs=-1, metavar="")
 @click.option("--hosts", metavar="HOST...", multiple=True, help="As `crawler workers` names them. [default: all]")
@@ -83,13 +98,13 @@ def queues(action: str | None, limit: int, as_json: bool) -> None:
 def run(task: str, more_hosts: tuple[str, ...], hosts: tuple[str, ...]) -> None:
     """Ask hosts to run a command from their own list, and print the task's id.
 
-    For example: crawler run "df -h" --hosts a b
+    For example: crawler run df -h --hosts a b
     """
     from crawler.operations.monitoring import cluster
 
     names = [name for word in (*hosts, *more_hosts) for name in word.replace(",", " ").split()]
     if more_hosts and not hosts:
-        raise click.UsageError('put the command in quotes, and its hosts after --hosts: run "df -h" --hosts a b')
+        raise click.UsageError("put the command first, and its hosts after --hosts: run df -h --hosts a b")
     if hosts and not names:
         raise click.UsageError("--hosts names no host")
     task_id, absent = cluster.run_task(common.settings(), task, names)

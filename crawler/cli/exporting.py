@@ -9,6 +9,7 @@ import click
 
 from crawler.cli import common
 from crawler.cli.common import place_options, say
+from crawler.cores import usable_cores
 from crawler.errors import UsageError
 from crawler.results import TABLES
 
@@ -58,7 +59,7 @@ def export(
     operations, wanted = common.operations(), Export(common.crawl_name(), table, format_name, host, limit, columns)
     try:
         with replacing(output) if output else nullcontext(sys.stdout.buffer) as out:
-            count = operations.export(wanted, out, processes=os.cpu_count() or 1)
+            count = operations.export(wanted, out, processes=usable_cores())
     except BrokenPipeError:
         # The reader has had enough, as `head` does. What is still buffered goes nowhere.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

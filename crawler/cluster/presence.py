@@ -25,6 +25,7 @@ LATENCY_BOUNDS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0
 SIGNS = Stream("crawler.workers", max_bytes=16 * 2**20, max_age_s=LISTED_FOR_S)
 
 _NEW_STREAM_PAUSES_S = (0.2, 1.0, 3.0)
+_NEW_STREAM_REFUSALS = ("Stream not found", "is down or inaccessible", "INTERNAL_ERROR")
 
 T = TypeVar("T")
 
@@ -77,7 +78,7 @@ def despite_new_streams(visit: Callable[[], T]) -> T:
         try:
             return visit()
         except CrawlerError as error:
-            if "Stream not found" not in str(error) and "is down or inaccessible" not in str(error):
+            if not any(refusal in str(error) for refusal in _NEW_STREAM_REFUSALS):
                 raise
         time.sleep(pause_s)
     return visit()

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import msgspec
 
@@ -16,9 +17,11 @@ from crawler.options import BY_NAME
 from crawler.settings import Settings, SiteRule
 
 MAX_CONFIG_BYTES = 2**20
+BROKER_CA_FILE = "broker-ca.pem"
+"""Beside the settings file: the private authority that signed the broker's certificate."""
 
 _ENVIRONMENT = {"data": "CRAWLER_DATA", "store": "CRAWLER_STORE", "broker": "CRAWLER_BROKER"}
-_ENVIRONMENT |= {"browser": "CRAWLER_BROWSER", "log_format": "CRAWLER_LOG_FORMAT"}
+_ENVIRONMENT |= {"browser": "CRAWLER_BROWSER", "log_format": "CRAWLER_LOG_FORMAT", "cores": "CRAWLER_CORES"}
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _OWN_HEADERS = frozenset({"host", "connection", "content-length", "transfer-encoding", "proxy-authorization"})
 
@@ -26,11 +29,14 @@ _OWN_HEADERS = frozenset({"host", "connection", "content-length", "transfer-enco
 def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
     """`flags` are fields of `Settings`; empty ones are passed over."""
     config = config or os.environ.get("CRAWLER_CONFIG")
-    values = _read_file(Path(config).expanduser()) if config else {}
+    path = Path(config).expanduser() if config else None
+    values = _read_file(path) if path else {}
     values |= {key: os.environ[name] for key, name in _ENVIRONMENT.items() if os.environ.get(name)}
     values |= {key: os.fspath(value) if isinstance(value, Path) else value for key, value in flags.items() if value}
     if "broker" in values:
-        values["broker"] = _broker_urls(values["broker"])
+        values["broker"] = _broker_urls(values["broker"], path and path.absolute().parent)
+    if isinstance(cores := values.get("cores"), str) and cores.strip().isdecimal():
+        values["cores"] = int(cores)
     if isinstance(values.get("data"), str):
         values["data"] = os.path.expanduser(values["data"])
     try:
@@ -42,12 +48,22 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) ->
     return settings
 
 
-def _broker_urls(given: object) -> object:
+def _broker_urls(given: object, folder: Path | None) -> object:
     if isinstance(given, str):
         given = [given]
     if isinstance(given, Sequence) and all(isinstance(each, str) for each in given):
-        return [url for each in given for url in re.split(r"[\s,]+(?=amqps?://)", each.strip())]
+        urls = [url for each in given for url in re.split(r"[\s,]+(?=amqps?://)", each.strip())]
+        return [_trusting(url, folder / BROKER_CA_FILE) for url in urls] if folder else urls
     return given
+
+
+def _trusting(url: str, authority: Path) -> str:
+    is_wanted = url.startswith("amqps://") and "ssl_options=" not in url and authority.exists()
+    return url + ("&" if "?" in url else "?") + trust_option(authority) if is_wanted else url
+
+
+def trust_option(authority: Path) -> str:
+    return urlencode({"ssl_options": {"cafile": str(authority)}})
 
 
 def _read_file(path: Path) -> dict[str, Any]:

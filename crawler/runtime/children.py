@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from crawler.bus.local.bus import LocalClient, LocalHub
+from crawler.cores import usable_cores
 from crawler.errors import CrawlerError, UsageError
 from crawler.orphans import die_with_parent
 from crawler.runtime.logs import start_logging
@@ -31,7 +32,10 @@ class Children:
         self._settings = settings
         self._roles: dict[int, Role] = {}
         self._unattached: list[socket.socket] = []
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = settings.cores or usable_cores()
+        if sys.platform == "darwin":
+            # Loading libcurl starts system frameworks that abort if they first start in a forked child.
+            import pycurl  # noqa: F401
         for _ in range(-(-cores // _CORES_PER_DOWNLOADER) if download else 0):
             self._fork("downloader")
         for _ in range(cores):

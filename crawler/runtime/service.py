@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from crawler.bus.rabbit.bus import RabbitBus
 from crawler.cluster.member import Member
 from crawler.cluster.presence import Latency, this_host
+from crawler.orphans import stop_with_supervisor
 from crawler.runtime.logs import start_logging
 from crawler.runtime.roles import Role, make_worker, tune_memory
 from crawler.settings import Settings
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 def serve(role: Role | Literal["scheduler"], settings: Settings) -> None:
     """Work until SIGTERM or SIGINT, then finish the work in hand."""
     start_logging(role, json_labels={"host": this_host(), "role": role} if settings.log_format == "json" else None)
+    stop_with_supervisor()
     asyncio.run(_serve(role, settings))
 
 

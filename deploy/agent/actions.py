@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 from zipfile import ZipFile
 
@@ -19,6 +19,8 @@ from deploy.agent.supervisor import Supervisor
 
 
 class Agent:
+    """One host, as `fab` sees it."""
+
     def __init__(self, bundle: ZipFile, root: str, watch_s: float, timeout_s: float) -> None:
         self._bundle = bundle
         self._home = Home(root)
@@ -47,11 +49,37 @@ class Agent:
         candidate.try_out()
         return [worker["host"] for worker in candidate.live_workers() if worker["role"] == "scheduler"]
 
+    def prove(self, release: str) -> None:
+        Release(self._home, release).prove()
+
+    def places(self, release: str) -> dict[str, Any]:
+        return Release(self._home, release).places()
+
+    def connect_as(self, release: str, other: str) -> str:
+        with self._home.locked():
+            return Release(self._home, release).connected_as(Release(self._home, other)).name
+
     def check_store(self, release: str) -> None:
         Release(self._home, release).open_store()
 
-    def switch(self, wanted: dict[str, Any], migrate: bool) -> dict[str, Any]:
-        """Run what is wanted or, if that does not work, what ran before."""
+    def fleet(self) -> dict[str, dict[str, str]]:
+        return self._home.fleet()
+
+    def record_fleet(self, hosts: dict[str, dict[str, str]]) -> None:
+        with self._home.locked():
+            self._home.record_fleet(hosts)
+
+    def releases(self) -> dict[str, float]:
+        """When each was installed, from the one that runs back."""
+        return {name: (self._home.releases / name / "bin").stat().st_mtime for name in self._deployed().releases}
+
+    def retire(self) -> None:
+        """Drain, and start no more at boot. Its data and its logs stay."""
+        with self._home.locked():
+            self._become(State(name=self._home.state().name))
+
+    def switch(self, wanted: dict[str, Any], migrate: bool, fallback: str | None) -> dict[str, Any]:
+        """Run what is wanted or, if that does not work, the fallback with the roles that it had."""
         with self._home.locked():
             before, after = self._home.state(), State(**wanted)
             pids = self._worker_pids()
@@ -64,7 +92,8 @@ class Agent:
                 if after == before:
                     raise HostError(str(error)) from None
                 kind = BadRelease if isinstance(error, BadRelease) else HostError
-                raise kind(f"{error}\n{self._go_back(before, verify=kind is BadRelease)}") from None
+                outcome = self._go_back(replace(before, release=fallback or before.release), verify=kind is BadRelease)
+                raise kind(f"{error}\n{outcome}") from None
             return {"changed": after != before or self._worker_pids() != pids, "warning": self._admin_trouble()}
 
     def restart(self) -> None:
@@ -79,15 +108,17 @@ class Agent:
 
     def status(self) -> dict[str, Any]:
         state = self._deployed()
-        programs, problem = self._supervisor.programs(), None
+        programs, problem, live_workers = self._supervisor.programs(), None, []
         try:
-            silent = health.silent(programs, Release(self._home, state.release or "").live_workers(), state)
+            live_workers = Release(self._home, state.release or "").live_workers()
+            silent = health.silent(programs, live_workers, state)
         except HostError as error:
             silent, problem = health.workers_among(programs), str(error)
         if not programs:
             problem = "the service is stopped"
         rows = [asdict(program) | {"silent": program in silent} for program in programs]
-        return {"release": state.release, "programs": rows, "problem": problem}
+        cluster = {worker["host"]: worker["release"] for worker in live_workers if worker["release"]}
+        return {"name": state.name, "release": state.release, "programs": rows, "problem": problem, "cluster": cluster}
 
     def logs(self, role: str | None, lines: int) -> dict[str, str]:
         counts = self._deployed().counts

@@ -18,6 +18,8 @@ _SHOWN_LINES = 12
 
 
 class Home:
+    """The folder, and the record of what runs from it."""
+
     def __init__(self, root: str) -> None:
         self.root = Path.home() / os.path.expanduser(root)
         if len(bytes(self.root)) > _MAX_ROOT_BYTES:
@@ -27,6 +29,7 @@ class Home:
         self.run = self.root / "run"
         self.name_file = self.root / "name"
         self._state_file = self.root / "state.json"
+        self._fleet_file = self.root / "fleet.json"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -40,7 +43,18 @@ class Home:
             yield
 
     def state(self) -> State:
-        return State(**json.loads(self._state_file.read_bytes())) if self._state_file.exists() else State()
+        values = json.loads(self._state_file.read_bytes()) if self._state_file.exists() else {}
+        # Release 0.1.0 kept one earlier release.
+        if previous := values.pop("previous", None):
+            values["earlier"] = [previous]
+        return State(**values)
+
+    def fleet(self) -> dict[str, dict[str, str]]:
+        """How to reach each host that the hosts file has listed, until it is known to be stopped."""
+        return json.loads(self._fleet_file.read_bytes()) if self._fleet_file.exists() else {}
+
+    def record_fleet(self, hosts: dict[str, dict[str, str]]) -> None:
+        write(self._fleet_file, json.dumps(hosts))
 
     def record(self, state: State) -> None:
         if state.release:
@@ -52,10 +66,10 @@ class Home:
         write(self._state_file, json.dumps(asdict(state)))
 
     def prune(self, keep: str) -> None:
-        """Delete the releases but `keep`, the current and the previous one, and the environments that none uses."""
+        """Delete the releases but `keep`, the current and the earlier ones, and the environments that none uses."""
         state = self.state()
         for release in self.releases.iterdir():
-            if release.name not in (keep, state.release, state.previous):
+            if release.name not in (keep, state.release, *state.releases):
                 shutil.rmtree(release)
         used = {(release / "env").resolve().name for release in self.releases.iterdir()}
         for environment in self.environments.iterdir():

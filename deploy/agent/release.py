@@ -1,5 +1,6 @@
 """One release on a host: our wheel and settings, beside a link to an environment that holds its dependencies."""
 
+import hashlib
 import json
 import os
 import shlex
@@ -7,11 +8,11 @@ import shutil
 import sys
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 from zipfile import ZipFile
 
 from deploy.agent.home import Home, run, write
-from deploy.agent.protocol import RELEASE_FOLDER, BadRelease, HostError
+from deploy.agent.protocol import RELEASE_FOLDER, BadRelease, HostError, as_built
 
 BROKER_CA_FILE = "conf/broker-ca.pem"
 
@@ -27,9 +28,20 @@ try:
 except CrawlerError as error:
     sys.exit(str(error))
 """
+_SHOW_CONNECTIONS = """
+import json, os
+from crawler.inputs.config import load_settings
+settings = load_settings()
+store = settings.store or "sqlite:///" + os.path.join(settings.data, "crawler.db")
+variables = {"CRAWLER_STORE": store, "CRAWLER_DATA": settings.data}
+variables["CRAWLER_ADMIN_TOKEN"] = os.environ.get("CRAWLER_ADMIN_TOKEN", "")
+print(json.dumps([variables, settings.broker]))
+"""
 
 
 class Release:
+    """A folder of `releases/`, and the commands that run its code with its settings."""
+
     def __init__(self, home: Home, name: str) -> None:
         self.name = name
         self.folder = home.releases / name
@@ -91,11 +103,56 @@ class Release:
         authority = self.folder / BROKER_CA_FILE
         if not url.startswith("amqps://") or "ssl_options=" in url or not authority.exists():
             return url
-        return url + ("&" if "?" in url else "?") + urlencode({"ssl_options": {"cafile": str(authority)}})
+        return url + ("&" if "?" in url else "?") + self._trust_option
+
+    @property
+    def _trust_option(self) -> str:
+        return urlencode({"ssl_options": {"cafile": str(self.folder / BROKER_CA_FILE)}})
+
+    def _connections(self) -> tuple[dict[str, str], list[str], bytes]:
+        """The variables that lead to its store and admin page, its brokers, and their private authority."""
+        variables, brokers = json.loads(self._run_own("has wrong settings", "-c", _SHOW_CONNECTIONS))
+        authority = self.folder / BROKER_CA_FILE
+        brokers = [url.removesuffix(f"?{self._trust_option}").removesuffix(f"&{self._trust_option}") for url in brokers]
+        return variables, brokers, authority.read_bytes() if authority.exists() else b""
+
+    def places(self) -> dict[str, Any]:
+        """Where its store and its brokers are, with no secret, and whether it sets a token."""
+        variables, brokers, _ = self._connections()
+        nodes = [urlsplit(url) for url in brokers]
+        return {
+            "store": _without_login(variables["CRAWLER_STORE"]),
+            # The scheme and the port change when TLS is turned on, and it is the same broker.
+            "brokers": sorted({f"{node.hostname}/{node.path[1:] or '%2F'}" for node in nodes}),
+            "has_token": bool(variables["CRAWLER_ADMIN_TOKEN"]),
+        }
+
+    def connected_as(self, other: "Release") -> "Release":
+        """This release or, if the other has another password, store or broker, a copy that has those."""
+        variables, brokers, authority = wanted = other._connections()
+        if wanted == self._connections():
+            return self
+        built = Release(self._home, as_built(self.name))
+        if wanted == built._connections():
+            return built
+        copy = Release(self._home, f"{built.name}+{hashlib.sha256(other.name.encode()).hexdigest()[:6]}")
+        if not copy.is_installed:
+            shutil.rmtree(copy.folder, ignore_errors=True)
+            shutil.copytree(built.folder, copy.folder, symlinks=True, ignore=shutil.ignore_patterns("bin"))
+            if authority:
+                (copy.folder / BROKER_CA_FILE).write_bytes(authority)
+            copy._write_commands(variables, brokers)
+        return copy
 
     def try_out(self) -> None:
+        self._run_own("does not start", "-m", "crawler", "--version")
+
+    def prove(self) -> None:
+        self._run_own("cannot crawl a site that it serves itself", "-m", "crawler.cli.proof")
+
+    def _run_own(self, fault: str, *words: str) -> str:
         try:
-            run(f"release {self.name} does not start", self._crawler, "--version")
+            return run(f"release {self.name} {fault}", self._python, *words)
         except HostError as error:
             raise BadRelease(str(error)) from None
 
@@ -107,3 +164,10 @@ class Release:
         """Those of the whole cluster."""
         listed = run("cannot ask the broker for its workers", self._crawler, "workers", "--json")
         return [worker for worker in json.loads(listed) if worker["alive"]]
+
+
+def _without_login(store: str) -> str:
+    if store.startswith("sqlite:"):
+        return store
+    parts = urlsplit(store)
+    return f"postgresql://{parts.netloc.rpartition('@')[2].removesuffix(':5432')}{parts.path}"

@@ -22,6 +22,8 @@ _LONGEST_LINE_BYTES = 2000
 
 @dataclass(frozen=True)
 class Program:
+    """A process that supervisor runs."""
+
     name: str
     role: str
     state: str
@@ -43,6 +45,8 @@ class _UnixTransport(Transport):
 
 
 class Supervisor:
+    """Starts, asks and stops the supervisord of one home."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._config = home.root / "supervisord.conf"

@@ -9,6 +9,7 @@ import pytest
 from crawler.bus.base import CONTROL_EXCHANGE
 from crawler.bus.codec import seal
 from crawler.bus.rabbit.visit import Sender, visit
+from crawler.cli.cluster import run
 from crawler.cluster import tasks
 from crawler.cluster.programs import MAX_OUTPUT_BYTES, Programs
 from crawler.errors import UsageError
@@ -99,3 +100,11 @@ def test_a_missing_program_is_named():
 def test_an_unreadable_command_is_refused_before_it_is_sent(command):
     with pytest.raises(UsageError, match="task"):
         cluster.run_task(Settings(broker=()), command)
+
+
+@pytest.mark.parametrize(
+    "words", ["df -h --hosts a b", "'df -h' --hosts a b", "--data x df -h --hosts=a b", "--hosts a 'df -h' b"]
+)
+def test_a_tasks_own_options_are_left_to_it(words):
+    given = run.make_context("run", shlex.split(words)).params
+    assert given == {"task": "df -h", "hosts": ("a",), "more_hosts": ("b",)}

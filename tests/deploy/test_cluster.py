@@ -21,6 +21,10 @@ import os, sys, threading
 if sys.argv[1:] == ["scheduler"]:
     threading.Timer(2, lambda: (print("out of cheese", flush=True), os._exit(1))).start()
 """
+FAILS_EVERY_PAGE = """
+import crawler.parse.readers.html
+crawler.parse.readers.html.read = None
+"""
 NEVER_REPORTS = """
 import sys, time
 if sys.argv[1:] == ["parser"]:
@@ -97,11 +101,13 @@ def test_a_crawl_outlives_good_and_bad_deploys(operator, broker, site):
     cluster = Cluster(operator, broker)
     first = deploy_to_fresh_hosts(cluster)
     a_second_run_changes_nothing(cluster)
+    what_is_missing_from_the_shell_stops_a_deploy(cluster, first)
 
     may_end = start_a_crawl_that_cannot_end(cluster, site)
     second = deploy_past_a_dark_host(cluster, first)
     a_release_that_crashes_is_taken_back_everywhere(cluster, second)
     a_release_that_never_reports_goes_no_further(cluster, second)
+    a_release_that_fails_every_page_is_never_switched_to(cluster, second)
     a_dead_broker_stops_a_deploy(cluster, second)
     roll_back(cluster, first)
     assert not json.loads(cluster.one.crawler("status", "--json"))["finished"]
@@ -109,7 +115,9 @@ def test_a_crawl_outlives_good_and_bad_deploys(operator, broker, site):
     results_are_exact(cluster, site)
 
     scale_stop_and_boot(cluster, first)
+    a_rollback_keeps_a_new_password(cluster, first)
     a_migrated_store_bars_the_way_back(cluster)
+    hosts_leave(cluster)
     assert not list(operator.folder.glob("**/pwned"))
 
 
@@ -117,6 +125,7 @@ def deploy_to_fresh_hosts(cluster):
     output = cluster.fab("setup", "deploy")
     assert output.count("bringing the store up to date") == 1
     assert "s3cret" not in output
+    assert "ssl_options" not in output
     cluster.assert_runs(cluster.one.release)
     for host in (cluster.one, cluster.two):
         for private in (".", "current/conf/crawler.toml", "current/bin/python", "run/sock"):
@@ -131,6 +140,21 @@ def a_second_run_changes_nothing(cluster):
     before = cluster.one.files(), cluster.two.files(), cluster.pids()
     assert cluster.fab("deploy").count("unchanged") == 2
     assert (cluster.one.files(), cluster.two.files(), cluster.pids()) == before
+
+
+def what_is_missing_from_the_shell_stops_a_deploy(cluster, sound):
+    env, pids = cluster.operator.env, cluster.pids()
+    for change, flag in (
+        ({"CRAWLER_STORE": f"sqlite:///{cluster.one.home}/other.db"}, "--move-store"),
+        ({"CRAWLER_BROKER": cluster.broker.cluster_url + "2"}, "--move-broker"),
+        ({"CRAWLER_ADMIN_TOKEN": ""}, "--drop-token"),
+    ):
+        cluster.operator.env = env | change
+        output = cluster.fab("deploy", expect=2)
+        assert flag in output
+        assert "s3cret" not in output
+    cluster.operator.env = env
+    assert (cluster.one.release, cluster.pids()) == (sound, pids)
 
 
 def start_a_crawl_that_cannot_end(cluster, site):
@@ -162,6 +186,7 @@ def deploy_past_a_dark_host(cluster, first):
     assert "failed on two (1 of 2)" in output
     assert cluster.two.release == first != cluster.one.release
     cluster.two.start()
+    assert "hosts run different releases" in cluster.fab("status", expect=1)
     cluster.fab("-H", "two", "deploy")
     cluster.assert_runs(cluster.one.release)
     assert len(list((cluster.one.root / "environments").iterdir())) == 1
@@ -191,6 +216,13 @@ def a_release_that_never_reports_goes_no_further(cluster, sound):
     assert cluster.pids("one") == untouched
 
 
+def a_release_that_fails_every_page_is_never_switched_to(cluster, sound):
+    untouched = cluster.pids()
+    cluster.edit_code(FAILS_EVERY_PAGE)
+    assert "cannot crawl a site that it serves itself" in cluster.fab("deploy", expect=1)
+    assert (cluster.two.release, cluster.pids()) == (sound, untouched)
+
+
 def a_dead_broker_stops_a_deploy(cluster, sound):
     untouched = cluster.pids("one")
     cluster.edit_code("# third\n")
@@ -215,7 +247,7 @@ def a_dead_broker_stops_a_deploy(cluster, sound):
 def roll_back(cluster, first):
     cluster.fab("rollback")
     cluster.assert_runs(first)
-    assert cluster.fab("rollback", expect=1).count("no earlier release") == 2
+    assert "no earlier release" in cluster.fab("rollback", expect=1)
 
 
 def results_are_exact(cluster, site):
@@ -245,6 +277,16 @@ def scale_stop_and_boot(cluster, release):
     assert len(pids & cluster.pids()) == 2
 
 
+def a_rollback_keeps_a_new_password(cluster, first):
+    cluster.broker.ctl("change_password", "crawler", "other")
+    cluster.operator.env["CRAWLER_BROKER"] = cluster.broker.cluster_url.replace(quote(PASSWORD, safe=""), "other")
+    listing = cluster.fab("deploy", "releases")
+    assert f"[two] {first}  installed" in listing
+    cluster.fab("rollback", "--to", first.partition("-")[2][:8], "status")
+    assert cluster.one.release.startswith(f"{first}+")
+    cluster.assert_runs(cluster.one.release)
+
+
 def a_migrated_store_bars_the_way_back(cluster):
     cluster.operator.write("crawler/store/migrations/9999_more.sql", "CREATE TABLE more (id INTEGER);\n")
     output = cluster.fab("deploy", "rollback", expect=1)
@@ -253,3 +295,15 @@ def a_migrated_store_bars_the_way_back(cluster):
     assert "No host was taken back" in output
     assert f"[two] runs release {cluster.one.release}" in output
     cluster.assert_runs(cluster.one.release)
+
+
+def hosts_leave(cluster):
+    hosts = (cluster.operator.project / "conf/hosts.toml").read_text()
+    cluster.operator.write("conf/hosts.toml", hosts.partition("[hosts.two]")[0])
+    assert "not in conf/hosts.toml: two" in cluster.fab("status", expect=1)
+    assert "[two] drained and removed" in cluster.fab("deploy", "status")
+    subprocess.run([cluster.two.root / "service", "start"], env=cluster.two.env, check=True)
+    assert not (cluster.two.root / "run/supervisord.pid").exists()
+    assert "name the hosts" in cluster.fab("remove", expect=2)
+    assert "SQLite store is still" in cluster.fab("-H", "one", "remove")
+    assert not (cluster.one.root / "run/supervisord.pid").exists()

@@ -2,13 +2,14 @@
 
 import re
 from importlib import metadata
+from itertools import compress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from crawler.errors import UsageError
+from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.config import load_settings
 from crawler.settings import Settings
 from deploy.agent.health import silent
@@ -17,6 +18,7 @@ from deploy.agent.supervisor import Program
 from deploy.build import Build, pinned
 from deploy.inventory import Host, Inventory, read_inventory
 from deploy.placement import check_one_store, place
+from deploy.releases import rollback_target
 from tests.deploy.rig import PROJECT
 
 DEFAULTS = {"scheduler": 1, "downloader": 2, "parser": 2, "admin": 1}
@@ -82,7 +84,7 @@ def test_hosts_without_roles_get_one_scheduler_in_any_order_of_deploys(deploys):
         running = [name for name, state in states.items() if "scheduler" in state.counts]
         before = {name: states.get(name, State()) for name in names}
         placed = place(Inventory([], hosts, DEFAULTS, [], 0, 0), before, running)
-        states |= {name: State("r", None, name, state.counts) for name, state in placed.items()}
+        states |= {name: State("r", [], name, state.counts) for name, state in placed.items()}
     assert [name for name, state in states.items() if state.uses_store] == [deploys[0][0]]
     assert all(state.counts["parser"] == 2 for state in states.values())
 
@@ -125,3 +127,35 @@ def test_a_release_is_named_after_what_hosts_run(operator, monkeypatch):
     names = [first, name_after("conf/crawler.toml", "rate = 1"), name_after("crawler/new.py", "")]
     monkeypatch.setenv("CRAWLER_BROKER", "amqp://other.test")
     assert len({*names, Build(operator.project, []).name}) == 4
+
+
+def fleet_of(*histories):
+    return {f"host{n}": State(names.split()[0], names.split()[1:]) for n, names in enumerate(histories)}
+
+
+@pytest.mark.parametrize(
+    ("histories", "target"),
+    [(("c b a", "c b a"), "b"), (("c b a", "b a"), "b"), (("c b a", "c a"), "a"), (("b+1 a", "b+1 a"), "a")],
+)
+def test_a_rollback_takes_all_hosts_to_one_release(histories, target):
+    assert rollback_target(fleet_of(*histories), None) == target
+
+
+@pytest.mark.parametrize(
+    ("wanted", "cause"),
+    [(None, "1-ab is not on host1"), ("ab", "not on host1"), ("1-", "several"), ("x", "no release")],
+)
+def test_a_rollback_that_cannot_end_on_one_release_is_refused(wanted, cause):
+    with pytest.raises(CrawlerError, match=cause):
+        rollback_target(fleet_of("1-cd 1-ab", "1-cd"), wanted)
+
+
+@given(st.lists(st.lists(st.booleans(), min_size=3, max_size=3), max_size=4))
+def test_a_rollback_goes_forward_on_no_host_whichever_hosts_missed_deploys(deploys):
+    states = dict.fromkeys("abc", State("0"))
+    for number, reached in enumerate([*deploys, [True, False, False]], 1):
+        states |= {name: states[name].forward_to(str(number)) for name in compress(states, reached)}
+    target = rollback_target(states, None)
+    assert target == max(set.intersection(*(set(state.releases) for state in states.values())))
+    for state in states.values():
+        assert state.back_to(target).releases == [each for each in state.releases if each <= target]

@@ -4,8 +4,17 @@ import socket
 import subprocess
 from collections import Counter
 
+import psutil
+
 from tests.deploy.rig import NASTY, SCRIPTS, clean_environment, copy_project, end_supervisord
 from tests.support.parts import wait_for
+
+
+def is_at_work(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_a_checkout_crawls_under_supervisor_with_no_edit(short_path, cli, broker_url, site):
@@ -46,6 +55,14 @@ def test_a_checkout_crawls_under_supervisor_with_no_edit(short_path, cli, broker
         run("supervisorctl", "stop", "all")
         for name in ("scheduler-0", "downloader-1", "parser-0"):
             assert (checkout / f"run/{name}.log").read_text().endswith("stopped\n")
+
+        run("supervisorctl", "start", "all")
+        supervisord = psutil.Process(int((checkout / "run/supervisord.pid").read_text()))
+        programs = supervisord.children()
+        assert len(programs) == 5
+        supervisord.kill()
+        (checkout / "run/supervisord.pid").unlink()
+        wait_for(lambda: not any(map(is_at_work, programs)), 60)
     finally:
         taken.close()
         end_supervisord(checkout / "run/supervisord.pid")

@@ -1,7 +1,9 @@
 import os
 
 import pytest
+import trustme
 
+from crawler.bus.rabbit.address import read_broker_urls
 from crawler.errors import UsageError
 from crawler.inputs.config import MAX_CONFIG_BYTES, load_settings
 
@@ -78,3 +80,10 @@ def test_a_mistake_is_named(file, content, words):
     with pytest.raises(UsageError, match=words) as raised:
         load_settings(file(content))
     assert "hunter2" not in str(raised.value)
+
+
+def test_an_authority_beside_the_settings_file_is_trusted_for_the_broker(tmp_path):
+    (tmp_path / "crawler.toml").write_text('broker = ["amqps://mq.test/a?heartbeat=5", "amqp://mq.test/a"]')
+    trustme.CA().cert_pem.write_to_path(tmp_path / "broker-ca.pem")
+    secure, plain = read_broker_urls(load_settings(tmp_path / "crawler.toml").broker)
+    assert (len(secure.ssl_options.context.get_ca_certs()), secure.heartbeat, plain.ssl_options) == (1, 5, None)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from playwright.async_api import Error
 from w3lib.encoding import html_encoding
 
 from crawler.bus.base import Bus, Queue
+from crawler.cores import usable_cores
 from crawler.download.browser.chromium import Chromium
 from crawler.download.browser.page_requests import PageRequests, Resource, ResourceLoader, unpacked
 from crawler.download.browser.tab import Moved, Tab
@@ -48,7 +48,7 @@ class BrowserFetcher:
     """Anything but an HTML page, such as a redirect, an error or a file, comes back as the site sent it."""
 
     def __init__(self, chromium: Chromium, sites: ProfileSource) -> None:
-        self.capacity = min(8, 2 * (os.cpu_count() or 1))
+        self.capacity = min(8, 2 * usable_cores())
         self._chromium = chromium
         self._loader = ResourceLoader(sites)
         self._renders: set[asyncio.Task[None]] = set()
