@@ -7,12 +7,18 @@ import inspect
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
 from crawler.cli import cli
-from crawler.options import BY_NAME, OPTIONS, Option
+from crawler.options import BY_NAME, OPTIONS, CrawlOptions, Option
 from crawler.reasons import REASONS, ReasonCode
+from crawler.results import TABLES, declaration
+from crawler.settings import Settings
+from crawler.store import open_store
+from crawler.store.queries.crawls import create_crawl
+from crawler.store.queries.source import Source
 
 REFERENCE = Path(__file__).with_name("reference")
 
@@ -81,7 +87,18 @@ def reasons() -> str:
     return table(("Reason", "State", "Advice"), map(row, REASONS.values()))
 
 
-PARTS = {"commands": commands, "options": options, "reasons": reasons}
+def tables() -> str:
+    """Some tables ask the crawl for their columns, so an empty one is made."""
+    with TemporaryDirectory() as data, open_store(Settings(data=data), create=True) as db:
+        with db.transaction():
+            source = Source(db, create_crawl(db, "empty", CrawlOptions(), 0))
+        columns = {name: ", ".join(f"`{each}`" for each in declaration(name).read(source).columns) for name in TABLES}
+    return table(
+        ("Table", "Rows", "Columns"), [(f"`{name}`", declaration(name).about, columns[name]) for name in TABLES]
+    )
+
+
+PARTS = {"commands": commands, "options": options, "reasons": reasons, "tables": tables}
 
 
 def filled(page: str) -> str:

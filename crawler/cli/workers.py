@@ -1,55 +1,33 @@
 """The workers of the service."""
 
+from typing import TYPE_CHECKING, Literal
+
 import click
 
 from crawler.cli import common
-from crawler.cli.common import place_options
+
+if TYPE_CHECKING:
+    from crawler.runtime.roles import Role
 
 _log_format_option = common.setting_option(
     "--log-format", type=click.Choice(["text", "json"]), help="[env: CRAWLER_LOG_FORMAT; default: text]"
 )
 
 
-@click.command()
-@_log_format_option
-@place_options
-def scheduler() -> None:
-    """Run the service's scheduler, which owns the store."""
-    from crawler.runtime.service import serve
+def _worker(role: "Role | Literal['scheduler']", help_text: str, *, fetches: bool = False) -> click.Command:
+    @_log_format_option
+    @common.place_options
+    def run() -> None:
+        from crawler.runtime.service import serve
 
-    serve("scheduler", common.settings())
+        serve(role, common.settings())
 
-
-@click.command()
-@common.fetcher_option
-@_log_format_option
-@place_options
-def downloader() -> None:
-    """Run one of the service's downloaders."""
-    from crawler.runtime.service import serve
-
-    serve("downloader", common.settings())
+    return click.command(role, help=help_text)(common.fetcher_option(run) if fetches else run)
 
 
-@click.command()
-@_log_format_option
-@place_options
-def parser() -> None:
-    """Run one of the service's parsers."""
-    from crawler.runtime.service import serve
-
-    serve("parser", common.settings())
-
-
-@click.command()
-@common.fetcher_option
-@_log_format_option
-@place_options
-def renderer() -> None:
-    """Run a downloader that loads pages in Chromium, for crawls with --render."""
-    from crawler.runtime.service import serve
-
-    serve("renderer", common.settings())
-
-
-COMMANDS = (scheduler, downloader, parser, renderer)
+COMMANDS = (
+    _worker("scheduler", "Run the service's scheduler, which owns the store."),
+    _worker("downloader", "Run one of the service's downloaders.", fetches=True),
+    _worker("parser", "Run one of the service's parsers."),
+    _worker("renderer", "Run a downloader that loads pages in Chromium, for crawls with --render.", fetches=True),
+)

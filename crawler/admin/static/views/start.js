@@ -33,11 +33,13 @@ function freshName(seeds, file) {
   return name;
 }
 
+const controlOf = ({ kind, repeats }) => (!kind.metavar ? "switch" : kind.choices.length ? "choice" : repeats ? "lines" : "line");
+
 const optionNamed = (name) => declared.options.find((option) => option.name === name);
 
 function optionsOf(values) {
   const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-  const read = ([key, text]) => [key, { lines: lines(text), switch: true }[optionNamed(key).control] ?? text.trim()];
+  const read = ([key, text]) => [key, { lines: lines(text), switch: true }[controlOf(optionNamed(key))] ?? text.trim()];
   return Object.fromEntries(Object.entries(values).filter(([, text]) => text.trim()).map(read));
 }
 
@@ -56,9 +58,10 @@ async function submit({ name: typedName = "", seeds, file, seed_column, ...optio
 
 const area = (name, rows, placeholder) => h("textarea", { name, rows, placeholder, spellcheck: "false" });
 
-function optionField({ name, control, label, help, choices, default: usual }) {
+function optionField(option) {
+  const [{ name, label, help, kind, default: usual }, control] = [option, controlOf(option)];
   if (control === "switch") return check(name, worded(label));
-  const labels = choices.map(([value, wording]) => [value, worded(wording)]);
+  const labels = kind.choices.map(([value, wording]) => [value, worded(wording)]);
   const usually = usual && t("Default: {choice}", { choice: new Map(labels).get(usual) ?? usual });
   const placeholder = route().values.extend ? t("as it is") : usually;
   if (control === "choice") return field(worded(label), select(name, [["", placeholder], ...labels]), worded(help));
@@ -90,8 +93,8 @@ function render() {
   );
   const more = h(
     "div.body.stack",
-    h("div.fields", others.filter(({ control }) => control !== "switch").map(optionField)),
-    h("div.checks", others.filter(({ control }) => control === "switch").map(optionField)),
+    h("div.fields", others.filter((option) => controlOf(option) !== "switch").map(optionField)),
+    h("div.checks", others.filter((option) => controlOf(option) === "switch").map(optionField)),
   );
   return [
     heading(extend ? t("Add to “{name}”", { name: extend }) : t("New crawl"), t("Every crawl obeys robots.txt and keeps to its rate.")),
