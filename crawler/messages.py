@@ -1,7 +1,8 @@
 """What the workers say to each other. Every message is typed and versioned, and none is pickled."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from enum import IntEnum, StrEnum
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct, msgpack
 
@@ -167,6 +168,38 @@ class ExtractionConfigWanted(Message):
     """A parser has a page of a crawl whose configuration it lacks."""
 
     crawl_key: Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class ClueKind(StrEnum):
+    """The values are stored."""
+
+    READ = "read"
+    """The page was searched for clues."""
+    PHONE = "phone"
+    PROFILE = "profile"
+    CONTACT_LINK = "contact link"
+    HIDDEN_ADDRESS = "hidden address"
+    FORM = "form"
+    PARKED = "parked"
+    ANSWER = "answer"
+    """The page has an address to write to. With weight 1 it is a main box, and a phone number came with it."""
+
+
+class ContactLink(IntEnum):
+    """The weight of a link to a page of this sort."""
+
+    ABOUT = 1
+    IMPRINT = 2
+    CONTACT = 3
+
+
+class Clue(NamedTuple):
+    """Something on a page that goes into its site's row of the contact sheet."""
+
+    kind: ClueKind
+    value: str = ""
+    weight: int = 0
+    """Among those of one kind, the higher the better."""
 
 
 class Content(Struct, tag=True, array_like=True, gc=False):

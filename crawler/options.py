@@ -90,6 +90,9 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         "Most pages in the crawl.", "整个任务最多抓取的页面数。"))] = None
     max_pages_per_host: Annotated[Positive | None, Option(LIMIT, ("Most pages a host", "每个主机的页面上限"), (
         "Most pages from one host.", "每个主机最多抓取的页面数。"))] = None
+    until_address: Annotated[bool, Option(SWITCH, ("Stop at a site's address", "找到邮箱即停止"), (
+        "With --focus contacts: once a site has given an address, fetch only its contact and about pages.",
+        "优先抓取联系页面时：网站给出邮箱后，只再抓取其联系和简介页面。"))] = False
 
     # Pace and patience
     rate: Annotated[Rate, Option(RATE, ("Requests a second", "每秒请求数"), (
@@ -111,6 +114,9 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         "Do not obey robots.txt. For your own site only.", "不遵守 robots.txt，仅限用于自己的网站。"))] = False
     media: Annotated[bool, Option(SWITCH, ("Fetch media and documents", "抓取媒体和文档"), (
         "Also fetch links to images, video, documents and archives.", "同时抓取图片、视频、文档和压缩包。"))] = False
+    documents: Annotated[bool, Option(SWITCH, ("Read documents", "读取文档"), (
+        "Store PDF, Word and Excel files, and read them like pages.",
+        "保存 PDF、Word 和 Excel 文件，并像网页一样读取。"))] = False
     render: Annotated[tuple[str, ...], Option(
         ValueKind("auto|HOST-PATTERN", "host_pattern"), ("Load in a browser", "用浏览器加载"), (
         "Load these hosts' pages in Chromium, or with `auto` any page that is empty until its scripts run.",

@@ -103,8 +103,16 @@ class Reason(ReasonCode):
         "check any plug-in of yours", "如使用了插件，请检查插件")
     PARSER_FAILED = ("parser failed", "failed", "解析失败",
         "check any plug-in of yours", "如使用了插件，请检查插件")
+    DOCUMENT_SCANNED = ("scanned document", "failed", "扫描件",
+        "it holds pictures and no text", "文档中只有图片，没有文字")
+    DOCUMENT_LOCKED = ("document locked", "failed", "文档已加密",
+        "it opens only with a password", "需要密码才能打开")
+    DOCUMENT_DAMAGED = ("document damaged", "failed", "文档已损坏",
+        "only the site can mend it", "只能由网站修复")
 
     # By the user's own options
+    ADDRESS_FOUND = ("address already found", "skipped", "已找到邮箱",
+        "--reset until-address fetches it", "取消“找到邮箱即停止”即可抓取")
     DEPTH_LIMIT = ("depth limit", "skipped", "超出深度上限",
         "raise --depth to fetch it", "调高深度即可抓取")
     PAGE_LIMIT = ("page limit", "skipped", "达到页面上限",
@@ -116,7 +124,7 @@ class Reason(ReasonCode):
     NOT_INCLUDED = ("not included", "skipped", "不符合包含规则",
         "it matches no --include", "它不符合任何一条包含规则")
     MEDIA = ("media file", "skipped", "媒体文件",
-        "add --media to fetch it", "选择抓取媒体和文档即可抓取")
+        "add --media to fetch it, or --documents to read a document", "选择抓取媒体和文档，或读取文档")
     CANCELLED = ("cancelled", "skipped", "已取消",
         "`crawler resume` takes the crawl up again", "点击“继续”即可接着抓取")
 
@@ -135,6 +143,10 @@ class Reason(ReasonCode):
     # Guesses of the crawler's that led nowhere
     NO_HTTPS = ("no https, tried http", "skipped", "没有 https，已改用 http",
         "the seed named no scheme", "起始网址未写明协议")
+    TRIED_TWIN = ("host not found, tried its www twin", "skipped", "域名无法解析，已改试加上或去掉 www",
+        "correct the name in your list", "请更正名单中的域名")
+    TRIED_HOME_PAGE = ("dead link, tried the home page", "skipped", "链接已失效，已改用首页",
+        "correct the link in your list", "请更正名单中的链接")
     NO_SITEMAP = ("no sitemap there", "skipped", "此处没有站点地图",
         "robots.txt named none, so this was a guess", "robots.txt 未列出站点地图，此网址只是猜测")
 
@@ -143,6 +155,22 @@ class Reason(ReasonCode):
         "the crawl has yet to reach it", "任务还没有抓到它")
     NO_ADDRESS_YET = ("no address found so far", "fetched", "暂未找到邮箱",
         "the crawl is not finished", "任务尚未完成")
+    ADDRESS_HIDDEN = ("address hidden from robots", "fetched", "邮箱已对爬虫隐藏",
+        "open the contact page to read it", "请打开联系页面查看")
+    FORM_ONLY = ("contact form only", "fetched", "只有联系表单",
+        "write through the form on the contact page", "请通过联系页面的表单联系")
+    NEEDS_BROWSER = ("needs a browser", "fetched", "需要浏览器",
+        "--render auto loads such pages", "可选择用浏览器加载")
+    CONTACT_PAGE_DISALLOWED = ("contact page disallowed by robots.txt", "fetched", "联系页面被 robots.txt 禁止",
+        "open the contact page by hand", "请手动打开联系页面")
+    CONTACT_PAGE_ELSEWHERE = ("contact page out of scope", "fetched", "联系页面不在抓取范围内",
+        "open it by hand, or widen --scope", "请手动打开，或扩大范围")
+    CONTACT_PAGE_UNREAD = ("contact page not read", "fetched", "未能读取联系页面",
+        "open the contact page by hand", "请手动打开联系页面")
+    PARKED = ("parked domain", "fetched", "域名已停放",
+        "the firm has moved or closed", "该企业已迁移或停业")
+    NO_OWN_ADDRESS = ("no address to write to", "fetched", "没有可联系的邮箱",
+        "those found are other people's, placeholders or unread", "找到的邮箱属于他人、只是示例或无人查看")
     NO_ADDRESS = ("no address found", "fetched", "未找到邮箱",
         "no page that was fetched holds one", "已抓取的页面中都没有邮箱")
 # fmt: on

@@ -44,7 +44,7 @@ def crawl_options(command_name: str) -> Callable[[F], F]:
 def seed_options(command: F) -> F:
     for option in (
         click.option("--seed-column", metavar="NAME", help="The seed file's column of URLs, if that is not plain."),
-        click.option("--seeds", metavar="FILE", multiple=True, help="Text, CSV, TSV or xlsx; - is standard input."),
+        click.option("--seeds", metavar="FILE", multiple=True, help="Text, CSV, xlsx or JSON; - is standard input."),
         click.argument("urls", metavar="[URL]...", nargs=-1),
     ):
         command = option(command)
@@ -105,7 +105,11 @@ def crawl(with_admin: bool, **given: Any) -> int:
 
 
 def crawl_here(
-    given: dict[str, Any], before_summary: Callable[[], None] = lambda: None, *, with_admin: bool = False
+    given: dict[str, Any],
+    before_summary: Callable[[], None] = lambda: None,
+    *,
+    with_admin: bool = False,
+    result: Callable[[], None] | None = None,
 ) -> int:
     from crawler.cli.progress import counts_in_words, summarise
     from crawler.operations.crawling.running import StoreBusy, check_browser, check_site_rules, take_store
@@ -140,7 +144,7 @@ def crawl_here(
     run_here(db, settings, name)
     took_s = time.monotonic() - started_at
     before_summary()
-    return summarise(name, took_s)
+    return summarise(name, took_s, result)
 
 
 @click.command()

@@ -5,10 +5,11 @@ import os
 import sys
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Self
 
 from crawler.cli.common import EXIT_FAILED, next_command, operations, say
+from crawler.operations.monitoring.documents import documents_passed_over
 from crawler.operations.monitoring.overview import standing
 from crawler.operations.monitoring.status import Status, example_of
 from crawler.reasons import Fault
@@ -77,8 +78,8 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def summarise(name: str, took_s: float) -> int:
-    """Say how a finished crawl went and what to run next. Return the exit status."""
+def summarise(name: str, took_s: float, result: Callable[[], None] | None = None) -> int:
+    """Say how a finished crawl went, and give its `result` or else say what to run next. Return the exit status."""
     call = operations().call
     now = call(standing, name, hosts=0)
     say(f"{'Cancelled' if now.state == 'cancelled' else 'Finished'} in {took_s:,.1f} s: {counts_in_words(now)}.")
@@ -93,10 +94,15 @@ def summarise(name: str, took_s: float) -> int:
     if now.script_shells:
         say(f"  {_counted(now.script_shells, 'page')} arrived as an empty script shell. To use a browser:")
         say(f'    pip install ".[render]"; {next_command("crawl", "--render", "auto")}; {next_command("recrawl")}')
+    if documents := call(documents_passed_over, name):
+        say(f"  {_counted(documents, 'document')} (PDF, Word, Excel) passed over. To read such files, add --documents")
+    if result:
+        result()
     if now.state == "cancelled":
         say(f"To take it up again: {next_command('resume')}")
     elif not now.pages:
         say("No page could be fetched.")
         return EXIT_FAILED
-    say(f"Next: {next_command('export', 'pages', '-o', 'pages.csv')}    (or emails, links, words, urls)")
+    if not result:
+        say(f"Next: {next_command('export', 'pages', '-o', 'pages.csv')}    (or emails, links, words, urls)")
     return 0

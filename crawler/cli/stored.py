@@ -88,10 +88,10 @@ def reparse(reset: tuple[str, ...], **flags: Any) -> None:
 
 
 @click.command()
-@click.argument("emails", metavar="EMAIL...", nargs=-1, required=True)
+@click.argument("emails", metavar="EMAIL|PHONE...", nargs=-1, required=True)
 @place_options
 def forget(emails: tuple[str, ...]) -> None:
-    """Keep an address out of the contact tables of every crawl in the store, from now on.
+    """Keep an address or a phone number out of the contact tables of every crawl in the store, from now on.
 
     The stored pages still hold it.
     """

@@ -8,7 +8,7 @@ from crawler.download.fetcher import Response
 from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Lease, Outcome, Page, Task
 from crawler.reasons import Fault
 from crawler.web.compression import Corrupt, TooLarge, for_travel, peek
-from crawler.web.kinds import KINDS, kind_of
+from crawler.web.kinds import DOCUMENT_PASSED_OVER, KINDS, is_document, kind_of
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
 MAX_KEPT_HEAD_CHARS = 16_000
@@ -16,6 +16,7 @@ MAX_KEPT_HEAD_CHARS = 16_000
 
 _MAX_COOKIE_CHARS = 4096
 _MAX_COOKIES_CHARS = 16_384
+_DOCUMENT_SNIFF_BYTES = 2**16
 _MAX_LOCATION_CHARS = 16_384
 _NEEDED = re.compile(r"\n(content-type|content-encoding|location|retry-after|set-cookie):[ \t]*([^\r\n]*)")
 _PRIVATE = re.compile(r"\r\n(?:set-cookie2?|cookie|(?:proxy-)?(?:authorization|authentication-info)):[^\r\n]*", re.I)
@@ -47,6 +48,8 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
     if succeeded and kind == "robots":
         outcome.robots = peek(body, encoding, task.max_bytes)
     outcome.parsing = succeeded and kind in KINDS
+    if succeeded and kind == "other" and is_document(peek(body, encoding, _DOCUMENT_SNIFF_BYTES) if encoding else body):
+        outcome.detail = DOCUMENT_PASSED_OVER
     max_bytes = MAX_SITEMAP_BYTES if kind == "sitemap" else lease.max_page_bytes
     page = Page(
         lease.crawl, task.url, kind, status, content_type, encoding, _public(head, lowered), max_bytes, time.time()

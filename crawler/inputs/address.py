@@ -4,7 +4,9 @@ import re
 
 from crawler.inputs.text import trim
 from crawler.messages import Seed
-from crawler.web.urls import normalize
+from crawler.web.hosts import has_known_suffix, is_address
+from crawler.web.urls import host_of, normalize
+from crawler.web.widths import narrow
 
 # The URL standard allows commas and quotes in a host. No real host has them, but a misread table does.
 _LETTER = r"[^\x00-\x2c./:-@\[-^`{-\x7f\s。，；]"
@@ -19,7 +21,40 @@ _SCHEME = re.compile(r"([a-z][a-z0-9+-]*):(?=\S)", re.I)
 _EMAIL = re.compile(r"(?:mailto:)?[^:/@]*+@[^:/]*+", re.I)
 # A password may hold any character, so everything between its colon and the last @ goes.
 _LOGIN = re.compile(r"(?:(?<=://)[^/?#\s]*|(?:(?<=://)|^(?!.*://))[^/?#\s:\[]*:(?!\d*[/?#]).*)@", re.S)
-_WRAPPERS = {'""', "''", "<>", "“”", "‘’"}
+_WRAPPERS = {'""', "''", "<>", "“”", "‘’", "()", "（）", "【】", "「」"}
+
+# What people write around a URL. Brackets that touch a path are part of it, as in /wiki/Mill_(grinding).
+_LABEL = re.compile(r"(?:[^\x00-\x7f]{1,8}|web(?:site)?|url|homepage)\s?(?:：|:(?!\d|//))\s*", re.I)
+_REMARK = re.compile(r"(?<![^\x00-\x7f\s，；、：])[（【][^（【]{0,100}[）】)]|(?<=\s)[(\[][^(\[]{0,100}[)\]）]")
+_REMARK_AFTER_HOST = re.compile(r"((?:https?://)?[\w.:-]+/?)\([^(]{0,100}[)）]", re.I)
+_PUNCTUATION = ",;，；。、！？： \t"
+_BEFORE_LAST_MARK = re.compile(r"((?:https?://)?[^/(]+?|.*(?:/|\.html?|\.php|\.aspx?))[.:!?)]{1,3}", re.I)
+_BETWEEN_SITES = re.compile(r"\s+(?:(?:[/|&]|and|or|或|和)\s+)?|[，；、]|[,;|](?=\s|https?://|www\.)", re.I)
+_BETWEEN_HOSTS = re.compile(r"[,;|]|/(?=www\.)")
+_MAX_CELL_CHARS = 2000
+
+
+def seeds_in(cell: str) -> list[Seed]:
+    """One for each site that a cell or a line names, or one bad seed."""
+    if len(cell) <= _MAX_CELL_CHARS:
+        words = filter(None, _BETWEEN_SITES.split(_REMARK.sub(" ", cell)))
+        parts = [part for word in words for part in _hosts_in(word) if not _LABEL.fullmatch(part)]
+        if len(parts) > 1 and all(map(_is_site, seeds := [parse_seed(part) for part in parts])):
+            return seeds
+    return [parse_seed(cell)]
+
+
+def _hosts_in(word: str) -> list[str]:
+    hosts = list(filter(None, _BETWEEN_HOSTS.split(word)))
+    return [word] if any("/" in host for host in hosts) else hosts
+
+
+def _is_site(seed: Seed) -> bool:
+    """Tells acme.com from report.pdf, which may be the rest of a path with a space in it."""
+    if seed.url is None or not seed.bare:
+        return seed.url is not None
+    host = host_of(seed.url)
+    return host.endswith((".example", ".test")) or is_address(host) or has_known_suffix(host)
 
 
 def parse_seed(text: str) -> Seed:
@@ -27,6 +62,23 @@ def parse_seed(text: str) -> Seed:
     text = trim(text)
     if text[:1] + text[-1:] in _WRAPPERS:
         text = trim(text[1:-1])
+    if len(text) <= _MAX_CELL_CHARS and (plain := _without_remarks(text)) != text and (seed := _parse(plain)).url:
+        return Seed(text, seed.url, seed.bare) if "@" not in text else seed
+    return _parse(text)
+
+
+def _without_remarks(text: str) -> str:
+    text = text[label.end() :] if (label := _LABEL.match(text)) else text
+    text = re.sub(r"(?<=[)）】\]])\.$", "", text.rstrip(_PUNCTUATION))
+    text = narrow(text) if "．" in text.partition("/")[0] else text
+    for remark in reversed(list(_REMARK.finditer(text))):
+        if remark.end() == len(text) or remark.start() == 0:
+            text = (text[: remark.start()] + text[remark.end() :]).strip(_PUNCTUATION)
+    text = found[1] if (found := _REMARK_AFTER_HOST.fullmatch(text)) else text
+    return found[1] if text.endswith((".", ":", "!", ")")) and (found := _BEFORE_LAST_MARK.fullmatch(text)) else text
+
+
+def _parse(text: str) -> Seed:
     has_scheme = _WITH_SCHEME.match(text)
     if (has_scheme or _BARE.match(text)) and "\ufffd" not in text and not _has_second_url(text):
         url = normalize(text if has_scheme else "https://" + text.removeprefix("//"))

@@ -1,4 +1,4 @@
-"""Seed files as people save them: text, CSV, TSV and xlsx."""
+"""Seed files as people save them: text, CSV, TSV, JSON and xlsx."""
 
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
@@ -7,6 +7,7 @@ from typing import IO, BinaryIO
 from crawler.errors import UsageError
 from crawler.inputs.address import parse_seed
 from crawler.inputs.delimited import text_rows
+from crawler.inputs.json_list import is_json, json_rows
 from crawler.inputs.table import NoUrlColumn, table_seeds
 from crawler.inputs.text import open_text
 from crawler.messages import Seed
@@ -39,7 +40,8 @@ def read_seeds(stream: BinaryIO, name: str, column: str | None = None) -> Iterat
         if signature == _ZIP:
             yield from _workbook_seeds(file, name, column)
         else:
-            yield from table_seeds(text_rows(open_text(file, name), name), name, column)
+            text = open_text(file, name)
+            yield from table_seeds((json_rows if is_json(text) else text_rows)(text, name), name, column)
 
 
 def _workbook_seeds(file: IO[bytes], name: str, column: str | None) -> Iterator[tuple[int, Seed]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 from crawler.errors import UsageError
-from crawler.inputs.address import parse_seed, without_logins
+from crawler.inputs.address import seeds_in, without_logins
 from crawler.inputs.text import trim
 from crawler.messages import Seed
 from crawler.web.hosts import has_known_suffix
@@ -76,7 +76,7 @@ def _seeds(rows: Iterator[Row], header: list[str], index: int) -> Iterator[tuple
     url_heading = _cell(header, index)
     for number, cells in rows:
         cell = _cell(cells, index)
-        seed = _seed_of(cell)
+        seed, *more = _seeds_of(cell)
         if seed.url is None and header and [trim(cell) for cell in cells] == header:
             continue  # Two files joined, or a header on each printed page.
         if len(cells) > 1 or others:
@@ -88,11 +88,18 @@ def _seeds(rows: Iterator[Row], header: list[str], index: int) -> Iterator[tuple
         if isinstance(cell, Link) and url_heading and not names_urls(url_heading):
             seed.columns[names[index]] = without_logins(trim(cell))  # A company's name, linked to its site.
         yield number, seed
+        for another in more:
+            another.columns = seed.columns
+            yield number, another
 
 
 def _seed_of(cell: str) -> Seed:
+    return _seeds_of(cell)[0]
+
+
+def _seeds_of(cell: str) -> list[Seed]:
     # Editing a cell leaves its old link behind, so a full URL in plain sight wins.
-    return parse_seed(cell.target if isinstance(cell, Link) and "://" not in cell else cell)
+    return seeds_in(cell.target if isinstance(cell, Link) and "://" not in cell else cell)
 
 
 def _find_header(rows: list[list[str]], column: str | None) -> int | None:

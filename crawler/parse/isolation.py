@@ -1,28 +1,35 @@
 """Keeping a page that hangs or crashes its parser from taking other pages with it.
 
 A page is first read in the parser's own process, under a watchdog. One that was slow there, and each one that was with
-a parser when it died, is read in a child process, whose fate is then the page's alone.
+a parser when it died, is read in a child process, whose fate is then the page's alone. A PDF or Office file is
+always opened in a child, which also has a bound on its memory.
 """
 
 import asyncio
 import os
+import resource
 import signal
 import socket
 import stat
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import FrameType
+from typing import Any, TypeVar
 
 import msgspec
 
-from crawler.messages import Finding, NoContent
+from crawler.messages import Finding, Listing, NoContent
 from crawler.orphans import die_with_parent
+from crawler.parse.document import Document
 from crawler.parse.plugins import describe
-from crawler.reasons import Reason
+from crawler.reasons import Fault, Reason
 
 PATIENCE_S = 3.0
 """For a page in the parser's own process, where the bus's heartbeat waits for it."""
 MAX_PARSE_S = 30.0
+MAX_DOCUMENT_MEMORY_BYTES = 2**30
+"""On top of what the parser has."""
 
 _STUCK_CPU_S = 8.0
 _SIGN_OF_LIFE_S = 2.0
@@ -31,7 +38,8 @@ _TRIES = 2
 _ORPHAN_S = 600.0
 """Where the system cannot end a child with its parent, it ends itself after this long."""
 
-_decode = msgspec.msgpack.Decoder(Finding).decode
+T = TypeVar("T")
+Opened = Document | Listing | NoContent
 
 
 class Slow(BaseException):
@@ -57,18 +65,40 @@ def arm_watchdog() -> None:
 
 
 async def read_apart(read: Callable[[], Finding], sign_of_life: Callable[[], None]) -> Finding:
+    finding: Finding = await _apart(read, Finding, sign_of_life)
+    return finding
+
+
+async def open_apart(open_file: Callable[[], Opened], sign_of_life: Callable[[], None]) -> Opened:
+    """Extraction is left to the parser, which would otherwise load its dictionaries anew for each file."""
+    opened: Opened = await _apart(partial(_within_memory, open_file), Opened, sign_of_life)
+    return opened
+
+
+def _within_memory(open_file: Callable[[], Opened]) -> Opened:
+    import psutil
+
+    limit = psutil.Process().memory_info().vms + MAX_DOCUMENT_MEMORY_BYTES
+    with suppress(ValueError, OSError):  # The limit is lower already, or the system has none.
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    try:
+        return open_file()
+    except MemoryError:
+        return NoContent(Fault.TOO_LARGE, f"reading it takes over {MAX_DOCUMENT_MEMORY_BYTES // 2**20:,} MiB of memory")
+
+
+async def _apart(read: Callable[[], object], answer_type: object, sign_of_life: Callable[[], None]) -> Any:
     for _ in range(_TRIES):
         said, code = await _run_child(read, sign_of_life)
         if code is None:
             return NoContent(Reason.PARSER_TIMED_OUT, f"it took over {MAX_PARSE_S:g} s")
         with suppress(msgspec.DecodeError):
-            finding: Finding = _decode(said)
-            return finding
+            return msgspec.msgpack.decode(said, type=answer_type)
     assert code is not None
     return NoContent(Reason.PARSER_CRASHED, f"signal {-code}" if code < 0 else f"exit status {code}")
 
 
-async def _run_child(read: Callable[[], Finding], sign_of_life: Callable[[], None]) -> tuple[bytes, int | None]:
+async def _run_child(read: Callable[[], object], sign_of_life: Callable[[], None]) -> tuple[bytes, int | None]:
     """What the child sent, and its exit code; or none, if it ran out of time."""
     ours, theirs = socket.socketpair()
     parent_pid = os.getpid()
@@ -99,7 +129,7 @@ async def _run_child(read: Callable[[], Finding], sign_of_life: Callable[[], Non
     return b"".join(pieces), code if waited_s < MAX_PARSE_S else None
 
 
-def _be_child(read: Callable[[], Finding], pipe: socket.socket, parent_pid: int) -> None:
+def _be_child(read: Callable[[], object], pipe: socket.socket, parent_pid: int) -> None:
     try:
         die_with_parent(parent_pid)
         signal.set_wakeup_fd(-1)
@@ -121,7 +151,7 @@ def _is_socket(fd: int) -> bool:
         return False
 
 
-def _read_or_explain(read: Callable[[], Finding]) -> Finding:
+def _read_or_explain(read: Callable[[], T]) -> T | NoContent:
     try:
         return read()
     except Exception as error:

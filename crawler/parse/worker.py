@@ -13,8 +13,10 @@ from crawler.messages import Content, ExtractionConfig, ExtractionConfigWanted, 
 from crawler.parse import isolation
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.plugins import load_plugins
-from crawler.parse.response import read_page
+from crawler.parse.readers import reader_for
+from crawler.parse.response import finding_in, open_response, read_page
 from crawler.settings import Settings
+from crawler.web.kinds import KINDS
 
 PREFETCH = 192
 
@@ -23,6 +25,7 @@ _BATCH_BYTES = 2 * 2**20
 _ASK_AGAIN_S = 1.0
 _MAX_CONFIGS = 32
 _DRAIN_S = 5.0
+_KINDS_READ_APART = frozenset(kind.name for kind in KINDS.values() if kind.apart)
 
 _open_config = Opener[ExtractionConfig](ExtractionConfig)
 
@@ -139,13 +142,21 @@ class Parser:
             await asyncio.sleep(_BATCH_S)
 
     async def _read(self, job: _Job, extractor: Extractor) -> Finding:
-        read = partial(read_page, job.page, job.delivery.envelope.body, extractor)
+        page, body = job.page, job.delivery.envelope.body
+        read = partial(read_page, page, body, extractor)
+        if page.kind in _KINDS_READ_APART:
+            reader_for(page.kind)  # Imported once, not in each child.
+            opened = await isolation.open_apart(partial(open_response, page, body), partial(self._show_life, page))
+            read = partial(finding_in, page, opened, extractor)
         if not job.delivery.redelivered:
             try:
                 return isolation.read_watched(read)
             except isolation.Slow:
                 log.info("%s is slow to parse", job.page.url)
-        return await isolation.read_apart(read, partial(self._send, Results([]), [], job.page.crawl.scheduler_id))
+        return await isolation.read_apart(read, partial(self._show_life, page))
+
+    def _show_life(self, page: Page) -> None:
+        self._send(Results([]), [], page.crawl.scheduler_id)
 
     def _send(self, results: Results, deliveries: list[Delivery], desk: int) -> None:
         envelopes = seal_in_parts(results)

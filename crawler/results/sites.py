@@ -1,4 +1,4 @@
-"""The `sites` table: each seed with the addresses on the pages that are its own.
+"""The `sites` table: each seed with the contacts on the pages that are its own.
 
 A seed claims the place that it names and the place where its redirects end. A site that one seed has to itself is all
 that seed's. On a shared site a page goes to the nearest claimed folder above it, and seeds that name different files of
@@ -12,14 +12,26 @@ from functools import lru_cache
 import msgspec
 
 from crawler.reasons import Reason
+from crawler.results.contacts import SiteContacts
 from crawler.results.table import Columns, ResultTable, Rows, Source
 from crawler.store.queries.claims import Claim, Claims, new_claims
 from crawler.store.queries.source import Landing
-from crawler.web.hosts import registrable_domain, without_www
+from crawler.web.hosts import registrable_domain, site_of, without_www
 from crawler.web.scope import folder_moved_to, folder_of
 from crawler.web.urls import host_of, origin_of, path_of
 
-_OWN_COLUMNS: Columns = {"final_url": str, "page_count": int, "emails": list, "reason": str}
+_OWN_COLUMNS: Columns = {
+    "best_email": str,
+    "phones": list,
+    "social": list,
+    "contact_page": str,
+    "emails": list,
+    "final_url": str,
+    "fallback": str,
+    "page_count": int,
+    "reason": str,
+}
+_FALLBACKS = {Reason.TRIED_TWIN: "www twin", Reason.TRIED_HOME_PAGE: "home page"}
 _CLASH_PREFIX = "input_"
 _INDEX_FILE = re.compile(r"/(?:index|default)\.\w+$", re.IGNORECASE)
 
@@ -38,11 +50,17 @@ def _rows(source: Source, columns: Columns) -> Rows:
         _read_seeds(source, claims)
         claims.settle()
         _read_pages(source, claims)
-        findings = lru_cache(maxsize=1000)(lambda places: _findings(source, claims.page_ids(places)))
-        for (seed, cells, final_url, reason), places in claims.lines():
-            page_count, emails = findings(places)
+
+        @lru_cache(maxsize=1000)
+        def found(url: str, landing: Landing, places: tuple[str, ...]) -> tuple[object, ...]:
+            page_ids = claims.page_ids(places)
+            *contacts, reason = SiteContacts(source, url, landing, page_ids).contacts()
+            return *contacts, landing.url, _fallback(source, url, landing), len(page_ids), reason
+
+        for (seed, cells, url, landing, problem), places in claims.lines():
             given = _decode_cells(cells) if cells else {}
-            yield seed, *map(given.get, headings), final_url, page_count, emails, None if emails else reason
+            own = found(url, landing, places) if landing else (None, [], [], None, [], None, None, 0, problem)
+            yield seed, *map(given.get, headings), *own
 
 
 def _headings(source: Source) -> dict[str, str]:
@@ -63,16 +81,15 @@ def _read_seeds(source: Source, claims: Claims) -> None:
         landing = source.landing(url) if url else None
         hosts = {without_www(host_of(each)) for each in (url, landing.url)} if landing else set()
         if source.host is None or without_www(source.host) in hosts:
-            outcome = (landing.url, str(_reason(source, landing))) if landing else (None, problem)
-            claims.add_line(line, (seed, cells, *outcome))
+            claims.add_line(line, (seed, cells, url, landing, problem))
         if landing:
             claims.add_claims(line, _claims(url, landing.url, source.crawl.options.scope))
 
 
 def _claims(seed: str, final: str, scope: str) -> Iterator[Claim]:
-    home, moved = _page_of(final), _site_of(seed) != _site_of(final)
+    home, moved = _page_of(final), site_of(seed) != site_of(final)
     for url in {seed, final}:
-        site, folder = _site_of(url), folder_of(url)
+        site, folder = site_of(url), folder_of(url)
         names_folder = "?" not in url and (folder.rstrip("/") == path_of(url).rstrip("/") or _INDEX_FILE.search(url))
         # Only `any` fetches more of the site that a seed has moved to than the seed's own part.
         may_have_site = not (moved and url == final and scope == "any") or folder_moved_to(final, seed) == "/"
@@ -96,7 +113,7 @@ def _read_pages(source: Source, claims: Claims) -> None:
 
 def _folders_above(url: str) -> Iterator[str]:
     """The nearest first. The scope takes in a host's other ports, and perhaps its domain, so those come last."""
-    site, path = _site_of(url), path_of(url).rstrip("/")
+    site, path = site_of(url), path_of(url).rstrip("/")
     while path:
         yield f"{site}{path}/"
         path = path.rpartition("/")[0]
@@ -105,26 +122,16 @@ def _folders_above(url: str) -> Iterator[str]:
     yield f"*.{registrable_domain(host_of(url))}/"
 
 
-def _findings(source: Source, page_ids: list[int]) -> tuple[int, list[str]]:
-    return len(page_ids), sorted({email for _, email in source.findings_of(page_ids, "emails", "email")})
-
-
-def _reason(source: Source, landing: Landing) -> str:
-    """Why the seed has no address, should it have none."""
-    if landing.state == "pending":
-        return Reason.NOT_FETCHED_YET
-    if problem := landing.reason or landing.detail:
-        return problem
-    return Reason.NO_ADDRESS if source.crawl.finished_at else Reason.NO_ADDRESS_YET
-
-
-def _site_of(url: str) -> str:
-    """The host and any port, which both schemes and the `www.` twin share."""
-    return without_www(url.split("/", 3)[2])
+def _fallback(source: Source, seed: str, landing: Landing) -> str | None:
+    """What was used in place of a seed that led nowhere."""
+    if landing.url == seed:
+        return None
+    reasons = source.reasons_on_the_way(seed)
+    return ", ".join(words for reason, words in _FALLBACKS.items() if reason in reasons) or None
 
 
 def _page_of(url: str) -> str:
-    return f"{_site_of(url)} {url.removeprefix(origin_of(url))}"
+    return f"{site_of(url)} {url.removeprefix(origin_of(url))}"
 
 
 TABLE = ResultTable(

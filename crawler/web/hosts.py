@@ -10,6 +10,11 @@ from crawler.web.urls import host_of, normalize
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
+_DOMAIN_MARKETS = (
+    *(".sedo.com", ".dan.com", ".afternic.com", ".hugedomains.com", ".buydomains.com", ".domainmarket.com"),
+    *(".forsale.godaddy.com", ".domains.atom.com", ".4.cn"),
+)
+
 
 def parse_pattern(text: str) -> str:
     """`*`, `*.example.org` or one host, in the spelling that URLs have. A URL stands for its host."""
@@ -42,6 +47,11 @@ def without_www(host: str) -> str:
     return host.removeprefix("www.")
 
 
+def site_of(url: str) -> str:
+    """The host and any port, which both schemes and the `www.` twin share."""
+    return without_www(url.split("/", 3)[2])
+
+
 def is_address(host: str) -> bool:
     """For a host from a normalised URL, where only an address can end in a number."""
     return ":" in host or host.rpartition(".")[2].isdigit()
@@ -60,6 +70,11 @@ def has_known_suffix(host: str) -> bool:
 def is_public_suffix(name: str) -> bool:
     """Whether the Public Suffix List knows the name as one that others register under, such as `org` or `co.uk`."""
     return bool(_suffixes(name).publicsuffix(name, accept_unknown=False) == name.lower())
+
+
+def is_domain_market(url: str) -> bool:
+    """Whether the URL is on a site that parked domains redirect to."""
+    return f".{host_of(url)}".endswith(_DOMAIN_MARKETS)
 
 
 def sort_key(host: str) -> str:

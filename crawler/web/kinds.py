@@ -22,6 +22,8 @@ class FileKind(NamedTuple):
     """A regular expression for its declared types, which count unless the bytes are HTML or a sitemap."""
     endings: str = ""
     """Its file endings, with spaces between. Links to these are then not skipped as media files."""
+    apart: bool = False
+    """Whether it is always read in a child process, where its time and its memory are bounded."""
 
 
 KINDS = {
@@ -30,8 +32,21 @@ KINDS = {
         FileKind("html"),
         FileKind("text"),
         FileKind("sitemap"),
+        FileKind("vcard", lambda options: options.focus == "contacts", rb"(?i)(?:\xef\xbb\xbf)?\s*BEGIN:VCARD"),
+        FileKind("pdf", lambda options: options.documents, rb"(?:\xef\xbb\xbf|\s)*%PDF-", endings="pdf", apart=True),
+        FileKind(
+            "office",
+            lambda options: options.documents,
+            rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+            endings="doc docx xls xlsx",
+            apart=True,
+        ),
     ]
 }
+
+DOCUMENT_KINDS = ("pdf", "office")
+DOCUMENT_PASSED_OVER = "a document, not a text page"
+"""The detail of its URL."""
 
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/vnd.wap.xhtml+xml"})
 _UNKNOWN_TYPES = frozenset({"unknown/unknown", "application/unknown", "*/*"})
@@ -80,6 +95,13 @@ def confirmed_kind(kind: str, data: bytes) -> str:
     if kind not in ("html", "text") or _OPENS_AS_HTML.match(data):
         return kind
     return "sitemap" if is_listing(data) else "other" if looks_binary(data) else kind
+
+
+def is_document(data: bytes) -> bool:
+    """Whether unpacked bytes are of a kind that `--documents` reads, as far as can be told without opening them."""
+    if data.startswith(b"PK"):
+        return b"word/document" in data or b"xl/workbook" in data
+    return any(re.match(KINDS[name].opens, data) for name in DOCUMENT_KINDS)
 
 
 def is_html(content_type: str, data: bytes) -> bool:

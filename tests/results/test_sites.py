@@ -1,8 +1,8 @@
-import csv
 import re
 import shlex
 from pathlib import Path
 
+import openpyxl
 import pytest
 from msgspec.structs import replace
 
@@ -165,15 +165,19 @@ def test_subdomains_count_when_the_scope_is_the_domain(new_rig, scope, expected)
 
 
 def test_the_manuals_contact_sheet(cli, new_site):
-    manual = (Path(__file__).parents[2] / "docs/guides/results.md").read_text()
-    crawl, export = re.search(r"## A contact sheet.*?```sh\n(.*?)\n```", manual, re.DOTALL)[1].splitlines()
+    manual = (Path(__file__).parents[2] / "docs/guides/contacts.md").read_text()
+    crawl, export = re.search(r"## What the command does.*?```sh\n(.*?)\n```", manual, re.DOTALL)[1].splitlines()
     bakery, closed = new_site(), new_site()
     bakery["/"] = linking(*(f"/bread{number}" for number in range(40))) + '<a href="/z">联系我们</a>'
-    bakery["/z"] = page("baker")
+    bakery["/z"] = page("info")
     bakery.fallback = Answer("<p>Bread")
-    (cli.folder / "companies.csv").write_text(f"company,website\nBakery,{bakery.url}\nClosed,{closed.url}\n")
+    book = openpyxl.Workbook()
+    for row in ("company", "website"), ("Bakery", bakery.url), ("Closed", closed.url):
+        book.active.append(row)
+    book.save(cli.folder / "suppliers.xlsx")
     cli.run(*shlex.split(crawl)[1:], "--allow-network", "127.0.0.0/8", "--rate", "unlimited")
     cli.run(*shlex.split(export)[1:])
-    with (cli.folder / "contacts.csv").open(encoding="utf-8-sig") as file:
-        rows = [(row["company"], row["page_count"], row["emails"], row["reason"]) for row in csv.DictReader(file)]
-    assert rows == [("Bakery", "5", "baker@example.org", ""), ("Closed", "0", "", "http 404")]
+    header, *cells = openpyxl.load_workbook(cli.folder / "sheet.xlsx").active.values
+    wanted = [header.index(name) for name in ("company", "page_count", "best_email", "reason")]
+    rows = [tuple(row[at] for at in wanted) for row in cells]
+    assert rows == [("Bakery", 2, "info@example.org", None), ("Closed", 0, None, "http 404")]

@@ -1,6 +1,8 @@
 """Changing what was extracted from stored pages."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -12,11 +14,14 @@ from crawler.operations.crawling.seeding import seed_commands
 from crawler.options import options_of
 from crawler.settings import Settings
 from crawler.store.database import Database
-from crawler.store.queries import reports
+from crawler.store.queries import clues, reports
 from crawler.store.queries.crawls import get_crawl
+from crawler.web.widths import narrow
 
 EXTRACTION_FIELDS = frozenset(option.field for option in options_of("reparse"))
 """The fields of `CrawlOptions` that change what a stored page yields."""
+
+_LIKE_A_PHONE = re.compile(r"(?:tel:)?[\d\s()+./'-]+")
 
 
 def start_reparse(
@@ -42,10 +47,27 @@ def outdated_pages(db: Database, name: str) -> int:
 
 
 def forget(db: Database, settings: Settings, written: Iterable[str]) -> dict[str, int]:
-    """Keep addresses out of every crawl of the store. Return each with the number of pages it was taken from."""
-    page_counts = {email: reports.count_pages_with_email(db, email) for email in map(_address, written)}
+    """Keep addresses and phone numbers out of every crawl. Return each with the number of pages it was taken from."""
+    page_counts = {}
+    for each in map(narrow, written):
+        if _LIKE_A_PHONE.fullmatch(each):
+            phone = _phone(each)
+            page_counts[phone] = clues.count_pages_with_phone(db, phone)
+        else:
+            email = _address(each)
+            page_counts[email] = reports.count_pages_with_email(db, email)
     submit(db, settings, map(Forget, page_counts))
     return page_counts
+
+
+def _phone(written: str) -> str:
+    import phonenumbers
+
+    with suppress(phonenumbers.NumberParseException):
+        number = phonenumbers.parse(re.sub(r"^\W*00", "+", written))
+        if phonenumbers.is_valid_number(number):
+            return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+    raise UsageError(f"{written[:300]!r} is not a phone number with its country code, such as +44 20 7946 0958")
 
 
 def _address(written: str) -> str:

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from crawler.operations.crawling import control, starting
-from crawler.operations.monitoring import activity, cluster, overview, status, why
-from crawler.operations.results import browse, changes, detail, search
+from crawler.operations.monitoring import activity, cluster, documents, overview, status, why
+from crawler.operations.results import browse, changes, contacts, detail, search
 from crawler.operations.rpc.calls import Operation, given_signature
 from crawler.operations.rpc.declarations import declarations
 from crawler.settings import DEFAULT_CRAWL
@@ -54,6 +54,8 @@ ENDPOINTS = (
     Endpoint("POST", "/api/crawls/delete", control.delete, "Delete a crawl"),
     Endpoint("GET", "/api/changes", changes.changes, "What the last recrawl found"),
     Endpoint("GET", "/api/changes/counts", changes.change_counts, "Count the new, changed and gone pages"),
+    Endpoint("GET", "/api/contacts/counts", contacts.contact_counts, "Count the sites with an address, and why not"),
+    Endpoint("GET", "/api/documents/passed-over", documents.documents_passed_over, "Count the unread documents"),
     Endpoint("GET", "/api/pace", activity.pace, "Pages a second over time"),
     Endpoint("GET", "/api/tables", browse.tables, "List the result tables"),
     Endpoint("GET", "/api/rows", browse.browse, "Read part of a table"),

@@ -16,12 +16,19 @@ from crawler.parse.text.addresses import MAX_LOCAL_CHARS, Span, address_at, find
 from crawler.parse.text.letters import CONTEXT_CHARS, context
 from crawler.parse.text.visible import visible_text
 from crawler.parse.tree import Element, Text, XPath
+from crawler.web.widths import narrow_addresses
 
+_DECOYS = (
+    ':is(span, i, b, em, s, del, small, font):is(del, [hidden], [class*="hid" i], [class*="spam" i], .d-none, '
+    '[style*="display" i][style*="none" i], [style*="visibility" i][style*="hidden" i])'
+)
 _HOLDER_LEVELS = 3
 _MAX_HOLDER_ELEMENTS = 20
 
 _MAILTO = re.compile(r"\s*mailto:/*", re.IGNORECASE)
-_HOLDERS_OF_AT = XPath("descendant::text()[contains(., '@')]/parent::*[not(self::script or self::style)]")
+_HOLDERS_OF_AT = XPath(
+    "descendant::text()[contains(., '@') or contains(., '＠')]/parent::*[not(self::script or self::style)]"
+)
 _AT_AND_LABEL = re.compile(r"@(?<=\w@)[\w-]{1,63}\.")
 _AT_AFTER_NAME = re.compile(r'@(?<=[^"/\s]@)')
 _ESCAPED_ATS = ("\\u0040", "&#64;", "&#064;", "&#x40;", "%40")
@@ -39,7 +46,8 @@ class EmailParser:
     def parse(self, document: Document) -> list[tuple[str, str]]:
         found: dict[str, str] = {}
         linked = {address for href in filter(_MAILTO.match, document.hrefs) for address in _recipients(href)}
-        _add(found, document.text, _spans_in_text(document, linked))
+        text = narrow_addresses(document.text)
+        _add(found, text, _spans_in_text(document, text, linked))
         if (unseen := linked - found.keys()) and document.root is not None:
             found |= _link_contexts(document.root, unseen)
         for values in _json_ld_values(document.json_ld):
@@ -53,9 +61,9 @@ def _add(found: dict[str, str], text: str, spans: list[Span]) -> None:
             found[address] = context(text, span.start, span.end)
 
 
-def _spans_in_text(document: Document, linked: set[str]) -> list[Span]:
+def _spans_in_text(document: Document, text: str, linked: set[str]) -> list[Span]:
     """Inline elements join, as in `<b>jo</b>@example.org`, unless an address fills one and others merely touch it."""
-    if "@" not in (text := document.text):
+    if "@" not in text:
         return []
     spans = {span.at: span for span in find_addresses(text)}
     certain = {at for at, span in spans.items() if address_at(text, span) in linked}
@@ -63,10 +71,16 @@ def _spans_in_text(document: Document, linked: set[str]) -> list[Span]:
     if not doubtful or document.root is None:
         return list(spans.values())
     written, filling = _addresses_in_nodes(document.root)
+    disguised = None
     for found in doubtful:
         joined = spans.get(found.start())
         if joined and text[joined.start : joined.end] in written:
             continue
+        if joined:
+            disguised = disguised_addresses(document.root) if disguised is None else disguised
+            if address_at(text, joined) in disguised:
+                del spans[joined.at]
+                continue
         alone = _filling_span(text, found, filling)
         # Text glued to the end can hide an address altogether.
         if alone and (joined or text[alone.end : alone.end + 1].isalnum()):
@@ -74,12 +88,26 @@ def _spans_in_text(document: Document, linked: set[str]) -> list[Span]:
     return sorted(spans.values())
 
 
+def disguised_addresses(root: Element) -> set[str]:
+    """Those with a decoy inside, which a reader is not shown. Each is spelt both with its letters and without."""
+    found: set[str] = set()
+    for decoy in root.select(_DECOYS):
+        before, after = (getattr(node, "data", "") for node in (decoy.previous_sibling, decoy.next_sibling))
+        before, after = before[-MAX_ADDRESS_CHARS:], after[:MAX_ADDRESS_CHARS]
+        if "@" in before + after and (decoy_text := decoy.text[:MAX_ADDRESS_CHARS]):
+            for letters in (decoy_text, ""):
+                spans = find_addresses(text := before + letters + after)
+                around = (span for span in spans if span.start < len(before) < span.end - len(letters))
+                found.update(address_at(text, span) for span in around)
+    return found
+
+
 def _addresses_in_nodes(root: Element) -> tuple[set[str], dict[str, str]]:
     """Those that no tag interrupts; and those that fill an element, by their text up to the domain's first dot."""
     written, filling = set(), {}
     for holder in cast(list[Element], _HOLDERS_OF_AT(root)):
         for position, node in enumerate(holder):
-            for span in find_addresses(text := node.data if type(node) is Text else ""):
+            for span in find_addresses(text := narrow_addresses(node.data) if type(node) is Text else ""):
                 written.add(address := text[span.start : span.end])
                 if position == 0 and len(text) < 2 * MAX_ADDRESS_CHARS and address == text.strip():
                     filling[text[span.start : text.index(".", span.at) + 1]] = address
@@ -101,7 +129,7 @@ def _recipients(href: str) -> Iterator[str]:
     path, _, query = _MAILTO.sub("", href, count=1).partition("?")
     headers = (header.partition("=") for header in query.split("&"))
     lists = [path, *(value for name, _, value in headers if name.lower() in ("to", "cc", "bcc"))]
-    text = unquote(" ".join(lists))
+    text = narrow_addresses(unquote(" ".join(lists)))
     return (address_at(text, span) for span in find_addresses(text))
 
 

@@ -31,9 +31,17 @@ _MAX_LABEL_WORDS = 5
 
 def make(config: ExtractionConfig) -> Callable[[Document], list[str]]:
     if config.focus == "contacts":
-        return FocusParser(_is_contact_label, _is_contact_path).parse
+        return _contact_pages_first
     occurs_in = KeywordParser(config.keywords).occurs_in
     return FocusParser(occurs_in, lambda path: occurs_in(path) or occurs_in(_URL_SEPARATORS.sub(" ", path))).parse
+
+
+def _contact_pages_first(document: Document) -> list[str]:
+    """A site's many pages about itself must not use up its page limit."""
+    from crawler.parse.extractors.contacts.links import contact_links
+
+    sorts = contact_links(document)
+    return sorted(FocusParser(is_contact_label, is_contact_path).parse(document), key=lambda url: -sorts.get(url, 0))
 
 
 class FocusParser:
@@ -49,33 +57,33 @@ class FocusParser:
         labelled = {
             resolve(document.base, href, document.encoding)
             for link in document.root.iter_elements(("a", "area"))
-            if (href := link.attr("href")) and self._wants_label(_label(link))
+            if (href := link.attr("href")) and self._wants_label(label_of(link))
         }
-        return [url for url in links_of(document) if url in labelled or self._wants_path(_path_and_query(url))]
+        return [url for url in links_of(document) if url in labelled or self._wants_path(path_and_query(url))]
 
 
-def _label(link: Element) -> str:
+def label_of(link: Element) -> str:
     """A link's text, or for a picture, what stands in for it."""
     parts = link.iter_elements(("a", "area", "img"), include_self=True)
     stand_ins = (part.attr(name) for part in parts for name in ("alt", "aria-label", "title"))
     return visible_text(link) or next(filter(None, stand_ins), "")
 
 
-def _path_and_query(url: str) -> str:
+def path_and_query(url: str) -> str:
     """The host is left out: it would make every link of a site match."""
     parts = urlsplit(url)
     return unquote(f"{parts.path}?{parts.query}" if parts.query else parts.path)
 
 
-def _is_contact_label(label: str) -> bool:
+def is_contact_label(label: str) -> bool:
     label = " ".join(fold(label).split())
     return _names_contact_page(label) or bool(_CONTACT_LABEL.fullmatch(label))
 
 
-def _is_contact_path(path: str) -> bool:
+def is_contact_path(path: str) -> bool:
     path = fold(path)
     segments = (_URL_SEPARATORS.sub(" ", segment) for segment in re.split(r"[/?&=]", path))
-    return bool(_CONTACT_FOLDER.search(path)) or any(map(_names_contact_page, segments))
+    return path.endswith(".vcf") or bool(_CONTACT_FOLDER.search(path)) or any(map(_names_contact_page, segments))
 
 
 def _names_contact_page(words: str) -> bool:

@@ -29,7 +29,7 @@ class BuiltIn(NamedTuple):
 
     name: str
     fills: str
-    """The field of `Content` that takes the value."""
+    """The field of `Content` that takes the value, or else the table among its `findings`."""
     when: Callable[[ExtractionConfig], object] = lambda _: True
     """Otherwise its module is not even imported."""
     counts: bool = False
@@ -40,6 +40,7 @@ BUILT_INS = [
     BuiltIn("words", "words", counts=True),
     BuiltIn("focus", "preferred", lambda config: config.focus == "contacts" or (config.focus and config.keywords)),
     BuiltIn("emails", "emails"),
+    BuiltIn("contacts", "clues", lambda config: config.focus == "contacts"),
     BuiltIn("keywords", "keywords", lambda config: config.keywords, counts=True),
 ]
 
@@ -68,7 +69,10 @@ class Extractor:
         content = Content(document.title, document.text, digest, "\n".join(links), follow=not document.nofollow)
         for built_in, find in self._built_ins:
             if value := attempt(built_in.name, find, counted if built_in.counts else document):
-                setattr(content, built_in.fills, value)
+                if hasattr(content, built_in.fills):
+                    setattr(content, built_in.fills, value)
+                else:
+                    content.findings[built_in.fills] = value
         for name, parser in self._columns.items():
             content.fields[name] = attempt(name, _column_value, parser, document)
         content.note = "; ".join(notes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from crawler.reasons import Reason
+from crawler.schedule.frontier.answers import Answers
 from crawler.schedule.frontier.states import Verdict
 from crawler.store.database import Database
 from crawler.store.queries import sites
@@ -32,6 +33,7 @@ class Admission:
         self._included = url_matcher(options.include) if options.include else None
         self._excluded = url_matcher(options.exclude) if options.exclude else None
         self._folders: dict[str, set[str]] = {}
+        self.answers = Answers(db, crawl.id) if options.until_address else None
 
     def judge(self, entry: Entry) -> Verdict:
         options, url = self._options, entry.url
@@ -52,6 +54,8 @@ class Admission:
             return "skipped", Reason.DEPTH_LIMIT
         if self._crawl.state == "cancelled":
             return "skipped", Reason.CANCELLED
+        if self.answers and not entry.is_page and self.answers.is_needless(entry):
+            return "skipped", Reason.ADDRESS_FOUND
         if not entry.is_page and (limit := self.limit_reached(entry.host)):
             return "skipped", limit
         return WANTED

@@ -148,7 +148,7 @@ class Frontier:
         self.taken_count -= 1
         if not urls:
             del self.taken[host]
-        if not settled or self.crawl.options.max_pages_per_host is not None:
+        if not settled or self.crawl.options.max_pages_per_host is not None or self.admission.answers:
             self.urls.hosts_with_news.add(host)
 
     def room(self, host: str | None = None) -> int | None:
@@ -157,6 +157,8 @@ class Frontier:
         None where no limit binds: also once it is reached, since all that would add a page is then refused.
         """
         options = self.crawl.options
+        if options.until_address and host is not None:
+            return 0 if host in self.taken else 1  # Each page may be the last that is needed.
         limit = options.max_pages if host is None else options.max_pages_per_host
         if limit is None:
             return None
@@ -166,7 +168,9 @@ class Frontier:
 
     # The graph
 
-    def links(self, source: Entry, targets: list[str], preferred: Iterable[str] = ()) -> Edges:
+    def links(self, source: Entry, targets: list[str], preferred: Collection[str] = ()) -> Edges:
+        """Of the links with one priority, those that come first here are fetched first."""
+        targets = list(dict.fromkeys([*preferred, *targets])) if preferred else targets
         return Edges(self.crawl.key, source.url, source.depth + 1, 0, targets, preferred=frozenset(preferred))
 
     def hop(self, source: Entry, targets: list[str], role: Role | None = None) -> Edges:
@@ -196,6 +200,8 @@ class Frontier:
                     work += self._rerank(entry, depth, hops, found_on, role)
             for url in preferred.intersection(targets) if preferred else ():
                 self.states.prefer(cached[url])
+                if cached[url].reason == Reason.ADDRESS_FOUND:
+                    self._judge_again(cached[url])
 
     def prefetch(self, urls: Iterable[str]) -> None:
         """Read in one query what a batch of results or shard messages will need."""
@@ -286,13 +292,13 @@ class Frontier:
         visit, rounds_since = self.crawl.recrawl, self.crawl.round - entry.round
         if visit is None or rounds_since <= 0 or entry.state in ("pending", "outside"):
             return False
-        if entry.state == "failed":
+        if entry.state == "failed" or entry.reason in _FALLBACKS:
             return True
         asked_before = entry.state == "fetched" or entry.reason == Reason.NO_SITEMAP
         return asked_before and (visit == "all" or (visit == "due" and rounds_since >= 2 ** min(entry.calm, MAX_CALM)))
 
     def _judge_again(self, entry: Entry) -> None:
-        if entry.state in ("fetched", "failed") or entry.reason in (Reason.NO_HTTPS, Reason.NO_SITEMAP):
+        if entry.state in ("fetched", "failed") or entry.reason in (Reason.NO_HTTPS, Reason.NO_SITEMAP, *_FALLBACKS):
             return
         verdict = self.admission.judge(entry)
         if verdict == (entry.state, entry.reason):
@@ -317,6 +323,8 @@ class Frontier:
         if entry.state == "failed" and transient and self.router.owns(entry.host):
             self.pardons += 1
             self.try_again(entry)
+            if seed.reason == Reason.TRIED_TWIN:
+                self.try_again(seed)
 
 
 def may_be_sitemap(entry: Entry) -> bool:
@@ -326,5 +334,12 @@ def may_be_sitemap(entry: Entry) -> bool:
     return entry.is_sitemap or "sitemap" in path or path.endswith((".xml", ".xml.gz"))
 
 
+_FALLBACKS = (Reason.TRIED_TWIN, Reason.TRIED_HOME_PAGE)
 _LATE_LIMITS = frozenset({Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT, Reason.CANCELLED})
-_OWN_REASONS = _LATE_LIMITS | {Reason.DEPTH_LIMIT, Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.MEDIA}
+_OWN_REASONS = _LATE_LIMITS | {
+    Reason.DEPTH_LIMIT,
+    Reason.EXCLUDED,
+    Reason.NOT_INCLUDED,
+    Reason.MEDIA,
+    Reason.ADDRESS_FOUND,
+}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawler.messages import REDIRECT_STATUSES, Outcome
 from crawler.reasons import Fault, Reason
+from crawler.schedule.frontier.fallbacks import try_home_page, try_twin
 from crawler.schedule.frontier.graph import MAX_HOPS, Frontier
 from crawler.schedule.frontier.results import drop_page
 from crawler.schedule.politeness.pace import backoff_s
@@ -48,7 +49,7 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
         refuse(frontier, entry, refusal_for(outcome.fault, outcome.detail), status or None)
     elif 200 <= status < 300:
         drop_page(frontier, entry)
-        states.conclude(entry, "fetched", detail="not a text page", status=status)
+        states.conclude(entry, "fetched", detail=outcome.detail or "not a text page", status=status)
     elif status in REDIRECT_STATUSES and outcome.location is not None:
         drop_page(frontier, entry)
         _redirect(frontier, entry, status, redirect_target(entry.url, outcome.location), has_cookie)
@@ -58,6 +59,8 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
     else:
         if status in _GONE_STATUSES:
             drop_page(frontier, entry)
+            if try_home_page(frontier, entry, status):
+                return
         states.conclude(entry, "failed", Reason.HTTP.of(status), status=status)
 
 
@@ -65,7 +68,7 @@ def refuse(frontier: Frontier, entry: Entry, refusal: Refusal, status: int | Non
     if refusal.state == "failed" and refusal.fault not in (None, Fault.DNS) and (twin := _http_twin(entry)):
         frontier.states.conclude(entry, "skipped", Reason.NO_HTTPS, refusal.detail, status=status, redirect=twin)
         frontier.offer(frontier.hop(entry, [twin]))
-    else:
+    elif refusal.fault is not Fault.DNS or entry.is_page or not try_twin(frontier, entry, refusal.detail):
         # One that was not asked for keeps its last known redirect.
         frontier.states.conclude(entry, *refusal[:3], status=status, redirect=None if refusal.fault else entry.redirect)
 

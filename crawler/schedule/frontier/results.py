@@ -78,6 +78,8 @@ def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Cont
         frontier.follow_moved_seed(entry)
         if frontier.urls.counts["page"] == crawl.options.max_pages:
             frontier.router.tell_all(CrawlChanged(crawl.key, review=True))
+    if answers := frontier.admission.answers:
+        answers.note(content)
     if content.follow:
         frontier.offer(frontier.links(entry, links, content.preferred))
 

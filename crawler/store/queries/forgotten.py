@@ -4,7 +4,9 @@ import re
 from collections.abc import Container
 
 from crawler.messages import MAX_ADDRESS_CHARS
+from crawler.store.queries.forgotten_phones import blank_phones
 from crawler.store.queries.source import Source
+from crawler.web.widths import narrow
 
 MARK = "[forgotten]"
 
@@ -19,16 +21,19 @@ class Forgotten:
         self._source = source
         self._by_middle: dict[str, list[str]] = {}
         self.emails: set[str] = set(source.db.column("SELECT email FROM forgotten"))
+        self._phones = frozenset(each for each in self.emails if "@" not in each)
+        self.emails -= self._phones
         for email in sorted(self.emails, key=lambda email: (-len(email), email)):
             at = email.find("@")
             self._by_middle.setdefault(email[at - 1 : at + 2], []).append(email)
 
     def blanked(self, context: str, others: Container[str] = ()) -> str:
         """`others` are addresses that the text may hold though the crawl no longer does."""
+        context = blank_phones(context, self._phones, MARK)
         if not self._by_middle:
             return context
         # Lowering must not move any character.
-        lowered, at = context.replace("İ", "i").lower().replace("’", "'"), len(context)
+        lowered, at = narrow(context).replace("İ", "i").lower().replace("’", "'"), len(context)
         pieces, end = [], len(context)
         while (at := lowered.rfind("@", 0, at)) > 0:
             for email in self._by_middle.get(lowered[at - 1 : at + 2], ()):

@@ -7,7 +7,7 @@ import msgspec
 
 from crawler.messages import Content, CrawlRef, Page, Result
 from crawler.store.database import Database, Row
-from crawler.store.queries import words
+from crawler.store.queries import clues, words
 from crawler.store.queries.urls import Entry
 from crawler.store.shards import ALL_SHARDS, holds_sql, shard_of, shards_in
 
@@ -148,6 +148,8 @@ class PageWriter:
             keywords += [(url_id, keyword, crawl_id, count, context) for keyword, count, context in content.keywords]
             for table, rows in content.findings.items():
                 findings.setdefault(table, []).extend((url_id, crawl_id, *row) for row in rows)
+        if "clues" in findings:
+            findings["clues"] = clues.without_forgotten(db, findings["clues"])
         for table, rows in findings.items():
             db.insert(table, ", ".join(["page_id", "crawl_id", *db.findings[table]]), rows)
         db.insert("pages", _PAGE_COLUMNS, pages)
@@ -208,5 +210,7 @@ def count_shells(db: Database, crawl_id: int) -> int:
 
 
 def forget_email(db: Database, email: str) -> None:
+    """Or a phone number, in E.164."""
     db.run("INSERT INTO forgotten VALUES (?) ON CONFLICT DO NOTHING", email)
     db.run("DELETE FROM emails WHERE crawl_id IN (SELECT id FROM crawls) AND email = ?", email)
+    clues.delete_phone(db, email)

@@ -117,14 +117,21 @@ class Source:
             start = rows[-1][0]
 
     def landing(self, url: str) -> Landing:
+        return list(self._way_from(url))[-1]
+
+    def reasons_on_the_way(self, url: str) -> set[str | None]:
+        return {step.reason for step in self._way_from(url)}
+
+    def _way_from(self, url: str) -> Iterator[Landing]:
         sql = "SELECT redirect, state, status, reason, detail FROM urls WHERE crawl_id = ? AND url = ?"
         seen = set()
         while row := self.db.row(sql, self.crawl.id, url):
             seen.add(url)
+            yield Landing(url, *row[1:])
             if row[0] is None or row[0] in seen or row[1] == "failed":
-                return Landing(url, *row[1:])
+                return
             url = row[0]
-        return Landing(url, "pending")
+        yield Landing(url, "pending")
 
     def _url_ranges(self) -> list[tuple[str, str]]:
         """Pairs of bounds, in order. No URL equals a bound."""

@@ -76,7 +76,7 @@ def test_neighbouring_text_is_not_glued_on(text):
         "ssh -p 2222 ana@example.org",
         "follow @ana@social.example.org",
         "a***a@example.org an...@example.org an...a@example.org",
-        "ana [at] example [dot] org, ana @ example.org, ana＠example.org",
+        "ana [at] example [dot] org, ana @ example.org",
         "root@localhost ana@192.0.2.1",
         "a" * 65 + "@example.org",
         "@example.org ana@ @@",
@@ -84,6 +84,32 @@ def test_neighbouring_text_is_not_glued_on(text):
 )
 def test_what_is_no_address(text):
     assert found(text, is_html=False) == {}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "邮箱：ana1＠example.org。",
+        "ａｎａ１＠ｅｘａｍｐｌｅ．ｏｒｇ",
+        "ana１@example.org",
+        "<a href='mailto:ana1＠example.org'>x</a>",
+    ],
+)
+def test_full_width_is_just_typing(page):
+    assert list(found(page)) == ["ana1@example.org"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        'ana@<span class="nospam">remove.</span>example.org',
+        '<a href="#">ana@<i class="hidden">junk</i>example.org</a>',
+        'ana<span style="display: none">REMOVE THIS</span>@example.org',
+        "ana<del>xx</del>@example.org",
+    ],
+)
+def test_an_address_with_a_decoy_in_it_is_neither_given_wrong_nor_decoded(page):
+    assert list(found(page + " and <b>bo</b>@example.org")) == ["bo@example.org"]
 
 
 def test_a_list_is_split_at_any_separator():
