@@ -22,31 +22,33 @@ _MAX_NAME_CHARS = 64
 @click.option(
     "-o", "--output", metavar="SHEET", type=Path, help="An xlsx, csv or jsonl file. [default: standard output]"
 )
+@click.option("--format", "format_name", metavar="F", help="As for export. [default: by the file's ending]")
 @click.option("--seed-column", metavar="NAME", help="The file's column of URLs, if that is not plain.")
 @crawling.crawl_options("crawl")
 @common.fetcher_option
 @place_options
-def contacts(file: str, output: Path | None, **given: Any) -> int:
+def contacts(file: str, output: Path | None, format_name: str | None, **given: Any) -> int:
     """From a list of companies to a sheet with the address, phones and contact page of each.
 
     It fetches contact pages first, and leaves a site once it has an address, or after 10 pages. The crawl is named
     after the file, and the same command goes on from where it stopped.
     """
-    if output and str(output) != "-":
-        _check_output(output, Path(file).expanduser())
+    _check_output(None if str(output) == "-" else output, format_name, Path(file).expanduser())
     common.default_place("name", lambda: _name_for(file))
     if _is_new(common.crawl_name()):
         settings = common.settings().crawl
         given |= {key: value for key, value in _PRESET.items() if given[key] is None and key not in settings}
-    return crawling.crawl_here(given | {"urls": (), "seeds": (file,)}, result=lambda: _write_sheet(output))
+    return crawling.crawl_here(given | {"urls": (), "seeds": (file,)}, result=lambda: _write_sheet(output, format_name))
 
 
-def _check_output(output: Path, file: Path) -> None:
+def _check_output(output: Path | None, format_name: str | None, file: Path) -> None:
     """Before the crawl, which may take long."""
     from crawler.export.formats import format_for
     from crawler.operations.results.reading import check_export
 
-    check_export("sites", format_for(output))
+    check_export("sites", (format_name or (format_for(output) if output else "jsonl")).lower())
+    if output is None:
+        return
     if output.is_dir() or not output.parent.is_dir():
         raise UsageError(f"cannot write {output}: give a file in a folder that exists")
     if output.exists() and file.exists() and output.samefile(file):
@@ -69,10 +71,12 @@ def _is_new(name: str) -> bool:
     return crawl is None or crawl.options.focus != "contacts"
 
 
-def _write_sheet(output: Path | None) -> None:
+def _write_sheet(output: Path | None, format_name: str | None) -> None:
     from crawler.operations.results.contacts import contact_counts
 
-    click.get_current_context().invoke(exporting.export, table="sites", output=output)
+    words = ["sites", *(["-o", str(output)] if output else []), *(["--format", format_name] if format_name else [])]
+    with exporting.export.make_context("export", words, click.get_current_context()) as context:
+        exporting.export.invoke(context)
     counts = common.operations().call(contact_counts, common.crawl_name())
     say(f"Rows with an address: {counts.with_address:,} of {counts.rows:,}. With a phone: {counts.with_phone:,}.")
     for each in counts.shortfalls:

@@ -72,6 +72,8 @@ async def read_apart(read: Callable[[], Finding], sign_of_life: Callable[[], Non
 async def open_apart(open_file: Callable[[], Opened], sign_of_life: Callable[[], None]) -> Opened:
     """Extraction is left to the parser, which would otherwise load its dictionaries anew for each file."""
     opened: Opened = await _apart(partial(_within_memory, open_file), Opened, sign_of_life)
+    if isinstance(opened, NoContent) and opened.reason == Reason.PARSER_CRASHED:
+        opened.detail += ": the file is malformed, or takes too much memory"  # Native code aborts when it gets none.
     return opened
 
 

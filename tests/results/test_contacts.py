@@ -71,6 +71,15 @@ def test_pages_about_the_firm_do_not_crowd_out_its_contact_page(rig):
     assert row_of(rig, max_pages_per_host=2)["best_email"] == "info@mill.example"
 
 
+def test_a_contact_page_that_fails_once_keeps_its_place_under_the_limit(rig):
+    class Flaky(dict):
+        def get(self, url, default):
+            return Fault.DROPPED if url == REACH and rig.fetched.count(REACH) == 1 else super().get(url, default)
+
+    rig.web = Flaky({HOME: MANY + TO_REACH, REACH: "info@mill.example", **MANY_PAGES})
+    assert row_of(rig, max_pages_per_host=3, retries=1, until_address=True)["best_email"] == "info@mill.example"
+
+
 @pytest.mark.parametrize(
     ("seed", "used", "fallback"),
     [

@@ -80,6 +80,11 @@ class Frontier:
     def may_fetch(self) -> bool:
         return self.worked_on and self.crawl.state == "running"
 
+    @property
+    def awaits_contact_pages(self) -> bool:
+        """Whether a contact page that is to be tried again holds up its host, lest others use up the page limit."""
+        return self.crawl.options.focus == "contacts" and self.crawl.options.max_pages_per_host is not None
+
     def rules_for(self, host: str) -> FetchRules:
         """An address needs no other typed address's exception, of which there may be thousands."""
         if not is_address(host):

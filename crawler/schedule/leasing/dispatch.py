@@ -150,6 +150,8 @@ class Dispatcher:
         taken = frontier.taken.get(host.name, ())
         reach = len(taken) + size + (_SWEEP_URLS if lane.sweeping or frontier.crawl.options.render else 0)
         queue = urls.queue_of(host.name, reach, from_the_back=lane.from_the_back)
+        if frontier.awaits_contact_pages and not lane.from_the_back:
+            queue = urls.preferred_retries(host.name) or queue
         due = [url for url, due_at in queue if due_at <= now and url not in taken]
         self._urls_seen += len(due)
         urls.load(due)

@@ -153,6 +153,11 @@ class UrlTable:
             order = "ORDER BY due_at, priority, depth, id"
         return self._db.rows(f"{_PENDING} {order} LIMIT ?", self._crawl_id, host, limit)
 
+    def preferred_retries(self, host: str) -> list[tuple[str, float]]:
+        self.flush()
+        sql = f"{_PENDING} AND due_at > 0 AND priority = {FIRST} ORDER BY due_at LIMIT 100"
+        return self._db.rows(sql, self._crawl_id, host)
+
     def hosts_with_pending(self, after: str, limit: int) -> list[str]:
         self.flush()
         sql = "SELECT host FROM hosts WHERE crawl_id = ? AND host > ? AND pending > 0"
