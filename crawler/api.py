@@ -16,6 +16,7 @@ from crawler.operations.monitoring.status import Status, status
 from crawler.operations.monitoring.why import Explanation, why
 from crawler.operations.results import reading
 from crawler.operations.results.arrivals import Page, pages_after
+from crawler.results.selection import Selection
 from crawler.settings import DEFAULT_CRAWL, FetcherName, Settings
 from crawler.store import open_store
 from crawler.store.queries import inbox
@@ -96,9 +97,17 @@ class Crawl:
     def why(self, url: str) -> Explanation:
         return why(self._db, self.name, url)
 
-    def rows(self, table: str) -> Iterator[dict[str, Any]]:
-        """The rows that `crawler export` gives, as they stand now."""
-        return reading.table(self._db, self.name, table).dicts()
+    def rows(
+        self,
+        table: str,
+        *,
+        where: str | Sequence[str] = (),
+        columns: str | Sequence[str] = (),
+        sort: str | Sequence[str] = (),
+    ) -> Iterator[dict[str, Any]]:
+        """The rows that `crawler export` gives, as they stand now. The keywords are its options."""
+        where, columns, sort = ([each] if isinstance(each, str) else each for each in (where, columns, sort))
+        return reading.table(self._db, self.name, table, selection=Selection(where, "", sort, columns)).dicts()
 
     def set_rate(self, hosts: str, rate: float | str) -> None:
         control.set_rate(self._db, self._settings, hosts, rate)

@@ -1,5 +1,6 @@
 """Sending a table while it is being written."""
 
+import io
 import os
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -8,10 +9,10 @@ from urllib.parse import quote
 
 from fastapi import Depends, FastAPI, Query, Response
 from fastapi.responses import StreamingResponse
+from msgspec.structs import replace
 from starlette.concurrency import run_in_threadpool
 
 from crawler.admin.guard import Tickets
-from crawler.operations.results.reading import check_export, table
 from crawler.operations.rpc.calls import Export, LocalOperations
 from crawler.operations.rpc.endpoints import EXPORT_PATH
 from crawler.settings import DEFAULT_CRAWL, Settings
@@ -28,12 +29,16 @@ def add_downloads(app: FastAPI, settings: Settings, tickets: Tickets) -> None:
         host: str | None = None,
         limit: Annotated[int | None, Query(ge=0, le=2**53)] = None,
         extra_columns: Annotated[tuple[str, ...], Query()] = (),
+        where: Annotated[tuple[str, ...], Query(description="`COLUMN OP VALUE`")] = (),
+        containing: str = "",
+        sort: Annotated[tuple[str, ...], Query(description="`COLUMN` or `COLUMN:desc`")] = (),
+        columns: Annotated[tuple[str, ...], Query()] = (),
     ) -> Export:
         """A mistake is reported before the first byte, while the status can still say so."""
-        check_export(table_name, format, extra_columns)
+        wanted = Export(name, table_name, format, host, limit, extra_columns, where, containing, sort, columns)
         with LocalOperations(settings, create=True) as operations:
-            operations.call(table, name, "urls", host=host)
-        return Export(name, table_name, format, host, limit, extra_columns)
+            operations.export(replace(wanted, limit=0), io.BytesIO())
+        return wanted
 
     @app.get(EXPORT_PATH, summary="Download a table", response_class=Response)
     def export(wanted: Annotated[Export, Depends(checked)]) -> Response:

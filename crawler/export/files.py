@@ -12,9 +12,11 @@ from crawler.errors import CrawlerError, UsageError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, make_folder: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the name `path` only when the block ends well. Pipes and devices are written directly."""
     try:
+        if make_folder:
+            path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_dir():
             raise UsageError(f"cannot write {path}: it is a folder")
         if not path.parent.is_dir():

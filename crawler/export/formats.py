@@ -33,6 +33,10 @@ def format_for(path: Path) -> str:
     return format
 
 
+def ending_of(format: str) -> str:
+    return next((ending for ending in _ENDINGS if _ENDINGS[ending] == format), ".txt")
+
+
 def check_format(format: str) -> None:
     """Refuse a format that is unknown, or whose library is missing."""
     if format not in FORMATS:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import date
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -11,7 +12,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
-from crawler.export.cells import FORMULA_START, Columns, Rows, as_text
+from crawler.export.cells import FORMULA_START, Columns, Rows, as_date, as_text
 
 SHEET_ROWS = 2**20
 CELL_UNITS = 32_767
@@ -19,6 +20,8 @@ CELL_UNITS = 32_767
 
 _EXACT_BELOW = 10**15
 """Excel keeps 15 digits of a number."""
+_FIRST_YEAR = 1900
+"""Excel has no earlier dates, and counts that year wrongly."""
 _CONTINUED = " [continued in the sheet Long cells]"
 # What XML cannot hold is spelled _xHHHH_, as is the underscore of text that looks so (ECMA-376, ST_Xstring).
 _NEEDS_ESCAPE = re.compile(r"[_\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff](?:(?<!_)|(?=x[0-9A-Fa-f]{4}))")
@@ -82,6 +85,9 @@ def _fill(workbook: Workbook, columns: Columns, rows: Rows) -> None:
         for at, (value, kind) in enumerate(zip(row, columns.values(), strict=True), 1):
             if value is None or (isinstance(value, int | float) and abs(value) < _EXACT_BELOW):
                 values.append(value)
+                continue
+            if kind is date and (day := as_date(value)) and day.year > _FIRST_YEAR:
+                values.append(day)
                 continue
             first, *rest = _pieces(as_text(value, kind))
             values.append(first + _CONTINUED if rest else first)

@@ -58,6 +58,9 @@ class Selection(Struct, frozen=True):
         return Table(columns, rows)
 
 
+EVERYTHING = Selection()
+
+
 def _split(given: Sequence[str], columns: Columns) -> list[str]:
     """A seed file's heading may itself hold a comma."""
     parts = (

@@ -1,7 +1,7 @@
 """One connection to the store. Queries are plain SQL, with `?` for values, that both engines understand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -50,7 +50,7 @@ class Database(ABC):
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     @abstractmethod
-    def batches(self, sql: str, *values: object, size: int = 1000) -> Iterator[list[Row]]:
+    def batches(self, sql: str, *values: object, size: int = 1000) -> Generator[list[Row], None, None]:
         """A long answer, a part at a time. Call it inside a snapshot."""
 
     @abstractmethod

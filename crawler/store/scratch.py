@@ -28,11 +28,11 @@ def scratch(schema: str) -> Iterator[sqlite3.Connection]:
 
 def sorted_rows(rows: Iterable[T], key: Callable[[T], Sequence[Any]], descending: Sequence[bool]) -> Iterator[T]:
     """A stable sort. A key is texts, numbers and None, each with its direction in `descending`."""
-    order = ", ".join(f"key{at}{' DESC' * down}" for at, down in enumerate(descending))
-    with scratch(f"CREATE TABLE rows (row, {order.replace(' DESC', '')})") as work:
-        marks = ", ?" * len(descending)
-        work.executemany(f"INSERT INTO rows VALUES (?{marks})", ((pickle.dumps(row), *key(row)) for row in rows))
-        yield from (pickle.loads(row) for (row,) in work.execute(f"SELECT row FROM rows ORDER BY {order}, rowid"))
+    order = "".join(f"key{at}{' DESC' * down}, " for at, down in enumerate(descending))
+    with scratch(f"CREATE TABLE rows ({order.replace(' DESC', '')}row)") as work:
+        marks = "?, " * len(descending)
+        work.executemany(f"INSERT INTO rows VALUES ({marks}?)", ((*key(row), pickle.dumps(row)) for row in rows))
+        yield from (pickle.loads(row) for (row,) in work.execute(f"SELECT row FROM rows ORDER BY {order}rowid"))
 
 
 class RowsByKey:

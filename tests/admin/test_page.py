@@ -116,6 +116,19 @@ def test_a_table_gets_a_screen_from_its_declaration(library, new_page):
     expect(page.locator(".view[data-key=sites]")).to_contain_text("Nothing matches")
 
 
+def test_a_download_has_the_filter_and_order_of_the_screen(library, new_page):
+    page = new_page(library)
+    for asked, wanted in (("sort=email&descending=true", ["desk", "ann"]), ("q=ANN", ["ann"])):
+        page.goto(f"{library.url}/#/contacts?{asked}")
+        page.reload()
+        expect(page.locator(".view[data-key=contacts] tbody tr")).to_have_count(len(wanted))
+        page.get_by_text("Download", exact=True).click()
+        with page.expect_download() as download:
+            page.get_by_role("group", name="Contacts").get_by_role("button", name="CSV").click()
+        rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+        assert [row["email"] for row in rows] == [f"{name}@example.org" for name in wanted]
+
+
 def test_search_and_download_in_chinese(library, new_page):
     page = new_page(library, locale="zh-CN")
     open_view(page, "搜索")

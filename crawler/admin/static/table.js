@@ -34,6 +34,12 @@ export function loadRows(name, tableName) {
   return get("rows", { name, table: tableName, containing: q, sort, descending, reason, limit: PAGE_ROWS, offset: offset() });
 }
 
+/** The same filter and order, as a download asks for them. */
+export function chosenRows() {
+  const { q, sort, descending, reason } = route().values;
+  return { containing: q, where: reason && `reason="${reason}"`, sort: sort && (descending ? `${sort}:desc` : sort) };
+}
+
 export function searchBox(label, name = "q") {
   const value = route().values[name] ?? "";
   const box = input(name, { type: "search", value, placeholder: label, "aria-label": label, "data-search": true });

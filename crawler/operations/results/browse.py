@@ -68,8 +68,9 @@ def browse(
         if sort and sort not in quick.orders:
             raise unknown_key(sort, quick.orders, f"column to sort {table} by")
         order = quick.orders[sort].format("DESC" if descending else "ASC") if sort else quick.usual
+        text_order = (sort, descending) if sort and "{" not in quick.orders[sort] else None
         with db.snapshot():
-            rows, total = quick.read(ListingQuery(db, crawl, containing, reason, order, limit, offset))
+            rows, total = quick.read(ListingQuery(db, crawl, containing, reason, order, limit, offset, text_order))
     else:
         declared = declaration(table)
         where, by = [f"reason={reason}"] if reason else [], [sort + ":desc" * descending] if sort else []

@@ -1,6 +1,6 @@
 """Reading a crawl's tables, and writing them out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import BinaryIO
 
@@ -8,8 +8,10 @@ from crawler.errors import CrawlerError, UsageError
 from crawler.export.formats import PAGE_FORMATS, check_format, write_rows
 from crawler.inputs.options import unknown_key
 from crawler.results import declaration
+from crawler.results.selection import EVERYTHING, Selection
 from crawler.results.table import Table
 from crawler.store.database import Database
+from crawler.store.queries.bodies import StoredPage, stored_page, stored_pages
 from crawler.store.queries.crawls import get_crawl
 from crawler.store.queries.source import Source
 from crawler.web.hosts import parse_pattern
@@ -18,8 +20,11 @@ EXTRA_COLUMNS = ("main_text", "markdown")
 """Columns of `pages` that are slow to make, and so made only when asked for."""
 
 
-def table(db: Database, name: str, table_name: str, *, host: str | None = None) -> Table:
-    return declaration(table_name).read(_source(db, name, host))
+def table(
+    db: Database, name: str, table_name: str, *, host: str | None = None, selection: Selection = EVERYTHING
+) -> Table:
+    declared = declaration(table_name)
+    return selection.apply(declared.read(_source(db, name, host)), declared.searched)
 
 
 def check_export(table: str, format: str, extra_columns: Sequence[str] = ()) -> None:
@@ -50,6 +55,10 @@ def export(
     host: str | None = None,
     limit: int | None = None,
     extra_columns: Sequence[str] = (),
+    where: Sequence[str] = (),
+    containing: str = "",
+    sort: Sequence[str] = (),
+    columns: Sequence[str] = (),
     processes: int = 1,
 ) -> int:
     """Write a table and return its number of rows.
@@ -57,22 +66,33 @@ def export(
     Main text is found by `processes` forks of this one, so a caller with threads must leave that at 1.
     """
     check_export(table, format, extra_columns)
-    source = _source(db, name, host)
+    source, declared, chosen = _source(db, name, host), declaration(table), Selection(where, containing, sort)
     if format in PAGE_FORMATS:
-        return _write_pages(source, format, out, limit, processes)
-    columns, rows = declaration(table).read(source)
-    found = Table(columns, islice(rows, limit))
+        if columns:
+            raise UsageError(f"{format} has no columns to choose from")
+        return _write_pages(islice(_chosen_pages(source, chosen), limit), format, out, processes)
+    # Extra columns are slow, so they are made only for the chosen rows, unless the choice rests on them.
+    late = any(column in each.lower() for column in extra_columns for each in (*where, *sort))
+    found = declared.read(source) if late else chosen.apply(declared.read(source), declared.searched)
     if extra_columns:
         from crawler.operations.results.articles import with_columns
 
+        found = Table(found.columns, islice(found.rows, None if late else limit))
         found = with_columns(source, found, list(dict.fromkeys(extra_columns)), processes)
-    return write_rows(format, *found, out)
+    found = Selection(columns=columns).apply(chosen.apply(found, declared.searched) if late else found)
+    return write_rows(format, found.columns, islice(found.rows, limit), out)
 
 
-def _write_pages(source: Source, format: str, out: BinaryIO, limit: int | None, processes: int) -> int:
-    from crawler.store.queries.bodies import stored_pages
+def _chosen_pages(source: Source, chosen: Selection) -> Iterator[StoredPage]:
+    if not (chosen.where or chosen.containing or chosen.sort):
+        return stored_pages(source)
+    declared = declaration("pages")
+    return filter(
+        None, (stored_page(source, row[0]) for row in chosen.apply(declared.read(source), declared.searched).rows)
+    )
 
-    pages = islice(stored_pages(source), limit)
+
+def _write_pages(pages: Iterator[StoredPage], format: str, out: BinaryIO, processes: int) -> int:
     if format.startswith("warc"):
         from crawler.export.warc import write_warc
 

@@ -29,6 +29,10 @@ class Export(Struct, frozen=True):
     host: str | None = None
     limit: int | None = None
     extra_columns: Sequence[str] = ()
+    where: Sequence[str] = ()
+    containing: str = ""
+    sort: Sequence[str] = ()
+    columns: Sequence[str] = ()
 
 
 def given_signature(operation: Operation) -> inspect.Signature:

@@ -5,7 +5,7 @@ that falls silent, so a scheduler that was frozen or cut off has lost its power 
 """
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -96,7 +96,7 @@ class PostgresDatabase(Database):
             with self._explained():
                 self._cursor.executemany(_for_psycopg(sql), rows)
 
-    def batches(self, sql: str, *values: object, size: int = 1000) -> Iterator[list[Row]]:
+    def batches(self, sql: str, *values: object, size: int = 1000) -> Generator[list[Row], None, None]:
         with self._explained(), self._connection.cursor("batches", binary=True) as cursor:
             cursor.execute(_for_psycopg(sql), values)
             while rows := cursor.fetchmany(size):

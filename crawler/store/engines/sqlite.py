@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -74,7 +74,7 @@ class SqliteDatabase(Database):
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 
-    def batches(self, sql: str, *values: object, size: int = 1000) -> Iterator[list[Row]]:
+    def batches(self, sql: str, *values: object, size: int = 1000) -> Generator[list[Row], None, None]:
         try:
             cursor = self._connection.execute(sql, values)
             while rows := cursor.fetchmany(size):

@@ -1,13 +1,18 @@
 """A screenful of the largest tables, straight from the store. Any other table is listed from its stream of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from heapq import nlargest, nsmallest
+from itertools import chain, islice
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
-from crawler.store.database import Database
+from crawler.store.database import Database, Row
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.forgotten import Forgotten
 from crawler.store.queries.source import Source
 from crawler.store.queries.urls import read_tallies
+from crawler.web.folding import folded, holder_of, sort_text
 
 Record = dict[str, Any]
 
@@ -22,19 +27,34 @@ class ListingQuery(NamedTuple):
     order: str
     limit: int
     offset: int
+    text_order: tuple[str, bool] | None = None
+    """A column of free text, and whether it descends. It goes before `order`."""
 
     def rows(self, columns: str, source: str, *values: object, within: Sequence[str], group: str = "") -> list[Record]:
-        """`source` is tables and a WHERE whose first value is the crawl. The filter's text is sought `within`."""
-        if self.text:
-            pattern = "%" + self.text.replace("!", "!!").replace("%", "!%").replace("_", "!_") + "%"
-            # A URL is sought as it is written: folding a million of them takes longer than a view may.
-            tests = [f"{each} LIKE ?" if each == "url" else f"lower({each}) LIKE lower(?)" for each in within]
-            source += " AND (" + " OR ".join(f"{test} ESCAPE '!'" for test in tests) + ")"
-            values += (pattern,) * len(within)
-        sql = f"SELECT {columns} FROM {source} {group} ORDER BY {self.order} LIMIT ? OFFSET ?"
-        names = [column.rpartition(" ")[2] for column in columns.split(", ")]
-        found = self.db.rows(sql, self.crawl.id, *values, self.limit + 1, self.offset)
-        return [dict(zip(names, row, strict=True)) for row in found]
+        """`source` is tables and a WHERE whose first value is the crawl. The filter's text is sought `within`.
+
+        The engines know the case of ASCII letters alone. So they narrow the rows, and Python judges and sorts text.
+        """
+        if patterns := _patterns(self.text):
+            tests = [f"lower({column}) LIKE ?" for column in within for _ in patterns]
+            source, values = f"{source} AND ({' OR '.join(tests)})", (*values, *patterns * len(within))
+        sql = f"SELECT {columns} FROM {source} {group} ORDER BY {self.order}"
+        names, end = [column.rpartition(" ")[2] for column in columns.split(", ")], self.offset + self.limit + 1
+        if not (self.text or self.text_order):
+            found = self.db.rows(f"{sql} LIMIT ? OFFSET ?", self.crawl.id, *values, self.limit + 1, self.offset)
+            return [dict(zip(names, row, strict=True)) for row in found]
+        with closing(self.db.batches(sql, self.crawl.id, *values, size=200)) as batches:
+            rows: Iterable[Row] = chain.from_iterable(batches)
+            if self.text:
+                holds, places = holder_of(self.text), [names.index(column) for column in within]
+                rows = (row for row in rows if any(holds(row[at]) for at in places))
+            if self.text_order:
+                at, down = names.index(self.text_order[0]), self.text_order[1]
+                # Empty cells come last in either direction.
+                rows = (nlargest if down else nsmallest)(
+                    end, rows, lambda row: (bool(row[at]) == down, sort_text(row[at]))
+                )
+            return [dict(zip(names, row, strict=True)) for row in islice(rows, self.offset, end)]
 
     def tally(self, *states: str) -> dict[str, int]:
         """Counts by reason, of the one that is asked for or of all."""
@@ -43,6 +63,22 @@ class ListingQuery(NamedTuple):
             if state in states and self.reason in ("", reason):
                 counts[reason] = counts.get(reason, 0) + count
         return counts
+
+
+def _patterns(text: str) -> list[str]:
+    """LIKE patterns, one of which matches whatever holds the text, from its longest part that has one spelling."""
+    # An s may be half of a ß.
+    plain = (
+        char if char != "s" and ((char.isalnum() and char.isascii()) or char in ".-" or _is_han(char)) else " "
+        for char in folded(text)
+    )
+    if not (part := max("".join(plain).split(), key=len, default="")):
+        return []
+    return list(dict.fromkeys([f"%{part}%", f"%{quote(part).lower()}%", "%xn--%"]))
+
+
+def _is_han(char: str) -> bool:
+    return "\u4e00" <= char <= "\u9fff"
 
 
 _Found = tuple[list[Record], int | None]
@@ -99,8 +135,8 @@ def _broken(query: ListingQuery) -> _Found:
 
 def _urls(query: ListingQuery) -> _Found:
     if query.reason:
-        # The order of discovery, which the index of reasons has.
-        by_id = query._replace(order=query.order.replace("url", "id"))
+        # Unless another is asked for, the order of discovery, which the index of reasons has.
+        by_id = query._replace(order="id") if query.order == "url" else query
         return _with_reasons(by_id, query.tally("failed", "skipped"), "failed", "skipped")
     rows = query.rows(_URL_COLUMNS, "urls WHERE crawl_id = ? AND state != 'outside'", within=["url"])
     return rows, sum(query.tally("fetched", "failed", "skipped", "pending").values())
@@ -120,24 +156,29 @@ class QuickListing(NamedTuple):
 
     read: Callable[[ListingQuery], _Found]
     orders: dict[str, str]
-    """By the name that a user sorts on. `{}` is the direction."""
+    """By the name that a user sorts on. `{}` is the direction. One without it only breaks the ties of free text."""
     usual: str
 
 
 QUICK_LISTINGS = {
     "pages": QuickListing(
         _pages,
-        {"fetched_at": "fetched_at {}, url_id", "title": "title {}, url_id", "url": "url {}", "depth": "depth {}, id"},
+        {
+            "fetched_at": "fetched_at {}, url_id",
+            "title": "url_id",
+            "url": "lower(url) {}, url",
+            "depth": "depth {}, id",
+        },
         "url_id",
     ),
     "emails": QuickListing(_emails, {"email": "email {}", "page_count": "page_count {}, email"}, "email"),
     "keywords": QuickListing(
         _keywords,
-        {"keyword": "keyword {}, count DESC, page_id", "count": "count {}, page_id, keyword"},
+        {"keyword": "count DESC, page_id", "count": "count {}, page_id, keyword"},
         "count DESC, page_id, keyword",
     ),
     "broken": QuickListing(_broken, {"reason": "reason {0}, id {0}"}, "reason, id"),
-    "urls": QuickListing(_urls, {"url": "url {}"}, "url"),
+    "urls": QuickListing(_urls, {"url": "lower(url) {}, url"}, "url"),
     "words": QuickListing(
         _words, {"word": "word {}", "count": "count {}, word", "page_count": "page_count {}, word"}, "count DESC, word"
     ),

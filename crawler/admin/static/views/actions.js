@@ -44,10 +44,10 @@ export function crawlActions({ name, state, failed }) {
   ];
 }
 
-/** `tables` maps the name of each table to its label. */
-export function downloadMenu(name, tables) {
+/** `tables` maps the name of each table to its label, and `chosen` to the filter and order of its rows. */
+export function downloadMenu(name, tables, chosen = {}) {
   const formats = (table) =>
-    Object.entries(FORMATS).map(([format, label]) => button(label, () => download({ name, table, format })));
+    Object.entries(FORMATS).map(([format, label]) => button(label, () => download({ name, table, format, ...chosen[table] })));
   const group = ([table, label]) => h("div", { role: "group", "aria-label": label }, h("h3", label), formats(table));
   return menu(t("Download"), Object.entries(tables).map(group));
 }

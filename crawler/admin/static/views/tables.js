@@ -6,7 +6,7 @@ import { bars } from "../figures.js";
 import { date, language, number, phrase, t } from "../i18n.js";
 import { badge, empty, heading, link, marked, panel, readable, select, urlLink } from "../parts.js";
 import { go, here, route, to } from "../route.js";
-import { loadRows, pagedTable, searchBox } from "../table.js";
+import { chosenRows, loadRows, pagedTable, searchBox } from "../table.js";
 import { downloadMenu } from "./actions.js";
 
 const CHARTED_WORDS = 25;
@@ -24,7 +24,7 @@ function tableView(table, describe) {
       pagedTable(columns, listing, empty(...none)),
     );
     return [
-      heading(title, note, downloadMenu(crawl.name, { [table]: title, ...downloads })),
+      heading(title, note, downloadMenu(crawl.name, { [table]: title, ...downloads }, { [table]: chosenRows() })),
       beside && listing.rows.length ? h("div.columns.two.top", beside(listing.rows), rows) : rows,
     ];
   }
