@@ -12,6 +12,7 @@ from crawler.errors import CrawlerError
 from crawler.inputs.config import load_settings
 from crawler.inputs.options import parse_options
 from crawler.operations.crawling import control, running, seeding
+from crawler.operations.crawling.page_limits import with_room
 from crawler.operations.monitoring.status import Status, status
 from crawler.operations.monitoring.why import Explanation, why
 from crawler.operations.results import reading
@@ -127,7 +128,7 @@ class Crawl:
     def _start(self, commands: Iterable[Seeds]) -> None:
         running.take_store(self._db)
         try:
-            inbox.post(self._db, commands)
+            inbox.post(self._db, with_room(self._db, commands))
             control.submit(self._db, self._settings, [])
         finally:
             self._db.unlock()

@@ -112,6 +112,7 @@ def crawl_here(
     result: Callable[[], None] | None = None,
 ) -> int:
     from crawler.cli.progress import counts_in_words, summarise
+    from crawler.operations.crawling.page_limits import with_room
     from crawler.operations.crawling.running import StoreBusy, check_browser, check_site_rules, take_store
     from crawler.operations.monitoring.status import status
     from crawler.store.database import NoStore
@@ -133,6 +134,7 @@ def crawl_here(
         take_store(db)
     except StoreBusy as error:
         raise StoreBusy(f"{error}. To change a running crawl, see `crawler rate` and `crawler exclude`") from None
+    commands = with_room(db, commands)
     if known:
         before = status(db, name, hosts=0)
         say(f"Resuming the crawl {name!r}: {counts_in_words(before)}.")
@@ -169,7 +171,10 @@ def seed(wait: bool, **given: Any) -> int:
         for command in list(_commands(settings, **given)):
             operations.call(hand_in, name, command)
     else:
-        receipts = seeding.publish(settings, _commands(settings, **given), with_receipts=wait)
+        from crawler.operations.crawling.page_limits import with_room_if_known
+
+        commands = with_room_if_known(settings, _commands(settings, **given))
+        receipts = seeding.publish(settings, commands, with_receipts=wait)
     if not wait:
         say(f"Handed to the service. To follow it: {next_command('status')}")
         return 0

@@ -76,8 +76,13 @@ def delete(yes: bool) -> None:
     from crawler.cli.progress import counts_in_words
     from crawler.operations.crawling import control
     from crawler.operations.monitoring.overview import standing
+    from crawler.store.queries.crawls import find_crawl
 
     call, name = common.operations().call, common.crawl_name()
+    if not common.server() and control.finish_deleting(common.store(), common.settings(), name):
+        say(f"Removed what an earlier delete had left of {name!r}.")
+        if not find_crawl(common.store(), name):
+            return
     question = f"Delete the crawl {name!r} ({counts_in_words(call(standing, name, hosts=0))})?"
     if not yes:
         print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
@@ -103,8 +108,7 @@ def copy_store(target: str) -> None:
         if now_and_then.is_due():
             say(f"{table}: {rows:,} rows")
 
-    if shortened := copy_to_postgres(common.settings(), target, progress):
-        say(f"{shortened:,} URLs were too long for PostgreSQL's index, and are stored shortened.")
+    copy_to_postgres(common.settings(), target, progress)
     say(f"Copied. Use it with --store {target}, where unfinished crawls go on. The SQLite store is unchanged.")
 
 

@@ -1,4 +1,4 @@
-"""The `keywords` table."""
+"""The `keywords` table. As with words, a text counts once however many pages have it."""
 
 from crawler.results.table import Columns, ResultTable, Rows, Source
 from crawler.store.queries.forgotten import Forgotten
@@ -6,7 +6,9 @@ from crawler.store.queries.forgotten import Forgotten
 
 def _rows(source: Source, _: Columns) -> Rows:
     blanked = Forgotten(source).blanked
-    for url, _depth, keyword, count, context in source.findings("keywords", "keyword", "count", "context"):
+    for url, _depth, keyword, count, context in source.findings(
+        "keywords", "keyword", "count", "context", copies=False
+    ):
         yield keyword, url, count, blanked(context)
 
 

@@ -33,7 +33,7 @@ def _columns(source: Source) -> Columns:
 
 
 def _rows(source: Source, columns: Columns) -> Rows:
-    original_of, telling = lru_cache(maxsize=10_000)(source.original_of), TellingWords(source)
+    original_of, telling = lru_cache(maxsize=10_000)(source.of_all_hosts().original_of), TellingWords(source)
     field_names = list(columns)[len(PAGE_COLUMNS) :]
     for batch in source.page_batches(*_READ, "fields", "words"):
         for row, top_words in zip(batch, telling.of(row[-1] for row in batch), strict=True):

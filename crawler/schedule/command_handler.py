@@ -30,7 +30,7 @@ from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries import changes, crawls, inbox, sites, words
 from crawler.store.queries.crawls import CrawlRecord
-from crawler.store.queries.urls import Role, stored_form
+from crawler.store.queries.urls import Role
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of
 
@@ -75,9 +75,7 @@ class CommandHandler:
         """Many at once and in order, since a commit costs as much as the index pages that it touches."""
         for (crawl_id, crawl_key), seeds in self._seeds.items():
             sites.add_seeds(self._db, crawl_id, seeds)
-            roles: dict[str, Role] = {
-                stored_form(self._db, seed.url): "bare seed" if seed.bare else "page" for seed in seeds if seed.url
-            }
+            roles: dict[str, Role] = {seed.url: "bare seed" if seed.bare else "page" for seed in seeds if seed.url}
             by_shard: dict[int, dict[str, Role]] = {}
             for url in sorted(roles):
                 shard = self._router.scheduler_id if self._router.alone else shard_of(host_of(url))
@@ -176,7 +174,7 @@ class CommandHandler:
                 crawl.state = "cancelled"
             case Delete():
                 # No user's name has a slash, so the old one is free at once.
-                crawl.state, crawl.name, self.purging = "deleted", f"deleted/{crawl.key}", True
+                crawl.state, crawl.name, self.purging = "deleted", f"deleted/{crawl.key}/{crawl.name}", True
         if crawl.state != "deleted" and was_cancelled != (crawl.state == "cancelled"):
             crawl.finished_at, review = None, True
         self._save(crawl, review=review)

@@ -242,6 +242,9 @@ class Scheduler:
         for frontier in frontiers:
             if self.backlog.wants_outdated(frontier):
                 out.pages += self.backlog.outdated_pages(frontier)
+                if frontier.awaits_focus and not frontier.may_be_outdated:
+                    frontier.awaits_focus = False
+                    self.hosts.scan(frontier)
         if sum(len(frontier.urls.cached) for frontier in frontiers) > MAX_CACHED_URLS:
             for frontier in frontiers:
                 frontier.urls.forget_cached()

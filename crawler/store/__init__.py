@@ -14,7 +14,7 @@ _SQLITE_PREFIX = "sqlite:///"
 
 def open_store(settings: Settings, *, create: bool = False) -> Database:
     """Connect, and migrate the store if it is of an older version."""
-    db = _connect(settings, create)
+    db = open_as_it_is(settings, create)
     try:
         db.migrate()
     except BaseException:
@@ -23,7 +23,8 @@ def open_store(settings: Settings, *, create: bool = False) -> Database:
     return db
 
 
-def _connect(settings: Settings, create: bool) -> Database:
+def open_as_it_is(settings: Settings, create: bool = False) -> Database:
+    """Connect without migrating."""
     store = settings.store
     if store is None:
         return SqliteDatabase(Path(settings.data, "crawler.db"), create=create)

@@ -14,6 +14,8 @@ from crawler.store.shards import ALL_SHARDS
 Row = tuple[Any, ...]
 
 ID_BLOCK_SIZE = 10_000
+INDEXED_URL_CHARS = 2400
+"""PostgreSQL indexes only so much of a URL, as the migration `long_urls` has it."""
 
 
 class StoreError(CrawlerError):
@@ -30,9 +32,6 @@ class Database(ABC):
     engine: ClassVar[str]
     types: ClassVar[dict[str, str]]
     """What the words in braces in a migration stand for."""
-
-    max_url_chars: ClassVar[int | None] = None
-    """A longer URL cannot be indexed, and is kept only in a shortened form."""
 
     name: str
     """For messages; without secrets."""
@@ -118,6 +117,14 @@ class Database(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def indexed(self, url: str) -> str:
+        """What the index of URLs holds of an SQL expression. A query that is to use the index must name that."""
+        return url
+
+    def room_for(self, rows: int) -> int:
+        """How many rows, of these, one transaction can delete with the disk as full as it is."""
+        return rows
 
     def row(self, sql: str, *values: object) -> Row | None:
         found = self.rows(sql, *values)

@@ -8,7 +8,8 @@ _BATCH = 2000
 
 def purge_some(db: Database, crawl_id: int) -> None:
     """The crawl's own row goes last."""
-    if url_ids := db.column(f"SELECT id FROM urls WHERE crawl_id = ? LIMIT {_BATCH}", crawl_id):
+    batch = db.room_for(_BATCH)
+    if url_ids := db.column(f"SELECT id FROM urls WHERE crawl_id = ? LIMIT {batch}", crawl_id):
         for table, columns in db.tables.items():
             if column := _url_column(columns):
                 db.rows_among(f"DELETE FROM {table} WHERE {column} IN", among=url_ids)
@@ -17,8 +18,8 @@ def purge_some(db: Database, crawl_id: int) -> None:
     for table, columns in db.tables.items():
         if "crawl_id" in columns and not _url_column(columns):
             key = db.row_key(table)
-            some = f"SELECT {key} FROM {table} WHERE crawl_id = ? LIMIT {_BATCH}"
-            if db.run(f"DELETE FROM {table} WHERE ({key}) IN ({some})", crawl_id) == _BATCH:
+            some = f"SELECT {key} FROM {table} WHERE crawl_id = ? LIMIT {batch}"
+            if db.run(f"DELETE FROM {table} WHERE ({key}) IN ({some})", crawl_id) == batch:
                 return
     index_of(db, crawl_id).drop_in_transaction()
     db.run("DELETE FROM crawls WHERE id = ?", crawl_id)

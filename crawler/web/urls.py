@@ -9,6 +9,10 @@ from urllib.parse import quote_from_bytes
 
 from ada_url import join_url
 
+MAX_HOST_CHARS = 253  # RFC 1035, 2.3.4.
+
+_SHORT_URL_CHARS = 2000
+"""The host of such a URL fits the store's indexes, and so need not be measured."""
 _TRACKING_NAME = (
     r"(?:utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|gad_campaignid|srsltid|_ga|_gl|fbclid|igshid|msclkid"
     r"|twclid|ttclid|yclid|li_fat_id|mc_cid|mc_eid|mkt_tok|_hsenc|_hsmi|__hstc|__hssc|__hsfp|hsCtaTracking)"
@@ -41,7 +45,7 @@ def normalize(url: str) -> str | None:
 
 def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     """Where a link leads, normalised. `encoding` is the Python codec of the page that holds it."""
-    if _is_normal(href):
+    if len(href) <= _SHORT_URL_CHARS and _is_normal(href):
         return href
     if not href.isascii():
         href = _SURROGATE.sub("\ufffd", href)
@@ -57,6 +61,8 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
         url = url[: url.index("#")]
     if "@" in url:
         url = _without_credentials(url)
+    if len(url) > _SHORT_URL_CHARS and len(host_of(url)) > MAX_HOST_CHARS:
+        return None
     if "?" in url and _has_tracking(url):
         url = _without_tracking(url)
     if ";" in url or "(" in url:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from crawler.errors import CrawlerError, UsageError
 from crawler.operations.maintenance import stored
 from crawler.operations.results import reading
+from crawler.operations.results.browse import browse
 from crawler.parse.plugins import BUILT_IN_COLUMNS
 from crawler.reasons import Fault
 from crawler.results import TABLES
@@ -149,3 +150,17 @@ def test_only_an_address_can_be_forgotten(new_rig, written):
     rig = new_rig()
     with pytest.raises(UsageError, match="not one email address"):
         stored.forget(rig.db, rig.settings, [written])
+
+
+def test_copies_add_no_keyword_hits_in_a_crawl_or_a_host(rig):
+    same = '<p>walrus walrus</p><a href="/index.html"></a><a href="http://b.test/deep"></a>'
+    rig.web = dict.fromkeys(["http://a.test/", "http://a.test/index.html", "http://b.test/deep"], same)
+    rig.crawl("http://a.test/", keywords=["walrus"], scope="any", depth=1)
+    assert len(rig.rows("pages")) == 3
+    hits = [("http://a.test/", 2)]
+    assert [(row["url"], row["count"]) for row in rig.rows("keywords")] == hits
+    assert [(row["url"], row["count"]) for row in browse(rig.db, "default", "keywords").rows] == hits
+    assert [row["url"] for row in rig.rows("keywords", host="b.test")] == ["http://b.test/deep"]
+    assert rig.rows("words")[0]["count"] == 2
+    if rig.db.engine == "postgres":
+        assert rig.db.rows("SELECT url, count FROM crawl_keywords") == hits

@@ -122,8 +122,6 @@ class World:
         """Several take turns on the one connection, as if their transactions never overlapped."""
         self.db = open_store(self._settings, create=True)
         assert self.db.try_lock()
-        if schedulers > 1:
-            self.db.max_url_chars = 2400  # As on PostgreSQL, the store that several schedulers are written for.
         self._shares = [fair_share(desk, schedulers) for desk in range(schedulers)]
         self._schedulers = [Scheduler(self.db, self._settings, self.now, shards=shards) for shards in self._shares]
         self._tick_at = self.now + 1

@@ -120,7 +120,7 @@ def test_the_views_answer_in_sql(cli, postgres_url, site):
         ]
         assert db.rows("SELECT DISTINCT crawl, target FROM crawl_links") == [("default", site.url + "/copy")]
         assert db.value("SELECT count FROM crawl_words WHERE word = 'heron'") == 1
-        assert [db.value(f"SELECT count(*) FROM crawl_{name}") for name in ("urls", "emails", "keywords")] == [2, 2, 2]
+        assert [db.value(f"SELECT count(*) FROM crawl_{name}") for name in ("urls", "emails", "keywords")] == [2, 2, 1]
 
 
 def test_a_stores_password_is_never_shown(cli):
@@ -140,3 +140,22 @@ def test_every_shard_has_one_owner(schedulers):
     sizes = [share.bit_count() for share in shares]
     assert (sum(shares), sum(sizes)) == (ALL_SHARDS, SHARDS)
     assert max(sizes) - min(sizes) <= 1
+
+
+def test_no_id_is_given_out_twice_after_a_rollback(db, settings):
+    with pytest.raises(ZeroDivisionError), db.transaction():
+        db.new_id() / 0
+    with db.transaction():
+        ours = {db.new_id() for _ in range(3)}
+    with open_store(settings) as other, other.transaction():
+        assert not ours & {other.new_id() for _ in range(9)}
+
+
+def test_nul_stops_no_statement(db):
+    with db.transaction():
+        db.insert("meta", "key, value", [("a\0", "b\0")])
+        db.insert("meta", "key, value", [("c\0", "d")], "ON CONFLICT DO NOTHING")
+        db.update("meta", "value, key", [("e\0", "c\0")])
+        db.set_meta("f\0", "g\0")
+        assert [db.meta(key)[0] for key in ("a\0", "c\0", "f\0")] == ["b", "e", "g"]
+        assert len(db.rows_among("SELECT 1 FROM meta WHERE key IN", among=["a\0"])) == 1

@@ -28,7 +28,7 @@ from crawler.operations.crawling.seeding import seed_commands
 from crawler.settings import DIRECT, Settings
 from crawler.store.database import Database
 from crawler.store.queries import inbox
-from crawler.store.queries.crawls import crawl_by_key, get_crawl, load_live, load_steering
+from crawler.store.queries.crawls import find_crawl, get_crawl, has_leftovers, load_live, load_steering
 from crawler.web.hosts import parse_pattern
 from crawler.web.secrets import masked
 
@@ -106,12 +106,21 @@ def start_next_round(db: Database, settings: Settings, name: str) -> bool:
 
 
 def delete(db: Database, settings: Settings, name: str) -> None:
-    crawl = get_crawl(db, name)
-    submit(db, settings, [Delete(name)])
-    while crawl_by_key(db, crawl.key):
+    if not finish_deleting(db, settings, name) or find_crawl(db, name):
+        submit(db, settings, [Delete(get_crawl(db, name).name)])
+        finish_deleting(db, settings, name)
+        db.give_space_back()
+
+
+def finish_deleting(db: Database, settings: Settings, name: str) -> bool:
+    """Return whether a deleted crawl of this name had rows left, as it has if its `delete` was cut short."""
+    if not has_leftovers(db, name):
+        return False
+    while has_leftovers(db, name):
         if not _apply_here(db, settings):
             time.sleep(_POLL_S)
     db.give_space_back()
+    return True
 
 
 def exclude(db: Database, settings: Settings, name: str, patterns: Iterable[str]) -> None:

@@ -12,6 +12,7 @@ from crawler.inputs.options import parse_options
 from crawler.inputs.seeds import read_seeds
 from crawler.messages import Seed
 from crawler.operations.crawling.control import submit
+from crawler.operations.crawling.page_limits import with_room
 from crawler.operations.crawling.seeding import seed_commands
 from crawler.settings import Settings
 from crawler.store.database import Database
@@ -65,7 +66,7 @@ def start(
         raise UsageError(f"{started.bad[0].text!r} is not a seed: {started.bad[0].problem}")
     if not started.seed_count and find_crawl(db, name) is None:
         raise UsageError("a new crawl needs a seed: give a URL, or a file of them")
-    submit(db, settings, seed_commands(name, found, changes))
+    submit(db, settings, with_room(db, seed_commands(name, found, changes)))
     return started
 
 
@@ -78,4 +79,4 @@ def hand_in(db: Database, settings: Settings, name: str, seeds: Seeds) -> None:
         checked = open_seeds(seal(msgspec.structs.replace(seeds, crawl=name, receipt=None)))
     except (BadMessage, msgspec.ValidationError) as error:
         raise UsageError(f"the seeds are refused: {error}") from None
-    submit(db, settings, [checked])
+    submit(db, settings, with_room(db, [checked]))

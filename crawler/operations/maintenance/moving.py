@@ -12,8 +12,8 @@ from crawler.store.copy import copy_store
 from crawler.store.engines.sqlite import SqliteDatabase
 
 
-def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[str, int], None]) -> int:
-    """The source stays as it is. Return how many URLs had to be shortened."""
+def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[str, int], None]) -> None:
+    """The source stays as it is."""
     if not target_url.startswith(("postgresql://", "postgres://")):
         raise UsageError("the store to copy to must be postgresql://…")
     with open_store(replace(settings, store=None) if settings.store == target_url else settings) as source:
@@ -25,4 +25,4 @@ def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[st
 
             assert isinstance(target, PostgresDatabase)
             take_store(target)
-            return copy_store(source, target, progress)
+            copy_store(source, target, progress)

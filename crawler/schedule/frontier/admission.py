@@ -41,7 +41,7 @@ class Admission:
         if entry.depth and not self.covers(url, entry.host):
             return _OUTSIDE
         if "#" in url:
-            return "skipped", Reason.URL_TOO_LONG  # See `stored_form`.
+            return "skipped", Reason.URL_TOO_LONG  # The first release cut long URLs for PostgreSQL, and marked them so.
         if self._excluded and self._excluded(url):
             return "skipped", Reason.EXCLUDED
         if self._included and entry.depth and not self._included(url):

@@ -20,7 +20,7 @@ from crawler.store.database import Database
 from crawler.store.queries import sites
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.pages import PageWriter
-from crawler.store.queries.urls import FIRST, LATER, Entry, Role, UrlTable, read_entry, stored_form
+from crawler.store.queries.urls import FIRST, LATER, Entry, Role, UrlTable, read_entry
 from crawler.store.shards import holds, shard_of
 from crawler.web.hosts import is_address
 from crawler.web.robots import Robots
@@ -61,6 +61,8 @@ class Frontier:
     def reload(self, crawl: CrawlRecord) -> None:
         if (crawl.options, crawl.round) != (self.crawl.options, self.crawl.round):
             self.pardons += 1
+        self.awaits_focus = crawl.options.focus is not None and bool(self.pages.outdated(crawl.recipe, 1))
+        """Stored pages have yet to say which of their links come first, and others could use up a limit meanwhile."""
         self.crawl, options = crawl, crawl.options
         self.states.round = crawl.round
         self.admission = Admission(self.db, crawl, self.urls)
@@ -78,7 +80,7 @@ class Frontier:
 
     @property
     def may_fetch(self) -> bool:
-        return self.worked_on and self.crawl.state == "running"
+        return self.worked_on and self.crawl.state == "running" and not self.awaits_focus
 
     @property
     def awaits_contact_pages(self) -> bool:
@@ -94,7 +96,6 @@ class Frontier:
 
     def look_up(self, url: str) -> Entry | None:
         """An entry of any shard. Another scheduler's is only to be read."""
-        url = stored_form(self.db, url)
         return self.urls.get(url) if self.router.owns(host_of(url)) else read_entry(self.db, self.crawl.id, url)
 
     # What the user asks for
@@ -210,11 +211,9 @@ class Frontier:
 
     def prefetch(self, urls: Iterable[str]) -> None:
         """Read in one query what a batch of results or shard messages will need."""
-        limit, router = self.db.max_url_chars, self.router
+        router = self.router
         urls = set(filterfalse(self.urls.cached.__contains__, urls)).difference(self._sent_ranks)
-        if limit is not None:
-            urls = [url for url in urls if len(url) <= limit and (router.alone or router.owns(host_of(url)))]
-        self.urls.load(urls)
+        self.urls.load(urls if router.alone else [url for url in urls if router.owns(host_of(url))])
 
     def wants_sitemaps_of(self, entry: Entry) -> bool:
         return self.crawl.options.sitemaps and entry.depth == 0 and not entry.is_sitemap
@@ -246,9 +245,7 @@ class Frontier:
 
     def _keep_ours(self, edges: Edges, targets: list[str]) -> list[str]:
         """Send the targets in other shards to their owners, unless those have had as low a rank from us before."""
-        limit, router = self.db.max_url_chars, self.router
-        if limit is not None and max(map(len, targets), default=0) > limit:
-            targets = [stored_form(self.db, url) for url in targets]
+        router = self.router
         if router.alone:
             return targets
         if len(self._sent_ranks) > _MAX_SENT_RANKS:

@@ -93,5 +93,7 @@ def _record_reparsed(frontier: Frontier, entry: Entry, result: Result) -> None:
         return  # It is sent out once more if it is still outdated.
     if isinstance(result.finding, Content):
         pages.add(entry, result, result.finding)
+        if result.finding.follow and (preferred := result.finding.preferred):
+            frontier.offer(frontier.links(entry, preferred, preferred))
     else:
         pages.keep_findings(entry, result.recipe, "could not be parsed again")

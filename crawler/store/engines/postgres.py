@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,7 +16,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from crawler.errors import UsageError
-from crawler.store.database import ID_BLOCK_SIZE, Database, NoStore, Row, StoreError
+from crawler.store.database import ID_BLOCK_SIZE, INDEXED_URL_CHARS, Database, NoStore, Row, StoreError
 from crawler.store.shards import ALL_SHARDS, SHARDS, fair_share, shards_in
 from crawler.web.secrets import masked
 
@@ -51,8 +52,6 @@ class PostgresDatabase(Database):
         "BYTES": "BYTEA",
         "CLUSTERED": "",
     }
-    # A row of a B-tree index holds 2,704 bytes.
-    max_url_chars = 2400
 
     def __init__(self, url: str, *, create: bool) -> None:
         self.name = masked(url)
@@ -84,30 +83,31 @@ class PostgresDatabase(Database):
 
     def rows(self, sql: str, *values: object) -> list[Row]:
         with self._explained():
-            cursor = self._cursor.execute(_for_psycopg(sql), values, binary=True)
+            cursor = self._cursor.execute(_for_psycopg(sql), _without_nul(values), binary=True)
             return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
 
     def run(self, sql: str, *values: object) -> int:
         with self._explained():
-            return self._cursor.execute(_for_psycopg(sql), values).rowcount
+            return self._cursor.execute(_for_psycopg(sql), _without_nul(values)).rowcount
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         if rows := list(rows):
             with self._explained():
-                self._cursor.executemany(_for_psycopg(sql), rows)
+                self._cursor.executemany(_for_psycopg(sql), map(_without_nul, rows))
 
     def batches(self, sql: str, *values: object, size: int = 1000) -> Generator[list[Row], None, None]:
         with self._explained(), self._connection.cursor("batches", binary=True) as cursor:
-            cursor.execute(_for_psycopg(sql), values)
+            cursor.execute(_for_psycopg(sql), _without_nul(values))
             while rows := cursor.fetchmany(size):
                 yield rows
 
     def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
-        return self.rows(f"{sql.removesuffix('IN')} = ANY(?)", *values, list(among)) if among else []
+        return self.rows(f"{sql.removesuffix('IN')} = ANY(?)", *values, _without_nul(among)) if among else []
 
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
         if not (rows := list(rows)):
             return
+        rows = self._storable(table, columns, rows)
         if on_conflict:
             self._with_arrays(f"INSERT INTO {table} ({columns}) SELECT * FROM", on_conflict, table, columns, rows)
             return
@@ -119,9 +119,16 @@ class PostgresDatabase(Database):
 
     def update(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
         if rows := list(rows):
+            rows = self._storable(table, columns, rows)
             *changed, key = columns.split(", ")
             head = f"UPDATE {table} SET {', '.join(f'{name} = given.{name}' for name in changed)} FROM"
             self._with_arrays(head, f"AS given ({columns}) WHERE {table}.{key} = given.{key}", table, columns, rows)
+
+    def _storable(self, table: str, columns: str, rows: list[Sequence[object]]) -> list[Sequence[object]]:
+        """A look at whole columns costs far less than one at each value."""
+        places = [at for at, name in enumerate(self._types_of(table, columns)) if name == "text"]
+        texts: Iterator[Any] = (filter(None, map(itemgetter(at), rows)) for at in places)
+        return list(map(_without_nul, rows)) if any("\0" in "".join(each) for each in texts) else rows
 
     def _with_arrays(self, head: str, tail: str, table: str, columns: str, rows: list[Sequence[object]]) -> None:
         """One statement over a table of arrays costs a fraction of one for each row."""
@@ -194,6 +201,9 @@ class PostgresDatabase(Database):
     def _set(self, settings: dict[str, str]) -> None:
         self.run_many("SELECT set_config(?, ?, false)", settings.items())
 
+    def indexed(self, url: str) -> str:
+        return f"left({url}, {INDEXED_URL_CHARS})"
+
     def has_table(self, name: str) -> bool:
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
         return self.row(sql, name) is not None
@@ -219,7 +229,6 @@ class PostgresDatabase(Database):
 
     def _after_migrating(self) -> None:
         self.run(f"CREATE SEQUENCE IF NOT EXISTS ids INCREMENT {ID_BLOCK_SIZE}")
-        self.run_script(Path(__file__).with_name("postgres_views.sql"))
         for table, columns in self.findings.items():
             first, *rest = (f"found.{name}" for name in columns)
             url = "urls.url AS page_url" if "url" in columns else "urls.url"
@@ -229,6 +238,7 @@ class PostgresDatabase(Database):
                 f"FROM {table} found JOIN urls ON urls.id = found.page_id JOIN crawls ON crawls.id = urls.crawl_id "
                 "WHERE crawls.state != 'deleted'"
             )
+        self.run_script(Path(__file__).with_name("postgres_views.sql"))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -237,6 +247,11 @@ class PostgresDatabase(Database):
         except psycopg.Error as error:
             cause = masked(" ".join((error.diag.message_primary or str(error)).split()))
             raise StoreError(f"the store {self.name} failed: {cause}") from error
+
+
+def _without_nul(values: Sequence[object]) -> list[object]:
+    """PostgreSQL's text cannot hold it. HTML parsers put the same character in its place."""
+    return [value.replace("\0", "\ufffd") if isinstance(value, str) and "\0" in value else value for value in values]
 
 
 @lru_cache(maxsize=1024)

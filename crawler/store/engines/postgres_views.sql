@@ -20,5 +20,11 @@ SELECT name AS crawl, url, string_to_table(targets, chr(10)) AS target
 FROM links JOIN urls ON urls.id = url_id JOIN crawls ON crawls.id = crawl_id
 WHERE kind IN ('followed', 'nofollow') AND crawls.state != 'deleted';
 
+-- Copies of a page add no hits.
+CREATE OR REPLACE VIEW crawl_keywords AS
+SELECT name AS crawl, keyword, url, count, context FROM keywords JOIN (
+    SELECT DISTINCT ON (text_id) url_id, url FROM pages JOIN urls ON urls.id = url_id ORDER BY text_id, depth, url
+) originals ON url_id = page_id JOIN crawls ON crawls.id = crawl_id WHERE state != 'deleted';
+
 CREATE OR REPLACE VIEW crawl_words AS
 SELECT name AS crawl, word, count, page_count FROM words JOIN crawls ON crawls.id = crawl_id WHERE state != 'deleted';

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -18,6 +19,8 @@ _BUSY_POLL_S = 0.001
 _IN_LIST_SIZE = 512
 _ROWS_PER_INSERT = 32
 _VACUUM_PAGES = 4096
+_LOG_BYTES_PER_ROW = 2**18
+"""What deleting a URL with its page, or moving a page of the file, may add to the write-ahead log."""
 
 
 class SqliteDatabase(Database):
@@ -36,6 +39,7 @@ class SqliteDatabase(Database):
         self.name = str(path)
         self._path = path
         self._lock_fd: int | None = None
+        self._short_of_room = False
         if not create and not path.is_file():
             raise NoStore(f"there is no store at {path}: start a crawl first, or name its folder with --data")
         try:
@@ -114,11 +118,16 @@ class SqliteDatabase(Database):
             self._when_free("BEGIN IMMEDIATE")
             yield
             self.run("COMMIT")
+        except BaseException:
+            self._ids = iter(())  # The rollback may undo our claim to them.
+            raise
         finally:
             if self._connection.in_transaction:
                 self._connection.rollback()
             if durable:
                 self.rows("PRAGMA synchronous = NORMAL")
+        if self._short_of_room:
+            self.give_space_back()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -163,16 +172,26 @@ class SqliteDatabase(Database):
     def row_key(self, table: str) -> str:
         return ", ".join(self.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", table)) or "rowid"
 
+    def room_for(self, rows: int) -> int:
+        fitting = max(1, min(rows, shutil.disk_usage(self._path).free // _LOG_BYTES_PER_ROW))
+        if fitting < rows:
+            # Some builds overwrite what is deleted, which takes as much room in the log as it frees in the file.
+            self.rows("PRAGMA secure_delete = FAST")
+            self._short_of_room = True
+        return fitting
+
     def give_space_back(self) -> None:
-        while (free := self.value("PRAGMA freelist_count")) > 0:
+        before = None
+        while (free := self.value("PRAGMA freelist_count")) not in (0, before):
+            self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
             try:
                 # Only a script steps this statement to its end.
-                self._connection.executescript(f"PRAGMA incremental_vacuum({_VACUUM_PAGES})")
+                self._connection.executescript(f"PRAGMA incremental_vacuum({self.room_for(_VACUUM_PAGES)})")
             except sqlite3.DatabaseError as error:
                 raise self._explained(error) from error
-            if self.value("PRAGMA freelist_count") >= free:
-                break
+            before = free
         self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._short_of_room = False
 
     def close(self) -> None:
         self._connection.close()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawler.store.queries.source import Source
+from crawler.store.queries.urls import url_is
 from crawler.web.compression import unpack
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
@@ -35,6 +36,6 @@ def stored_pages(source: Source) -> Iterator[StoredPage]:
 
 
 def stored_page(source: Source, url: str) -> StoredPage | None:
-    sql = f"SELECT url, {_COLUMNS} FROM urls {_JOINS} WHERE urls.crawl_id = ? AND url = ?"
-    row = source.db.row(sql, source.crawl.id, url)
+    sql = f"SELECT url, {_COLUMNS} FROM urls {_JOINS} WHERE urls.crawl_id = ? AND {url_is(source.db)}"
+    row = source.db.row(sql, source.crawl.id, url, url)
     return StoredPage(*row) if row else None

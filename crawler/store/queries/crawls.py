@@ -82,6 +82,10 @@ def crawls_to_purge(db: Database) -> list[CrawlRecord]:
     return _select(db, f"state = 'deleted' AND {_NO_MESSAGES}")
 
 
+def has_leftovers(db: Database, name: str) -> bool:
+    return any(crawl.name.endswith(f"/{name}") for crawl in _select(db, "state = 'deleted'"))
+
+
 def create_crawl(db: Database, name: str, options: CrawlOptions, now: float) -> CrawlRecord:
     crawl = CrawlRecord(db.new_id(), name, secrets.randbits(53), options, now, round_at=now)
     db.insert("crawls", ", ".join(_FIELDS), [_row(crawl)])

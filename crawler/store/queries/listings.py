@@ -82,6 +82,11 @@ def _is_han(char: str) -> bool:
 
 
 _Found = tuple[list[Record], int | None]
+_COPIES = (
+    "SELECT url_id FROM (SELECT url_id, row_number() OVER (PARTITION BY text_id ORDER BY depth, url) AS place "
+    "FROM pages CROSS JOIN urls WHERE id = url_id AND pages.crawl_id + 0 = ? "
+    "AND text_id IN (SELECT text_id FROM pages GROUP BY text_id HAVING count(*) > 1)) AS sharing WHERE place > 1"
+)
 _URL_COLUMNS = "url, state, status, reason, detail, depth, found_on"
 
 
@@ -104,8 +109,9 @@ def _emails(query: ListingQuery) -> _Found:
 
 
 def _keywords(query: ListingQuery) -> _Found:
-    source = "keywords WHERE crawl_id + 0 = ?"
-    rows = query.rows("keyword, page_id, count, context", source, within=["keyword", "context"])
+    source = f"keywords WHERE crawl_id + 0 = ? AND page_id NOT IN ({_COPIES})"
+    found = "keyword, page_id, count, context"
+    rows = query.rows(found, source, query.crawl.id, within=["keyword", "context"])
     ids = [row["page_id"] for row in rows]
     urls: dict[int, str] = dict(query.db.rows_among("SELECT id, url FROM urls WHERE id IN", among=ids))
     for row in rows:

@@ -8,7 +8,6 @@ import msgspec
 
 from crawler.messages import Seed
 from crawler.store.database import Database
-from crawler.store.queries.urls import stored_form
 
 ScopeKind = Literal["seed", "domain", "moved"]
 
@@ -20,8 +19,7 @@ def add_seeds(db: Database, crawl_id: int, seeds: Iterable[Seed]) -> None:
         columns = msgspec.json.encode(seed.columns).decode() if seed.columns else None
         digest = hashlib.sha256(f"{seed.url or seed.text}\n{columns}".encode()).digest()[:16]
         text, problem = seed.text.replace("\0", ""), seed.problem.replace("\0", "")
-        url = seed.url and stored_form(db, seed.url)
-        rows.append((digest, db.new_id(), crawl_id, text, url, columns, problem or None))
+        rows.append((digest, db.new_id(), crawl_id, text, seed.url, columns, problem or None))
     db.insert("seeds", "digest, id, crawl_id, seed, url, columns, problem", rows, "ON CONFLICT DO NOTHING")
 
 

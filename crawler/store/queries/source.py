@@ -3,13 +3,15 @@
 Rows are read in short batches, each from where the last one ended, so that a slow reader holds no transaction open.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
 from crawler.store.database import Database, Row
 from crawler.store.queries.crawls import CrawlRecord
+from crawler.store.queries.urls import url_is, urls_between
 from crawler.web.hosts import without_www
 
 BATCH = 1000
@@ -73,14 +75,22 @@ class Source:
 
     def original_of(self, text_id: int) -> str | None:
         """Of the pages that share a text, the one nearest a seed."""
-        sql = "SELECT url FROM pages JOIN urls ON id = url_id WHERE text_id = ? ORDER BY depth, url LIMIT 1"
-        url: str | None = self.db.value(sql, text_id)
+        ranges = self._url_ranges()
+        sql = "SELECT url FROM pages JOIN urls ON id = url_id WHERE text_id = ? AND ("
+        sql += " OR ".join(["(url || '' > ? AND url || '' < ?)"] * len(ranges)) + ") ORDER BY depth, url LIMIT 1"
+        url: str | None = self.db.value(sql, text_id, *chain(*ranges))
         return url
 
-    def findings(self, table: str, *columns: str) -> Iterator[Row]:
+    def copy_test(self) -> Callable[[str, int | None], bool]:
+        """Tells from a page's URL and its `shared_text_id` whether it is a copy of another."""
+        original_of = lru_cache(maxsize=10_000)(self.original_of)
+        return lambda url, text_id: text_id is not None and original_of(text_id) != url
+
+    def findings(self, table: str, *columns: str, copies: bool = True) -> Iterator[Row]:
         """URL, depth and `columns`, from a table with a `page_id`. A page's rows are in the order of `columns`."""
-        for batch in self.page_batches("depth", "url_id"):
-            holders = {page_id: (url, depth) for url, depth, page_id in batch}
+        is_copy = self.copy_test()
+        for batch in self.page_batches("depth", "url_id", "NULL" if copies else "shared_text_id"):
+            holders = {page_id: (url, depth) for url, depth, page_id, shared in batch if not is_copy(url, shared)}
             yield from sorted(holders[row[0]] + row[1:] for row in self.findings_of(list(holders), table, *columns))
 
     def findings_of(self, page_ids: Sequence[int], table: str, *columns: str) -> list[Row]:
@@ -103,9 +113,9 @@ class Source:
         return chain.from_iterable(self.batches_by_url(columns, rest, batch))
 
     def batches_by_url(self, columns: str, rest: str, batch: int = BATCH) -> Iterator[list[Row]]:
-        sql = f"SELECT url, {columns} FROM urls {rest} AND urls.crawl_id = ? AND url > ? AND url < ? ORDER BY url"
+        sql = f"SELECT url, {columns} FROM urls {rest} AND urls.crawl_id = ? AND {urls_between(self.db)}"
         for after, end in self._url_ranges():
-            while rows := self.db.rows(f"{sql} LIMIT {batch}", self.crawl.id, after, end):
+            while rows := self.db.rows(f"{sql} LIMIT {batch}", self.crawl.id, after, after, end, end):
                 yield rows
                 after = rows[-1][0]
 
@@ -123,9 +133,9 @@ class Source:
         return {step.reason for step in self._way_from(url)}
 
     def _way_from(self, url: str) -> Iterator[Landing]:
-        sql = "SELECT redirect, state, status, reason, detail FROM urls WHERE crawl_id = ? AND url = ?"
+        sql = f"SELECT redirect, state, status, reason, detail FROM urls WHERE crawl_id = ? AND {url_is(self.db)}"
         seen = set()
-        while row := self.db.row(sql, self.crawl.id, url):
+        while row := self.db.row(sql, self.crawl.id, url, url):
             seen.add(url)
             yield Landing(url, *row[1:])
             if row[0] is None or row[0] in seen or row[1] == "failed":

@@ -4,7 +4,6 @@ Every change of state goes through `add` or `move`, and `flush` writes rows and 
 balance. An `Entry` must not be kept across `forget_cached`.
 """
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
@@ -12,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from crawler.store.database import Database, Row
+from crawler.store.database import INDEXED_URL_CHARS, Database, Row
 from crawler.store.shards import ALL_SHARDS, holds, holds_sql, shard_of, shards_in
 from crawler.web.hosts import sort_key
 
@@ -64,15 +63,19 @@ _CHANGING_COLUMNS = ", ".join([*_FIELDS[_FIXED:], "id"])
 _PENDING = "SELECT url, due_at FROM urls WHERE crawl_id = ? AND host = ? AND state = 'pending'"
 
 
-def stored_form(db: Database, url: str) -> str:
-    """A URL that is too long for the store is cut, and gains a fragment, which no other stored URL has."""
-    if db.max_url_chars is None or len(url) <= db.max_url_chars:
-        return url
-    return f"{url[: db.max_url_chars - 40]}/#{hashlib.sha256(url.encode()).hexdigest()[:32]}"
+def url_is(db: Database) -> str:
+    """A condition that takes the URL twice."""
+    return f"{db.indexed('url')} = {db.indexed('?')} AND url = ?"
+
+
+def urls_between(db: Database) -> str:
+    """A condition and its order. It takes the lower bound twice and then the upper twice, and includes neither."""
+    url, bound = db.indexed("url"), db.indexed("?")
+    return f"{url} >= {bound} AND url > ? AND {url} <= {bound} AND url < ? ORDER BY {url}, url"
 
 
 def read_entry(db: Database, crawl_id: int, url: str) -> Entry | None:
-    row = db.row(f"{_SELECT} AND url = ?", crawl_id, stored_form(db, url))
+    row = db.row(f"{_SELECT} AND {url_is(db)}", crawl_id, url, url)
     return Entry(*row) if row else None
 
 
@@ -117,7 +120,9 @@ class UrlTable:
         """Have in `cached` each of these URLs that the crawl has seen."""
         cached, absent = self.cached, self._absent
         if missing := [url for url in urls if url not in cached and url not in absent]:
-            self._cache(self._db.rows_among(f"{_SELECT} AND url IN", self._crawl_id, among=missing))
+            db = self._db
+            keys = missing if db.indexed("url") == "url" else [url[:INDEXED_URL_CHARS] for url in missing]
+            self._cache(db.rows_among(f"{_SELECT} AND {db.indexed('url')} IN", self._crawl_id, among=keys))
             absent.update(missing)
 
     def add(self, entry: Entry, state: State, reason: str | None) -> None:
@@ -174,11 +179,13 @@ class UrlTable:
     def outside_near(self, host: str, folder: str) -> list[Entry]:
         """The URLs outside the scope that may lie in a host's folder, under either scheme and at any port."""
         self.flush()
-        sql = f"{_SELECT} AND url >= ? AND url < ? AND state = 'outside'"
+        sql = f"{_SELECT} AND state = 'outside' AND {urls_between(self._db)}"
         name = f"[{host}]" if ":" in host else host
         rests = (folder.removesuffix("/") or "/", ":")
         starts = [f"{scheme}://{name}{rest}" for scheme in ("http", "https") for rest in rests]
-        rows = [row for start in starts for row in self._db.rows(sql, self._crawl_id, start, start + "\x7f")]
+        # The lower bound lies just before the start, which may be a URL itself.
+        bounds = [(start[:-1] + chr(ord(start[-1]) - 1) + "\x7f", start + "\x7f") for start in starts]
+        rows = [row for low, high in bounds for row in self._db.rows(sql, self._crawl_id, low, low, high, high)]
         return self._cache(self._ours(rows))
 
     def review_position(self) -> str | None:
@@ -195,7 +202,9 @@ class UrlTable:
     def after(self, url: str, limit: int) -> tuple[list[Entry], str | None]:
         """Our entries among the next URLs in order, and where to go on from."""
         self.flush()
-        rows = self._db.rows(f"{_SELECT} AND url > ? ORDER BY url LIMIT ?", self._crawl_id, url, limit)
+        rows = self._db.rows(
+            f"{_SELECT} AND {urls_between(self._db)} LIMIT ?", self._crawl_id, url, url, "~", "~", limit
+        )
         return self._cache(self._ours(rows)), rows[-1][2] if len(rows) == limit else None
 
     def flush(self) -> None:

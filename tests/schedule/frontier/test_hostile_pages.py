@@ -23,8 +23,11 @@ LONG = "".join(random.Random(0).choices("abcdefghijklmnopqrstuvwxyz", k=6000))
 OPTIONS = {"rate": None, "keywords": ["heron", LONG[:500]], "fields": {"name": "css:p"}, "sitemaps": True}
 TEXT = f"heron\0 a\0b &#0; &#xD800; one\0@example.org two@example.org\0 {LONG}@example.org a@{LONG}.org {LONG}"
 LINKS = f"<a href=/{LONG}></a><a href=http://{LONG}.test/></a><a href='/a\0b'></a>"
+JSON_LD = r'<script type="application/ld+json">{"email": "\u0000 \ud800 three@example.org \u0000"}</script>'
 PAGES = {
     "html": ("200 OK\0", "text/html;\0", f"<title>{TEXT}</title><p>{TEXT}</p>{LINKS}".encode()),
+    "data": ("200 OK", "text/html", JSON_LD.encode()),
+    "cookie": (f"200 OK\r\nSet-Cookie: a=b; Max-Age={'9' * 4300}\r\nSet-Cookie: \0=\0; Path=/\0", "text/html", b"hi"),
     "wide": ("200 OK", "text/html; charset=utf-16le", f"<title>{TEXT}</title>{TEXT}".encode("utf-16le")),
     "text": ("200 OK", "text/plain", f"{'heron ' * 1000}{TEXT}".encode()),
     "packed": ("200 OK\r\nContent-Encoding: a\0b", "text/html", b"<p>heron"),
@@ -56,4 +59,5 @@ def test_nul_bytes_and_long_words_stop_no_crawl(store_url, tmp_path):
                     results = [Result(page, read_page(page, body, extractor), 1, body) for page, body in parsed]
                     messages += [Report(lease.id, [outcome for outcome, _ in answers], [], 0.0), Results(results)]
             assert status(db, "default").finished
-            assert status(db, "default").pages >= 3
+            assert status(db, "default").pages >= 5
+        assert "three@example.org" in db.column("SELECT email FROM emails")
