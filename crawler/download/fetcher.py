@@ -1,5 +1,6 @@
 """The small interface that every fetcher has."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Protocol
 
@@ -87,3 +88,14 @@ class Fetcher(Protocol):
         """Call `on_sent` at most once, as the request goes out on its connection, and then `on_done` once."""
 
     def close(self) -> None: ...
+
+
+async def fetched(fetcher: Fetcher, request: Request, on_sent: Callable[[], None] = lambda: None) -> Response | Failure:
+    """One request, for a coroutine."""
+    answer: asyncio.Future[Response | Failure] = asyncio.get_running_loop().create_future()
+    transfer = fetcher.start(request, on_sent, lambda done: None if answer.done() else answer.set_result(done))
+    try:
+        return await answer
+    except asyncio.CancelledError:
+        transfer.cancel()
+        raise

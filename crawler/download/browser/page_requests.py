@@ -7,7 +7,7 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from crawler.download.fetcher import Failure, Fetcher, Request, Response
+from crawler.download.fetcher import Failure, Fetcher, Request, Response, fetched
 from crawler.download.profiles import SiteProfile
 from crawler.download.wrapping import ProfileSource
 from crawler.reasons import Fault
@@ -63,13 +63,7 @@ class ResourceLoader:
         self, fetcher: Fetcher, request: Request, on_sent: Callable[[], None] = lambda: None
     ) -> Response | Failure:
         async with self._turns.setdefault(fetcher, asyncio.Semaphore(fetcher.capacity)):
-            answer: asyncio.Future[Response | Failure] = asyncio.get_running_loop().create_future()
-            transfer = fetcher.start(request, on_sent, lambda done: None if answer.done() else answer.set_result(done))
-            try:
-                return await answer
-            except asyncio.CancelledError:
-                transfer.cancel()
-                raise
+            return await fetched(fetcher, request, on_sent)
 
     def recall(self, key: object) -> Resource | None:
         fresh_until, resource = self._cache.get(key, (0.0, None))

@@ -1,18 +1,21 @@
 """The default fetcher: libcurl, on the asyncio loop."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
 from crawler.download import open_files
+from crawler.download.curl import tls
 from crawler.download.curl.handle import CurlTransfer, HandlePool
 from crawler.download.curl.resolver import Resolver
 from crawler.download.curl.route import plan
-from crawler.download.fetcher import Failure, Request, Response
+from crawler.download.fetcher import Failure, Request, Response, fetched
 from crawler.download.transfer import FetchError, OpenTransfers
 from crawler.reasons import Fault
+
+_MAX_CERTIFICATE_BYTES = 2**16
 
 
 class CurlFetcher:
@@ -22,7 +25,9 @@ class CurlFetcher:
         self.capacity = capacity or open_files.curl_capacity()
         self._transfers = OpenTransfers()
         self._resolver = Resolver()
-        self._handles = HandlePool(self.capacity)
+        self._handles = HandlePool(self.capacity, self._mend_chain)
+        self._chains: dict[tuple[str, str], asyncio.Task[bytes | Failure]] = {}
+        """The searches under way, by origin and `ca_pem`."""
 
     def start(
         self, request: Request, on_sent: Callable[[], None], on_done: Callable[[Response | Failure], None]
@@ -45,6 +50,8 @@ class CurlFetcher:
 
     def close(self) -> None:
         self._transfers.close()
+        for search in self._chains.values():
+            search.cancel()
         self._resolver.close()
         self._handles.close()
 
@@ -65,4 +72,46 @@ class CurlFetcher:
 
     def _connect(self, transfer: CurlTransfer, addresses: tuple[str, ...]) -> None:
         transfer.route.check(transfer.request.rules, addresses)
-        self._handles.begin(transfer, addresses)
+        transfer.addresses = addresses
+        self._handles.begin(transfer)
+
+    def _mend_chain(self, transfer: CurlTransfer, failure: Failure) -> None:
+        key = transfer.route.origin, transfer.request.rules.ca_pem
+        if key not in self._chains:
+            self._chains[key] = asyncio.create_task(self._find_chain(transfer))
+            self._chains[key].add_done_callback(lambda _: self._chains.pop(key))
+
+        def go_on(search: asyncio.Task[bytes | Failure]) -> None:
+            if search.cancelled():
+                return
+            found = search.result()
+            if isinstance(found, Failure) or not found:
+                transfer.finish(found or failure)
+                return
+            self._handles.quirks_of(transfer.route).chains[key[1]] = found
+            if transfer.is_open:
+                self._handles.begin(transfer)
+
+        transfer.awaited_chain = True
+        self._chains[key].add_done_callback(go_on)
+
+    async def _find_chain(self, failed: CurlTransfer) -> bytes | Failure:
+        from crawler.download.curl.issuers import complete_chain
+
+        request = failed.request
+        headers = (("User-Agent", request.header("user-agent")),)
+
+        def fetch(url: str) -> Awaitable[Response | Failure]:
+            return fetched(self, Request(url, headers, _MAX_CERTIFICATE_BYTES, request.rules, request.proxy))
+
+        presented: asyncio.Future[Response | Failure] = asyncio.get_running_loop().create_future()
+        look = CurlTransfer(self._transfers, request, lambda: None, presented.set_result)
+        look.route, look.target, look.certificates_only = failed.route, failed.target, True
+        self._connect(look, failed.addresses)
+        if isinstance(answer := await presented, Failure):
+            return answer if answer.fault.transient else b""
+        try:
+            bundle = tls.bundle_path(request.rules.ca_pem)
+            return await complete_chain(failed.route.site.host, answer.body.take(), bundle, fetch)
+        except FetchError as error:
+            return error.failure

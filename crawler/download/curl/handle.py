@@ -1,6 +1,7 @@
 """libcurl's easy handles: the options that a request sets, and the callbacks that bring its response."""
 
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
@@ -8,16 +9,27 @@ from typing import Any
 import pycurl
 
 from crawler.download.curl import tls
+from crawler.download.curl.body import SpooledBody
 from crawler.download.curl.faults import explain, has_answered, refused_the_head
 from crawler.download.curl.multi import CurlMulti
-from crawler.download.curl.raw import RawExchange, raw_options, raw_request
+from crawler.download.curl.quirks import Quirks
+from crawler.download.curl.raw import RawExchange, raw_request
 from crawler.download.curl.receiver import Receiver, status_of
 from crawler.download.curl.route import TOKEN, Proxy, Route, encode_header
 from crawler.download.fetcher import Failure, Request, Response
 from crawler.download.transfer import BaseTransfer, FetchError, late
 from crawler.reasons import Fault
 
-_MAX_SLOPPY_ORIGINS = 10_000
+_MAX_QUIRKY_ORIGINS = 10_000
+_MAX_HANDSHAKES = 3
+_HTTP2_ERRORS = (16, 92)
+_CERTIFICATES_ONLY = {
+    pycurl.CONNECT_ONLY: 1,
+    pycurl.SSL_VERIFYPEER: 0,
+    pycurl.SSL_VERIFYHOST: 0,
+    pycurl.SSL_SESSIONID_CACHE: 0,
+    pycurl.OPT_CERTINFO: 1,
+}
 
 _STOP = -1
 """Returned from a callback that was given bytes, it ends the transfer."""
@@ -41,11 +53,17 @@ class CurlTransfer(BaseTransfer):
 
     route: Route
     target: str
+    addresses: tuple[str, ...]
     handle: "_Handle | None" = None
+    certificates_only: bool = False
+    """No request is sent. The response's body is the certificates that the site presents, unverified."""
+    awaited_chain: bool = False
+    handshakes: int = 1
 
     def timed_out(self) -> Failure:
         detail = late(self.request.rules.timeout_s)
-        if hasattr(self, "route") and not (self.handle and self.handle.reached_first_hop()):
+        reached = self.handle.timed_out() if self.handle else self.awaited_chain
+        if hasattr(self, "route") and not reached:
             return self.route.unreachable(Fault.TIMEOUT, detail).failure
         return Failure(Fault.TIMEOUT, detail)
 
@@ -57,23 +75,35 @@ class CurlTransfer(BaseTransfer):
 class HandlePool:
     """The handles of one fetcher. A plain GET reuses one; any other request gets its own, so no option is left over."""
 
-    def __init__(self, max_connections: int) -> None:
+    def __init__(self, max_connections: int, mend_chain: Callable[[CurlTransfer, Failure], None]) -> None:
         self.idle: list[_Handle] = []
-        self.sloppy_origins: set[str] = set()
-        """Those whose heads libcurl refuses."""
+        self.mend_chain = mend_chain
+        """Takes over a transfer whose site may have left out an intermediate certificate."""
+        self._quirks: dict[str, Quirks] = {}
         self._max_connections = max_connections
         self._multi: CurlMulti | None = None
 
-    def begin(self, transfer: CurlTransfer, addresses: tuple[str, ...]) -> None:
+    def begin(self, transfer: CurlTransfer) -> None:
+        """Also for a transfer whose handshake failed: its request never went out, so the host's pace holds."""
         self._multi = self._multi or CurlMulti(self._max_connections)
         request = transfer.request
         extra = None
-        if request.method != "GET" or request.body or request.client_certificate:
-            extra = _request_options(request)
-        if transfer.route.origin in self.sloppy_origins:
-            extra = (extra or {}) | raw_options(transfer.route)
-        handle = self.idle.pop() if self.idle and not extra else _Handle(self._multi, self, extra)
-        handle.begin(transfer, addresses)
+        try:
+            if request.method != "GET" or request.body or request.client_certificate:
+                extra = _request_options(request)
+            if quirks := self._quirks.get(transfer.route.origin):
+                extra = (extra or {}) | quirks.options(transfer.route, request.rules.ca_pem)
+            if transfer.certificates_only:
+                extra = (extra or {}) | _CERTIFICATES_ONLY
+            handle = self.idle.pop() if self.idle and not extra else _Handle(self._multi, self, extra)
+            handle.begin(transfer, transfer.addresses)
+        except FetchError as error:
+            self._multi.loop.call_soon(transfer.finish, error.failure)
+
+    def quirks_of(self, route: Route) -> Quirks:
+        if route.origin not in self._quirks and len(self._quirks) >= _MAX_QUIRKY_ORIGINS:
+            del self._quirks[next(iter(self._quirks))]
+        return self._quirks.setdefault(route.origin, Quirks())
 
     def close(self) -> None:
         if self._multi:
@@ -149,23 +179,59 @@ class _Handle:
     def close(self) -> None:
         self._easy.close()
 
-    def reached_first_hop(self) -> bool:
+    def timed_out(self) -> bool:
+        """Take note of it, and say whether the first hop had answered."""
+        if self._connected and not self._lines and not self._receiver and self._transfer.route.site.tls:
+            self._pool.quirks_of(self._transfer.route).http1 = True
         return self._connected or self._asked_for_tunnel or any(map(has_answered, self._socks_attempts))
 
     def _finished(self, code: int, message: str) -> None:
         transfer = self._transfer
         if not code and self._extra and pycurl.CONNECT_ONLY in self._extra:
+            if transfer.certificates_only:
+                self._multi.deferred.append(partial(transfer.finish, self._certificates()))
+                return
             request = raw_request(transfer.request, transfer.route, transfer.target)
             with suppress(ValueError):  # It has no socket any more.
                 self._raw = RawExchange(self._easy, request, self._on_raw_head, self._on_raw_body, self._on_raw_end)
                 return
-        if self._lines and self._connected and not self._receiver and refused_the_head(code, message):
-            if len(self._pool.sloppy_origins) > _MAX_SLOPPY_ORIGINS:
-                self._pool.sloppy_origins.clear()
-            self._pool.sloppy_origins.add(transfer.route.origin)
-            # Only the caller knows the host's pace.
-            self._failure = Failure(Fault.BAD_RESPONSE, "libcurl refused the headers", ask_again=True)
-        self._multi.deferred.append(partial(transfer.finish, self._outcome(code, message)))
+        outcome = self._outcome(code, message)
+        if code and isinstance(outcome, Failure) and not self._failure:
+            self._multi.deferred.append(partial(self._learn, transfer, code, outcome))
+        else:
+            self._multi.deferred.append(partial(transfer.finish, outcome))
+
+    def _learn(self, transfer: CurlTransfer, code: int, failure: Failure) -> None:
+        """Go on in another way where a browser would get further."""
+        if not transfer.is_open:
+            return
+        used, quirks = self._extra or {}, partial(self._pool.quirks_of, transfer.route)
+        if failure.fault is Fault.TLS and transfer.handshakes < _MAX_HANDSHAKES:
+            short_dh_key = "dh key too small" in failure.detail
+            if short_dh_key or "unsafe legacy renegotiation" in failure.detail:
+                quirks().short_dh_key |= short_dh_key
+                tls.allow_legacy_servers()
+                transfer.handshakes += 1
+                self.end()
+                self._pool.begin(transfer)
+                return
+        if failure.fault is Fault.CERTIFICATE and not (transfer.awaited_chain or transfer.certificates_only):  # noqa: SIM102
+            if "local issuer" in failure.detail or pycurl.CAINFO_BLOB in used:
+                self.end()
+                self._pool.mend_chain(transfer, failure)
+                return
+        # These requests did go out, and only the caller knows the host's pace.
+        if code in _HTTP2_ERRORS and pycurl.HTTP_VERSION not in used:
+            quirks().http1 = failure.ask_again = True
+        elif self._lines and self._connected and not self._receiver and refused_the_head(code, failure.detail):
+            quirks().sloppy_head = failure.ask_again = True
+        transfer.finish(failure)
+
+    def _certificates(self) -> Response:
+        body = SpooledBody()
+        for fields in self._easy.getinfo_raw(pycurl.INFO_CERTINFO):
+            body.write(dict(fields).get(b"Cert", b""))
+        return Response(200, b"", body)
 
     def _outcome(self, code: int, message: str) -> Response | Failure:
         try:

@@ -1,4 +1,4 @@
-"""The authorities that the crawler trusts: the usual roots, and the crawl's own."""
+"""The authorities that the crawler trusts, which are the usual roots and the crawl's own, and OpenSSL's settings."""
 
 import os
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 import certifi
+import pycurl
 
 from crawler.download.transfer import FetchError
 from crawler.reasons import Fault
@@ -22,6 +23,21 @@ def bundle_path(ca_pem: str) -> str:
     except OSError as error:
         raise FetchError(Fault.CONNECT, f"could not gather the trusted authorities: {error}") from error
     return name if isinstance(name, str) else f"/proc/self/fd/{name}"
+
+
+@cache
+def allow_legacy_servers() -> None:
+    """Browsers connect to servers without secure renegotiation (RFC 5746), and OpenSSL 3 refuses to.
+
+    libcurl has no option for it and reads no settings of OpenSSL's, so they are handed to the OpenSSL in pycurl's
+    wheel. A pycurl that was built on the system's OpenSSL keeps the system's policy.
+    """
+    import ctypes
+
+    package = Path(pycurl.__file__).parent
+    for library in [*package.parent.glob("pycurl.libs/libcrypto*"), *package.glob(".dylibs/libcrypto*")]:
+        settings = os.fsencode(Path(__file__).with_name("openssl.txt"))
+        ctypes.CDLL(str(library)).CONF_modules_load_file(settings, None, ctypes.c_ulong(0))
 
 
 @cache
