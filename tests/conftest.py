@@ -1,4 +1,5 @@
 import itertools
+import os
 
 import pika
 import pytest
@@ -14,6 +15,10 @@ from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
+
+# A crawl follows these, and no test may reach the proxy of whoever runs it.
+for _name in [name for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "all_proxy", "no_proxy")]:
+    del os.environ[_name]
 
 _SLOW_FIXTURES = {"cli", "shared_broker", "shared_postgres"}
 _SLOW_PARAMETERS = {"postgres", "rabbit"}

@@ -12,6 +12,7 @@ from crawler.cli.admin import admin_alongside
 from crawler.cli.common import F, next_command, place_options, say
 from crawler.errors import UsageError
 from crawler.inputs.options import parse_options
+from crawler.inputs.proxy_variables import ProxyVariables, proxy_variables_set
 from crawler.options import options_of
 
 if TYPE_CHECKING:
@@ -121,6 +122,8 @@ def crawl_here(
 
     started_at, settings, name = time.monotonic(), common.settings(), common.crawl_name()
     check_site_rules(settings)
+    if variables := ProxyVariables().proxies:
+        say(f"Following {' and '.join(variables)}, for hosts that have no other route.")
     check_browser(settings, given.get("render") or settings.crawl.get("render"))
     commands, has_seeds = _commands(settings, **given), bool(given["urls"] or given["seeds"])
     try:
@@ -164,6 +167,8 @@ def seed(wait: bool, **given: Any) -> int:
     started_at, settings, name = time.monotonic(), common.settings(server_too=True), common.crawl_name()
     if not wait and not any(given.values()):
         raise UsageError("give a URL, --seeds FILE, or an option to change")
+    if (variables := proxy_variables_set()) and not (given["proxy"] or settings.crawl.get("proxies")):
+        say(f'The service does not follow {variables[-1]}. To crawl through it, add: --proxy "{variables[-1]}"')
     if common.server():
         from crawler.operations.crawling.starting import hand_in
 

@@ -23,7 +23,7 @@ from crawler.commands import (
 )
 from crawler.messages import ExtractionConfig, Seed
 from crawler.options import CrawlOptions
-from crawler.schedule.politeness.routes import steer
+from crawler.schedule.politeness.routes import drop_pool_of, steer
 from crawler.schedule.sharding.messages import CrawlChanged, EmailForgotten, NewSeeds, SteeringChanged, WordsWanted
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.settings import Settings
@@ -173,6 +173,10 @@ class CommandHandler:
             case Cancel():
                 crawl.state = "cancelled"
             case Delete():
+                if crawl.name in (steering := crawls.load_steering(self._db)).pools:
+                    drop_pool_of(steering, crawl.name)
+                    crawls.save_steering(self._db, steering)
+                    self._router.tell_all(SteeringChanged(0))
                 # No user's name has a slash, so the old one is free at once.
                 crawl.state, crawl.name, self.purging = "deleted", f"deleted/{crawl.key}/{crawl.name}", True
         if crawl.state != "deleted" and was_cancelled != (crawl.state == "cancelled"):

@@ -7,6 +7,7 @@ from itertools import chain
 from msgspec import Struct, field
 
 from crawler.commands import Command, Seeds
+from crawler.inputs.proxy_variables import ProxyVariables
 from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Lease, Page, Recall, Report, Result, Results
 from crawler.schedule.command_handler import CommandHandler, extraction_config
 from crawler.schedule.frontier import outcomes
@@ -67,6 +68,7 @@ class Scheduler:
         only: Collection[str] | None = None,
         fetch: bool = True,
         shards: int = ALL_SHARDS,
+        proxy_variables: ProxyVariables | None = None,
     ) -> None:
         """`only` names the crawls to work on; commands are applied to all."""
         self._db = db
@@ -78,7 +80,7 @@ class Scheduler:
         self._words_wanted = False
         self._frontiers: dict[int, Frontier] = {}
         self.hosts = HostHeap(dict(sites.load_rests(db, now)))
-        self.leases = Leases(db, self.hosts, Routes(crawls.load_steering(db)), settings.site)
+        self.leases = Leases(db, self.hosts, Routes(crawls.load_steering(db), proxy_variables), settings.site)
         self.backlog = self.leases.backlog
         self._dispatcher = Dispatcher(self.leases)
         self.live = LiveWriter(db, self.router.scheduler_id, self.leases, self._dispatcher)

@@ -11,6 +11,7 @@ import msgspec
 from crawler.bus.base import LEASE_TTL_S, Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import CONTENT_TYPE, BadMessage, Opener, Part, seal, seal_page
 from crawler.errors import UsageError
+from crawler.inputs.proxy_variables import ProxyVariables
 from crawler.messages import LEASE_WORK_S, ExtractionConfigWanted, Lease, Recall, Report, Results
 from crawler.schedule.core import Incoming, Outgoing, Scheduler, Tick
 from crawler.schedule.seed_messages import open_seeds
@@ -51,7 +52,11 @@ class SchedulerWorker:
         self._embedded = embedded
         # Due times are stored, so they are dates; but they must not jump when the machine's clock is set.
         self._clock_offset = time.time() - time.monotonic()
-        self.core = Scheduler(db, settings, self._now(), only=only, fetch=False, shards=shards)
+        # A crawl in the service takes the same route from every machine.
+        variables = ProxyVariables() if embedded and fetch else None
+        self.core = Scheduler(
+            db, settings, self._now(), only=only, fetch=False, shards=shards, proxy_variables=variables
+        )
         self.core.live.now.embedded = embedded
         self._fetch = fetch
         self._messages: list[Incoming] = []

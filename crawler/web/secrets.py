@@ -2,9 +2,15 @@
 
 import re
 
-_PASSWORD = re.compile(r"(://[^/\s:@]*):\S*@|([?&]password)=[^&\s]*")
+_SECRET = re.compile(
+    r"""(://(?:[^/\s:@]*:(?!@[^@\s]*(?:\s|$))(?=\S*@)  # user:password, which may hold an unescaped / or @
+          |[^/\s:]*:(?=[^/\s]+@)))\S*@  # the same with an @ in the user's name
+    |(://)[^/\s]*@  # a key, alone or before an empty password
+    |([?&]password=)[^&\s]*""",
+    re.VERBOSE,
+)
 
 
 def masked(text: str) -> str:
-    """The text with the password of each URL in it replaced by stars."""
-    return _PASSWORD.sub(lambda match: f"{match[1]}:***@" if match[1] else f"{match[2]}=***", text)
+    """The text with the password of each URL in it replaced by stars. A login with no password is a key."""
+    return _SECRET.sub(lambda match: f"{match[3]}***" if match[3] else f"{match[1] or match[2]}***@", text)

@@ -112,3 +112,36 @@ def test_proxy_variables_and_netrc_are_ignored(either_fetcher, cli, site, new_si
     either_fetcher.crawl(site.grow(1).url, *FLAT_OUT)
     assert not decoy.visits
     assert not any("authorization" in visit.headers for visit in site.visits)
+
+
+def test_a_crawl_follows_the_proxy_variables_and_stores_none(cli, site):
+    with closing(WireServer(reply(b"<p>by proxy", head=b"Content-Type: text/html\r\n"))) as proxy:
+        cli.env["http_proxy"] = proxy.url.replace("//", "//s3cret@")
+        done = cli.run("crawl", "http://far.test/", site.grow(2).url, *FLAT_OUT)
+    assert [heard.target for heard in proxy.heard] == ["http://far.test/robots.txt", "http://far.test/"]
+    assert site.paths == ["/", "/p1"]
+    assert "$http_proxy" in done.stderr
+    assert not any(b"s3cret" in path.read_bytes() for path in cli.data.rglob("*") if path.is_file())
+
+
+def test_a_dead_proxy_in_a_variable_makes_the_crawl_wait(cli):
+    cli.env["all_proxy"] = f"http://s3cret@127.0.0.1:{free_port()}"
+    cli.start("crawl", "https://far.test/")
+    wait_for(lambda: "no working proxy in the pool '$all_proxy'" in cli.log)
+    assert (cli.status()["pending"], "s3cret" in cli.log) == (1, False)
+
+
+def test_seed_says_that_the_service_ignores_the_variables(cli, broker_url):
+    cli.env["https_proxy"] = f"http://127.0.0.1:{free_port()}"
+    assert "does not follow $https_proxy" in cli.run("seed", "https://far.test/").stderr
+
+
+def test_a_deleted_crawls_proxy_is_not_the_next_ones(cli, site, tinyproxy):
+    proxy, _ = tinyproxy()
+    cli.run("crawl", site.grow(1).url, "--proxy", proxy.url, *FLAT_OUT)
+    cli.run("proxy", "route", "*.example.org", "default")
+    cli.run("delete", "--yes")
+    cli.run("crawl", site.url, *FLAT_OUT)
+    assert came_by_tinyproxy(site) == [True, True, False, False]
+    listed = json.loads(cli.run("proxy", "list", "--json").stdout)
+    assert [(each["pool"], each["hosts"]) for each in listed] == [("default-routes-1", ["*.example.org"])]

@@ -47,3 +47,22 @@ def test_domains():
 )
 def test_passwords_are_masked(url):
     assert "cret" not in masked(f"could not reach {url} today")
+
+
+@pytest.mark.parametrize(
+    ("login", "shown"),
+    [
+        ("ann@corp.example:s3cret", "ann@corp.example:***"),
+        ("ann@corp.example:s3@c:ret", "ann@corp.example:***"),
+        ("me:s3/cret", "me:***"),
+        ("me:@s3cret", "me:***"),
+        (":s3cret", ":***"),
+        ("s3cret", "***"),
+        ("s3cret:", "***"),
+        ("s3@cret", "***"),
+    ],
+)
+@pytest.mark.parametrize("place", ["proxy.test", "proxy.test:3128", "[::1]:3128"])
+def test_no_form_of_login_shows_its_secret(login, shown, place):
+    assert masked(f"by http://{login}@{place} now") == masked(f"by http://{shown}@{place} now")
+    assert masked(f"by http://{login}@{place} now") == f"by http://{shown}@{place} now"

@@ -94,12 +94,12 @@ class Dispatcher:
                 # Picking may have brought a Crawl-delay to light.
                 if (gate := self._open_gate(host, now)) is None:
                     return None
+                if self._routes.variables:  # A lease has one route, and each scheme and port may have its own.
+                    entries = [each for each in entries if origin_of(each.url) == origin_of(entries[0].url)]
                 host.lanes[frontier] = host.lanes.pop(frontier)  # Crawls take turns.
                 frontier.take(host.name, [entry.url for entry in entries])
                 tasks = [task_for(frontier, each, self._leases.cookies.header(frontier, each.url)) for each in entries]
-                lease = self._lease(host, gate, frontier, tasks, None, now)
-                lease.render = needs_browser(frontier, entries[0])
-                return lease
+                return self._lease(host, gate, frontier, tasks, None, now, render=needs_browser(frontier, entries[0]))
             again_at = min(again_at, lane.due_at)
         if fetch := self._due_fetch(host, now):
             host.robots_fetches.remove(fetch)
@@ -201,9 +201,17 @@ class Dispatcher:
         return None if refusal else entry
 
     def _lease(
-        self, host: Host, gate: Gate, frontier: Frontier, tasks: list[Task], fetch: RobotsFetch | None, now: float
+        self,
+        host: Host,
+        gate: Gate,
+        frontier: Frontier,
+        tasks: list[Task],
+        fetch: RobotsFetch | None,
+        now: float,
+        *,
+        render: bool = False,
     ) -> Lease:
-        pool = self._routes.pool_for(frontier.crawl.name, host.name)
+        pool = self._routes.pool_for(frontier.crawl.name, host.name, tasks[0].url, render=render)
         route = None if pool is None else (pool, self._routes.next_of(pool, now))
         lease = Lease(
             id=secrets.randbits(63),
@@ -217,6 +225,7 @@ class Dispatcher:
             max_page_bytes=frontier.crawl.options.max_size,
             kinds=kinds_switched_on(frontier.crawl.options),
             proxy=route[1] if route else None,
+            render=render,
         )
         host.leased = True
         self._leases.held[lease.id] = ActiveLease(frontier, host, {task.url for task in tasks}, fetch, route)

@@ -1,10 +1,12 @@
 """The rate and the route that the user has set for each host, and how each proxy is doing."""
 
 from collections import Counter, defaultdict
+from itertools import count
 
 from msgspec import Struct
 
 from crawler.commands import AddProxy, ClearRate, RemoveProxy, SetRate, SetRoute, SteeringCommand
+from crawler.inputs.proxy_variables import ProxyVariables
 from crawler.messages import Outcome
 from crawler.reasons import Fault
 from crawler.schedule.politeness.pace import backoff_s
@@ -40,6 +42,14 @@ def steer(steering: Steering, command: SteeringCommand) -> None:
             steering.routes[pattern] = pool
 
 
+def drop_pool_of(steering: Steering, crawl: str) -> None:
+    """A deleted crawl's proxies must not pass to the next of its name. Routes to them keep them, by another name."""
+    if (urls := steering.pools.pop(crawl, None)) is not None and crawl in steering.routes.values():
+        name = next(each for number in count(1) if (each := f"{crawl[:40]}-routes-{number}") not in steering.pools)
+        steering.pools[name] = urls
+        steering.routes = {hosts: name if pool == crawl else pool for hosts, pool in steering.routes.items()}
+
+
 class _Health(Struct):
     failures: int = 0
     benched_until: float = 0.0
@@ -51,33 +61,46 @@ class _Health(Struct):
 class Routes:
     """Which way each host is reached, and which proxies are fit for use."""
 
-    def __init__(self, steering: Steering) -> None:
+    def __init__(self, steering: Steering, variables: ProxyVariables | None = None) -> None:
+        self.variables = variables if variables and variables.proxies else None
         self.steering = steering
         self._health: defaultdict[str, _Health] = defaultdict(_Health)
         self._turns: Counter[str] = Counter()
 
-    def pool_for(self, crawl: str, host: str) -> str | None:
-        """The pool that a rule names, else the one named after the crawl. None is a direct route."""
+    def pool_for(self, crawl: str, host: str, url: str = "", *, render: bool = False) -> str | None:
+        """The pool that a rule names, else the crawl's, else a variable such as `$https_proxy`. None goes direct."""
         routes = self.steering.routes
         if (pattern := best_pattern(routes, host)) is not None:
             return None if routes[pattern] == DIRECT else routes[pattern]
-        return crawl if crawl in self.steering.pools else None
+        if crawl in self.steering.pools:
+            return crawl
+        return self.variables.name_for(url, any_scheme=render) if self.variables and url else None
+
+    def members(self, pool: str) -> list[str]:
+        if self.variables and pool in self.variables.proxies:
+            return [self.variables.proxies[pool]]
+        return self.steering.pools.get(pool, [])
 
     def working(self, pool: str, now: float) -> list[str]:
-        return [url for url in self.steering.pools.get(pool, ()) if self._health[url].benched_until <= now]
+        return [url for url in self.members(pool) if self._health[url].benched_until <= now]
 
     def starved_pool(self, crawl: str, host: str, now: float) -> str | None:
         """The pool that the host must wait for, if it has no working proxy."""
         pool = self.pool_for(crawl, host)
+        if pool is None and self.variables:
+            # Its next URL may have either scheme.
+            name = f"[{host}]" if ":" in host else host
+            pools = (self.pool_for(crawl, host, f"{scheme}://{name}/") for scheme in ("http", "https"))
+            return next((each for each in pools if each and not self.working(each, now)), None)
         return None if pool is None or self.working(pool, now) else pool
 
     def next_of(self, pool: str, now: float) -> str:
-        working = self.working(pool, now)
+        working = self.working(pool, now) or self.members(pool)
         self._turns[pool] += 1
         return working[self._turns[pool] % len(working)]
 
     def why_none_works(self, pool: str) -> str:
-        urls = self.steering.pools.get(pool, ())
+        urls = self.members(pool)
         if not urls:
             return f"no working proxy: the pool {pool!r} is empty"
         return f"no working proxy in the pool {pool!r} ({masked(urls[0])}: {self._health[urls[0]].problem})"
@@ -86,7 +109,7 @@ class Routes:
         """Silence may be the site's. It is the proxy's if it fell silent before too, while another answers."""
         if outcome.status or outcome.fault not in _SILENCES:
             return not outcome.status and outcome.fault is Fault.PROXY
-        answering = [each for each in self.steering.pools.get(pool, ()) if self._health[each].answering]
+        answering = [each for each in self.members(pool) if self._health[each].answering]
         return bool(answering) and not self._health[url].answering
 
     def note(self, url: str, outcome: Outcome, now: float, *, blamed: bool) -> None:

@@ -1,5 +1,6 @@
 """Servers that a browser reaches, and that libcurl by itself does not."""
 
+import socket
 import ssl
 import subprocess
 
@@ -96,14 +97,37 @@ def test_an_issuer_that_is_down_is_no_final_verdict_and_rubbish_is(driver, incom
     assert driver.get(site.url, ca_pem=root).status == 200
 
 
-def test_a_short_dh_key(driver, serve, authority, ca_pem, tmp_path):
-    command = [need_program("openssl"), "dhparam", "-dsaparam", "-out", tmp_path / "dh.pem", "1024"]
-    subprocess.run(command, check=True, capture_output=True)
-    site = serve(reply(), authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA))
-    site.tls.maximum_version = ssl.TLSVersion.TLSv1_2
-    site.tls.set_ciphers("DHE-RSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:@SECLEVEL=0")
-    site.tls.options |= ssl.OP_CIPHER_SERVER_PREFERENCE
-    site.tls.load_dh_params(tmp_path / "dh.pem")
+class ShortDhKey:
+    """TLS as a server does it that prefers Diffie-Hellman, with a key of 1,024 bits, whenever a client offers that."""
+
+    def __init__(self, usual, certificate):
+        self._usual = usual
+        der = ssl.PEM_cert_to_DER_cert(certificate.cert_chain_pems[0].bytes().decode())
+        messages = {
+            2: b"\3\3" + bytes(33) + b"\0\x9e\0" + sized(b"\xff\1\0\1\0"),
+            11: sized(sized(der, 3), 3),
+            12: sized(b"\xff" * 128) + sized(b"\2") + sized(b"\3"),
+        }
+        self._flight = b"".join(b"\x16\3\3" + sized(bytes([kind]) + sized(body, 3)) for kind, body in messages.items())
+
+    def wrap_socket(self, connection, **options):
+        suites = connection.recv(2**14, socket.MSG_PEEK)[76:]
+        if b"\0\x9e" not in [suites[at : at + 2] for at in range(2, 2 + int.from_bytes(suites[:2]), 2)]:
+            return self._usual.wrap_socket(connection, **options)
+        connection.sendall(self._flight)
+        while connection.recv(2**14):
+            pass
+        raise ConnectionError
+
+
+def sized(data, width=2):
+    return len(data).to_bytes(width) + data
+
+
+def test_a_short_dh_key(driver, serve, authority, ca_pem):
+    certificate = authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
+    site = serve(reply(), certificate)
+    site.tls = ShortDhKey(site.tls, certificate)
     assert driver.get(site.url, ca_pem=ca_pem).status == 200
     assert (site.accepted, len(site.heard)) == (2, 1)
     assert driver.get(site.url).fault is Fault.CERTIFICATE
