@@ -8,11 +8,31 @@ if TYPE_CHECKING:
     from crawler.errors import CrawlerError, UsageError
     from crawler.parse.document import Document
     from crawler.parse.plugins import ParserBase
+    from crawler.parse.spiders.page import SpiderPage
+    from crawler.parse.spiders.spider import Spider
 
 __version__ = "0.1.0"
-__all__ = ["Crawl", "CrawlerError", "Document", "Page", "ParserBase", "UsageError", "crawl", "open_crawl"]
+__all__ = [
+    "Crawl",
+    "CrawlerError",
+    "Document",
+    "Page",
+    "ParserBase",
+    "Spider",
+    "SpiderPage",
+    "UsageError",
+    "crawl",
+    "open_crawl",
+]
 
-_HOMES = {"CrawlerError": "errors", "UsageError": "errors", "Document": "parse.document", "ParserBase": "parse.plugins"}
+_HOMES = {
+    "CrawlerError": "errors",
+    "UsageError": "errors",
+    "Document": "parse.document",
+    "ParserBase": "parse.plugins",
+    "Spider": "parse.spiders.spider",
+    "SpiderPage": "parse.spiders.page",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Self
 
 from crawler.commands import Seeds
@@ -13,6 +14,7 @@ from crawler.inputs.config import load_settings
 from crawler.inputs.options import parse_options
 from crawler.operations.crawling import control, running, seeding
 from crawler.operations.crawling.page_limits import with_room
+from crawler.operations.maintenance import stored
 from crawler.operations.monitoring.status import Status, status
 from crawler.operations.monitoring.why import Explanation, why
 from crawler.operations.results import reading
@@ -21,6 +23,7 @@ from crawler.results.selection import Selection
 from crawler.settings import DEFAULT_CRAWL, FetcherName, Settings
 from crawler.store import open_store
 from crawler.store.queries import inbox
+from crawler.store.queries.crawls import get_crawl
 
 __all__ = ["Crawl", "Page", "crawl", "open_crawl"]
 
@@ -50,6 +53,7 @@ class Crawl:
         """Every page once: those stored already, then each as it arrives, until the crawl ends."""
         after = 0
         while True:
+            self._await_new_rules()
             over = not self.running
             batch = pages_after(self._db, self.name, after)
             yield from (page for _, page in batch)
@@ -107,8 +111,24 @@ class Crawl:
         sort: str | Sequence[str] = (),
     ) -> Iterator[dict[str, Any]]:
         """The rows that `crawler export` gives, as they stand now. The keywords are its options."""
+        self._await_new_rules()
         where, columns, sort = ([each] if isinstance(each, str) else each for each in (where, columns, sort))
         return reading.table(self._db, self.name, table, selection=Selection(where, "", sort, columns)).dicts()
+
+    def reparse(self, *, spider: PathLike | type | None = None, reset: Sequence[str] = (), **options: Any) -> Status:
+        """As `crawler reparse`, with its flags as keywords. It returns when no old value is left."""
+        self.stop()
+        changes = _changes(self._settings, spider, options)
+        stored.start_reparse(self._db, self._settings, self.name, changes, reset)
+        crawl = get_crawl(self._db, self.name)
+        fetch = bool(crawl.options.spider) and crawl.state != "paused"
+        while stored.outdated_pages(self._db, self.name) or (fetch and not self.status().finished):
+            if self._db.try_lock():
+                self._db.unlock()
+                self._process = running.start_in_background(self._settings, self.name, fetch=fetch)
+                return self.wait()
+            time.sleep(_POLL_S)  # Another scheduler has the store, and does it.
+        return self.status()
 
     def set_rate(self, hosts: str, rate: float | str) -> None:
         control.set_rate(self._db, self._settings, hosts, rate)
@@ -124,6 +144,10 @@ class Crawl:
 
     def exclude(self, *patterns: str) -> None:
         control.exclude(self._db, self._settings, self.name, patterns)
+
+    def _await_new_rules(self) -> None:
+        while self.running and stored.outdated_pages(self._db, self.name):
+            time.sleep(_POLL_S)
 
     def _start(self, commands: Iterable[Seeds]) -> None:
         running.take_store(self._db)
@@ -146,23 +170,37 @@ def crawl(
     store: str | None = None,
     config: PathLike | None = None,
     fetcher: FetcherName | None = None,
+    spider: PathLike | type | None = None,
+    plugins: Sequence[str | type] = (),
     **options: Any,
 ) -> Crawl:
     """Start or resume a crawl in the background, on every core. `options` are the flags of `crawler crawl`."""
     settings = load_settings(config, data=data, store=store, fetcher=fetcher)
+    if plugins:
+        settings = running.with_plugins(settings, plugins)
     running.check_site_rules(settings)
     urls, files = [urls] if isinstance(urls, str) else list(urls), [os.fspath(seeds)] if seeds else []
     from_files = seeding.file_seeds(files, seed_column, log.warning)
-    commands = seeding.commands_for(name, urls, from_files, settings.crawl | parse_options(options), reset)
-    started = Crawl(settings, name, create=bool(urls or files))
+    changes = _changes(settings, spider, options)
+    commands = seeding.commands_for(name, urls, from_files, changes, reset, code_folder=settings.code_folder)
+    first = next(commands)
+    started = Crawl(settings, name, create=bool(first.seeds))
     try:
-        if not (urls or files):
+        if not first.seeds:
             started.status()  # There must be a crawl to resume.
-        started._start(commands)
+        started._start(chain([first], commands))
     except BaseException:
         started.close()
         raise
     return started
+
+
+def _changes(settings: Settings, spider: PathLike | type | None, options: dict[str, Any]) -> dict[str, Any]:
+    if spider is None or isinstance(spider, str | os.PathLike):
+        return settings.crawl | parse_options(options | ({"spider": spider} if spider else {}))
+    from crawler.operations.crawling.spiders import class_as_changes
+
+    return settings.crawl | parse_options(options) | class_as_changes(spider)
 
 
 def open_crawl(

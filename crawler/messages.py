@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Meta, Struct, msgpack
 
 from crawler.reasons import Fault
+from crawler.request import RequestDetails
 
 VERSION = 1
 
@@ -60,6 +61,8 @@ class Task(Struct, array_like=True, gc=False):
     """`If-None-Match` and `If-Modified-Since`, for a page that is stored."""
     stored_digest: bytes | None = None
     """SHA-256 of that page's body, as it travelled."""
+    request: RequestDetails | None = None
+    """In a spider's crawl, where `url` is the request's key."""
 
 
 class Lease(Message):
@@ -147,6 +150,9 @@ class Page(Struct, array_like=True, gc=False):
     """It comes from the store, to be parsed again."""
     rendered: bool = False
     """The body is the document as a browser had it after its scripts ran."""
+    request: RequestDetails | None = None
+    failure: str = ""
+    """For a spider's errback: the reason why there is no response."""
 
 
 class ExtractionConfig(Message):
@@ -162,6 +168,12 @@ class ExtractionConfig(Message):
     user_words: tuple[str, ...] = ()
     stop_words: tuple[str, ...] | None = None
     """Replaces the built-in list."""
+    item: str = ""
+    spider: str = ""
+    spider_args: dict[str, str] = {}
+    spider_file: str = ""
+    """Only the parsers of an embedded crawl heed it."""
+    spider_digest: str = ""
 
 
 class ExtractionConfigWanted(Message):
@@ -227,6 +239,8 @@ class Content(Struct, tag=True, array_like=True, gc=False):
     """The page is all but empty until its scripts run."""
     findings: dict[str, list[tuple[Any, ...]]] = {}
     """Rows for other tables with a `page_id`, by table: its columns in order, less `page_id` and `crawl_id`."""
+    requests: list[tuple[str, RequestDetails]] = []
+    """What a spider yielded, each with its normalised URL."""
 
 
 def pack_words(counts: Mapping[bytes, int]) -> bytes:
@@ -286,3 +300,5 @@ class Seed(Struct, array_like=True, gc=False):
     """No scheme was written: `url` is https, and http is tried if that fails."""
     columns: dict[str, str] = {}
     problem: str = ""
+    request: RequestDetails | None = None
+    """From a spider's `start`."""

@@ -42,6 +42,7 @@ PATTERN = ValueKind("PATTERN", "text")
 
 CRAWLING = ("crawl", "seed")
 PARSING = (*CRAWLING, "reparse")
+SCRAPING = (*PARSING, "try")
 
 
 class Option(Struct, frozen=True):
@@ -54,6 +55,8 @@ class Option(Struct, frozen=True):
     """Those that take its flag. A preset, such as `demo`, takes the flags of `crawl`."""
     name: str = ""
     """With `-` for `_`, the flag. By default the field's name."""
+    short: str = ""
+    """A flag of one letter."""
     default: str = ""
     """In words, where the field's own default would not do for the help."""
     secret: bool = False
@@ -72,7 +75,7 @@ class Option(Struct, frozen=True):
 
 # fmt: off
 class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
-    """What one crawl does. It is stored with the crawl, so it names no file and no code."""
+    """What one crawl does. It is stored with the crawl, so it holds no code, and names no file but a spider's."""
 
     # What is followed
     scope: Annotated[Literal["prefix", "host", "domain", "any"], Option(
@@ -133,13 +136,33 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     text: Annotated[Literal["all", "main"], Option(
         choice(all=("All the text", "全部文字"), main=("The main text", "仅正文")), ("Count in", "统计范围"), (
         "Where words and keywords are counted.", "在哪些文字中统计词频和关键词。"), PARSING)] = "all"
-    fields: Annotated[dict[str, str], Option(ValueKind("NAME=RULE", "fields"), ("Fields", "自定义字段"), (
-        "A column of your own, by css:SELECTOR or xpath:EXPRESSION.",
-        "自定义一列：名称=css:选择器，或 名称=xpath:表达式。"), PARSING, name="field")] = {}
+    item: Annotated[str, Option(ValueKind("RULE", "text"), ("Item rule", "记录规则"), (
+        "Each match is a row of `items`, and fields are read inside it.",
+        "每处匹配生成 items 表的一行，字段在其内部读取。"), SCRAPING)] = ""
+    fields: Annotated[dict[str, str], Option(ValueKind("NAME[:TYPE]=RULE", "fields"), ("Fields", "自定义字段"), (
+        "A column of your own, by css:, xpath: or json:. Types: text, number, url, date, list.",
+        "自定义一列，规则以 css:、xpath: 或 json: 开头。类型：text、number、url、date、list。"),
+        SCRAPING, name="field")] = {}
     user_words: Annotated[tuple[str, ...], Option(ValueKind("FILE", "dictionary"), ("Dictionary", "自定义词典"), (
         "Chinese words to keep whole, one a line.", "不应拆分的中文词语，每行一个。"), PARSING, name="dictionary")] = ()
     stop_words: Annotated[tuple[str, ...] | None, Option(ValueKind("FILE", "lines"), ("Stop words", "停用词"), (
         "Words not to count, in place of the built-in list.", "不计入词频的词语，替代内置列表。"), PARSING)] = None
+
+    # Spiders
+    spider_file: Annotated[str, Option(ValueKind("FILE", "crawler.inputs.scraping:spider_file"), (
+        "Spider file", "爬虫文件"), (
+        "Python code that says what is followed and kept: a crawler.Spider or a Scrapy spider.",
+        "决定跟随和保留什么的 Python 代码：crawler.Spider 或 Scrapy 爬虫。"), SCRAPING, name="spider")] = ""
+    spider: Annotated[str, Option(ValueKind("NAME", "crawler.inputs.scraping:spider_name"), (
+        "Deployed spider", "已部署的爬虫"), (
+        "A spider that is deployed beside the settings file, as NAME.py.",
+        "已部署在设置文件旁的爬虫，文件名为 名称.py。"), name="spider_name")] = ""
+    spider_args: Annotated[dict[str, str], Option(ValueKind("NAME=VALUE", "crawler.inputs.scraping:spider_args"), (
+        "Spider's arguments", "爬虫参数"), (
+        "An argument for the spider.", "传给爬虫的参数。"), SCRAPING, name="spider_arg", short="-a", secret=True)] = {}
+    spider_digest: str = ""
+    domains: tuple[str, ...] = ()
+    """A Scrapy spider's `allowed_domains`, which narrow the scope."""
 
     # The network
     ca_pem: Annotated[str, Option(ValueKind("FILE", "certificates"), ("Certificate authority", "证书颁发机构"), (
@@ -156,7 +179,7 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         given = msgspec.convert(changes, CrawlOptions)
         for name in changes:
             value = getattr(given, name)
-            if getattr(DEFAULTS, name) == ():
+            if getattr(DEFAULTS, name) == () and name != "domains":
                 value = tuple(dict.fromkeys((*values.get(name, ()), *value)))
             elif isinstance(value, dict):
                 value = values.get(name, {}) | value

@@ -15,7 +15,7 @@ def test_a_declaration_is_whole(option):
     for english, chinese in (option.label, option.help, *dict(option.kind.choices).values()):
         assert english.isascii() and not chinese.isascii()
     for command in option.commands:
-        assert [each.opts for each in cli.commands[command].params].count([option.flag]) == 1
+        assert [each.opts[-1] for each in cli.commands[command].params].count(option.flag) == 1
     for value, _ in option.kind.choices:
         assert getattr(CrawlOptions().changed({option.field: value}), option.field) == value
 

@@ -70,6 +70,8 @@ class Opener(Generic[T]):
 def routing_key(page: Page, host: str) -> str:
     # RFC 9110 §15: an unknown status counts as the x00 of its class.
     status = 200 if 200 <= page.status < 300 and page.status not in PARSED_STATUSES else page.status
+    if page.stored or (page.request and status >= 400 and status in page.request.statuses):
+        status = 200  # Its spider takes it for a page.
     return f"{page.kind}.{status}.{'.'.join(reversed(host.split('.')))}"[:_MAX_ROUTING_KEY_BYTES]
 
 

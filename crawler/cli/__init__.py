@@ -8,7 +8,20 @@ from typing import NoReturn
 import click
 
 from crawler import __version__
-from crawler.cli import admin, cluster, contacts, crawling, demo, exporting, reading, steering, stored, upkeep, workers
+from crawler.cli import (
+    admin,
+    cluster,
+    contacts,
+    crawling,
+    demo,
+    exporting,
+    reading,
+    scraping,
+    steering,
+    stored,
+    upkeep,
+    workers,
+)
 from crawler.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_USAGE, next_command, place_options, say
 from crawler.errors import CrawlerError, UsageError
 
@@ -36,7 +49,20 @@ def cli() -> None:
     """A fast, polite web crawler. Start with: crawler crawl https://example.org"""
 
 
-for _module in (demo, crawling, contacts, reading, exporting, stored, upkeep, steering, workers, cluster, admin):
+for _module in (
+    demo,
+    crawling,
+    scraping,
+    contacts,
+    reading,
+    exporting,
+    stored,
+    upkeep,
+    steering,
+    workers,
+    cluster,
+    admin,
+):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,7 +37,8 @@ def crawl_options(command_name: str) -> Callable[[F], F]:
         for each in reversed(options):
             help_text = each.help[0] + (f" [default: {each.default}]" if each.default else "")
             more: dict[str, Any] = {"metavar": each.kind.metavar} if each.kind.metavar else {"is_flag": True}
-            command = click.option(each.flag, multiple=each.repeats, default=None, help=help_text, **more)(command)
+            flags = filter(None, (each.short, each.flag))
+            command = click.option(*flags, multiple=each.repeats, default=None, help=help_text, **more)(command)
         return command
 
     return add
@@ -71,7 +73,8 @@ def _commands(
     from crawler.operations.crawling import seeding
 
     from_files = seeding.file_seeds(seeds, seed_column, say)
-    return seeding.commands_for(common.crawl_name(), urls, from_files, changes_from(settings, flags), reset)
+    name, changes = common.crawl_name(), changes_from(settings, flags)
+    return seeding.commands_for(name, urls, from_files, changes, reset, code_folder=settings.code_folder, warn=say)
 
 
 def run_here(
@@ -125,7 +128,8 @@ def crawl_here(
     if variables := ProxyVariables().proxies:
         say(f"Following {' and '.join(variables)}, for hosts that have no other route.")
     check_browser(settings, given.get("render") or settings.crawl.get("render"))
-    commands, has_seeds = _commands(settings, **given), bool(given["urls"] or given["seeds"])
+    first = next(commands := _commands(settings, **given))
+    has_seeds = bool(first.seeds)
     try:
         db = common.store(create=has_seeds)
         known = find_crawl(db, name) is not None
@@ -143,7 +147,7 @@ def crawl_here(
         say(f"Resuming the crawl {name!r}: {counts_in_words(before)}.")
         if before.state == "paused":
             say(f"It is paused, and waits for: {next_command('resume')}")
-    inbox.post(db, commands)
+    inbox.post(db, chain([first], commands))
     if with_admin:
         click.get_current_context().with_resource(admin_alongside(settings))
     run_here(db, settings, name)

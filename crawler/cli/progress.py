@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Self
 
 from crawler.cli.common import EXIT_FAILED, next_command, operations, say
+from crawler.cli.scraping import say_how_scraping_went
 from crawler.operations.monitoring.documents import documents_passed_over
 from crawler.operations.monitoring.overview import standing
 from crawler.operations.monitoring.status import Status, example_of
@@ -98,11 +99,13 @@ def summarise(name: str, took_s: float, result: Callable[[], None] | None = None
         say(f"  {_counted(documents, 'document')} (PDF, Word, Excel) passed over. To read such files, add --documents")
     if result:
         result()
+    has_items = say_how_scraping_went(name)
     if now.state == "cancelled":
         say(f"To take it up again: {next_command('resume')}")
     elif not now.pages:
         say("No page could be fetched.")
         return EXIT_FAILED
     if not result:
-        say(f"Next: {next_command('export', 'pages', '-o', 'pages.csv')}    (or emails, links, words, urls)")
+        table = "items" if has_items else "pages"
+        say(f"Next: {next_command('export', table, '-o', f'{table}.csv')}    (or emails, links, words, urls)")
     return 0

@@ -9,6 +9,7 @@ import click
 from crawler.cli import common
 from crawler.cli.common import NowAndThen, json_option, place_options, plain, say
 from crawler.cli.crawling import changes_from, crawl_options, run_here
+from crawler.cli.scraping import say_how_scraping_went
 
 if TYPE_CHECKING:
     from crawler.operations.results.search import SearchResults
@@ -63,10 +64,12 @@ def _show_results(found: "SearchResults") -> None:
 def reparse(reset: tuple[str, ...], **flags: Any) -> None:
     """Parse the stored pages again, with new keywords, fields, dictionaries or plug-ins.
 
-    Nothing is fetched. Keywords, fields and dictionaries add to the crawl's own, unless --reset names them.
+    Keywords, fields and dictionaries add to the crawl's own, unless --reset names them. Nothing is fetched, but for
+    what a spider asks for and the crawl does not have yet.
     """
     from crawler.operations.maintenance.stored import outdated_pages, start_reparse
     from crawler.operations.monitoring.status import status
+    from crawler.store.queries.crawls import get_crawl
 
     started_at, settings, name, progress = time.monotonic(), common.settings(), common.crawl_name(), NowAndThen()
     changes, db = changes_from(settings, flags), common.store()
@@ -76,15 +79,18 @@ def reparse(reset: tuple[str, ...], **flags: Any) -> None:
         if progress.is_due():
             say(f"Pages left to parse: {outdated_pages(db, name):,}")
 
-    while left := outdated_pages(db, name):
+    crawl = get_crawl(db, name)
+    fetch = bool(crawl.options.spider) and crawl.state != "paused"
+    while (left := outdated_pages(db, name)) or (fetch and get_crawl(db, name).finished_at is None):
         if db.try_lock():
-            run_here(db, settings, name, fetch=False, progress=say_what_is_left)
+            run_here(db, settings, name, fetch=fetch, progress=say_what_is_left)
             break
         if progress.is_due():
             say(f"{left:,} pages wait for the scheduler that is working on this store, and for its parsers")
         time.sleep(_POLL_S)
     pages = status(db, name, hosts=0).pages
     say(f"Parsed {pages:,} {'page' if pages == 1 else 'pages'} again in {time.monotonic() - started_at:,.1f} s.")
+    say_how_scraping_went(name)
 
 
 @click.command()

@@ -7,12 +7,14 @@ import time
 from crawler.download.fetcher import Response
 from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Lease, Outcome, Page, Task
 from crawler.reasons import Fault
+from crawler.request import echoed
 from crawler.web.compression import Corrupt, TooLarge, for_travel, peek
 from crawler.web.kinds import DOCUMENT_PASSED_OVER, KINDS, is_document, kind_of
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
 MAX_KEPT_HEAD_CHARS = 16_000
-"""A page's headers travel in one AMQP frame, which holds 128 KiB, and may grow sixfold as JSON."""
+"""A page's headers travel in one AMQP frame, which holds 128 KiB, and may grow sixfold as JSON.
+A spider's page keeps a third, to leave room for its request."""
 
 _MAX_COOKIE_CHARS = 4096
 _MAX_COOKIES_CHARS = 16_384
@@ -30,7 +32,10 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
     for match in _NEEDED.finditer(lowered):
         fields.setdefault(match[1], []).append(head[match.start(2) : match.end(2)].rstrip(" \t"))
     outcome = _outcome(task, status, fields)
-    succeeded = 200 <= status < 300
+    request = task.request
+    succeeded = 200 <= status < 300 or (request is not None and status >= 400 and status in request.statuses)
+    if request and request.method == "HEAD":
+        fields.pop("content-encoding", None)
     content_type = fields["content-type"][-1][:1000].replace("\0", "") if "content-type" in fields else ""
     try:
         body, encoding = for_travel(response.body.take(), ",".join(fields.get("content-encoding", ())), task.max_bytes)
@@ -47,13 +52,16 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
         return outcome, None
     if succeeded and kind == "robots":
         outcome.robots = peek(body, encoding, task.max_bytes)
+    if request and succeeded and kind == "other":
+        kind = "data"
     outcome.parsing = succeeded and kind in KINDS
     if succeeded and kind == "other" and is_document(peek(body, encoding, _DOCUMENT_SNIFF_BYTES) if encoding else body):
         outcome.detail = DOCUMENT_PASSED_OVER
     max_bytes = MAX_SITEMAP_BYTES if kind == "sitemap" else lease.max_page_bytes
-    page = Page(
-        lease.crawl, task.url, kind, status, content_type, encoding, _public(head, lowered), max_bytes, time.time()
-    )
+    head = _public(head, lowered, MAX_KEPT_HEAD_CHARS // 3 if request else MAX_KEPT_HEAD_CHARS)
+    page = Page(lease.crawl, task.url, kind, status, content_type, encoding, head, max_bytes, time.time())
+    if request:
+        page.request = echoed(request)
     return outcome, (page, body)
 
 
@@ -64,8 +72,8 @@ def _outcome(task: Task, status: int, fields: dict[str, list[str]]) -> Outcome:
         outcome.location = fields["location"][0][:_MAX_LOCATION_CHARS].encode("latin-1")
     if "retry-after" in fields:
         outcome.retry_after = fields["retry-after"][0][:100]
-    # Cookies are kept where a site makes them a condition: on a redirect, and from then on.
-    if "set-cookie" in fields and (redirects or task.cookie):
+    # Cookies are kept where a site makes them a condition: on a redirect, and from then on. And for a spider.
+    if "set-cookie" in fields and (redirects or task.cookie or task.request):
         room, kept = _MAX_COOKIES_CHARS, []
         for cookie in fields["set-cookie"]:
             if len(cookie) <= min(room, _MAX_COOKIE_CHARS):
@@ -75,14 +83,14 @@ def _outcome(task: Task, status: int, fields: dict[str, list[str]]) -> Outcome:
     return outcome
 
 
-def _public(head: str, lowered: str) -> str:
+def _public(head: str, lowered: str, room: int) -> str:
     if "cookie" in lowered or "auth" in lowered:
         head = _PRIVATE.sub("", head)
     if "@" in head:
         head = _CREDENTIALS.sub("", head)
-    if len(head) > MAX_KEPT_HEAD_CHARS:
+    if len(head) > room:
         # The longest lines go, such as a security policy; the short ones say how to read the page.
-        lines, room = head.split("\r\n"), MAX_KEPT_HEAD_CHARS
+        lines = head.split("\r\n")
         kept = {
             index
             for index in sorted(range(len(lines)), key=lambda i: len(lines[i]))

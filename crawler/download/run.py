@@ -14,6 +14,7 @@ from crawler.download.fetcher import Failure, Request, Response, Transfer
 from crawler.download.profiles import SiteProfile
 from crawler.messages import LEASE_WORK_S, Lease, Outcome, Report, Task
 from crawler.reasons import Fault
+from crawler.request import merged_headers, url_of
 
 REPORT_EVERY_S = 1.0
 
@@ -120,6 +121,9 @@ class LeaseRun:
         if task.cookie and not profile.keeps_own_cookies:
             headers += (("Cookie", task.cookie),)
         request = Request(task.url, headers, task.max_bytes, lease.rules, lease.proxy, task.expects == "robots")
+        if details := task.request:
+            request.url, request.headers = url_of(task.url), merged_headers(headers, details)
+            request.method, request.body = details.method, details.body
         self._last_request_at = now
         if lease.interval_s:
             self._connecting = task.url

@@ -51,6 +51,10 @@ def parse_options(given: Mapping[str, Any], folder: Path | None = Path()) -> dic
                 changes.setdefault(option.field, []).extend(value if isinstance(value, list) else [value])
             else:
                 changes[option.field] = value
+    if changes.get("spider") or changes.get("spider_file"):
+        from crawler.inputs.scraping import with_spider_named
+
+        changes = with_spider_named(changes)
     check_options(CrawlOptions().changed({key: value for key, value in changes.items() if key != "proxies"}))
     return changes
 

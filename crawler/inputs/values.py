@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from crawler.errors import UsageError
 from crawler.inputs.lists import read_list
+from crawler.inputs.scraping import typed_field
 from crawler.settings import MAX_PAGE_BYTES
 
 MAX_KEYWORD_CHARS = 500
@@ -111,11 +112,11 @@ def dictionary(value: Any) -> list[str]:
 
 def fields(value: Any) -> dict[str, str]:
     if isinstance(value, Mapping):
-        return {text(name): text(rule) for name, rule in value.items()}
+        return dict(typed_field(text(name), text(rule)) for name, rule in value.items())
     name, equals, rule = text(value).partition("=")
     if not equals:
-        raise ValueError("it must be NAME=css:SELECTOR or NAME=xpath:EXPRESSION")
-    return {name.strip(): rule.strip()}
+        raise ValueError("it must be NAME=css:SELECTOR, NAME=xpath:EXPRESSION or NAME=json:EXPRESSION")
+    return dict([typed_field(name.strip(), rule.strip())])
 
 
 def certificates(value: Any) -> str:

@@ -34,6 +34,8 @@ class Document:
     nofollow: bool = False
     note: str = ""
     """What went less than well, such as a page read only in part."""
+    source: str = ""
+    """A JSON response as it was written."""
 
     @cached_property
     def root(self) -> Element | None:

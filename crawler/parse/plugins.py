@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from crawler.errors import UsageError
+from crawler.parse import handover
 from crawler.parse.document import Document
 
 ENTRY_POINT_GROUP = "rabbit_crawler.parsers"
@@ -38,14 +40,14 @@ def load_plugins(names: Sequence[str]) -> list[ParserBase]:
     return plugins
 
 
-def check_column_names(names: Iterable[str]) -> None:
+def check_column_names(names: Iterable[str], *, of_pages: bool = True) -> None:
     """Refuse names that cannot be new columns of `pages`. Spreadsheets and SQL ignore case, so this does too."""
     seen = set()
     for name in names:
         key = name.strip().casefold()
         if not key or not name.isprintable():
             raise UsageError(f"{name!r} cannot be the name of a column")
-        if key in BUILT_IN_COLUMNS:
+        if of_pages and key in BUILT_IN_COLUMNS:
             raise UsageError(f"the pages table already has a column {name!r}: give the field or plug-in another name")
         if key in seen:
             raise UsageError(f"two fields or plug-ins are named {name!r}")
@@ -59,10 +61,11 @@ def describe(error: BaseException) -> str:
 
 
 def _find_class(name: str) -> type[ParserBase]:
-    if ":" not in name:
+    is_handed_over = name.endswith(handover.ENDING)
+    if ":" not in name and not is_handed_over:
         raise UsageError(f"plug-in {name!r} must be written as module:Class")
     try:
-        found = resolve_name(name)
+        found = handover.take_over(Path(name)) if is_handed_over else resolve_name(name)
     except (Exception, SystemExit) as error:
         raise UsageError(f"plug-in {name!r} could not be imported: {describe(error)}") from error
     if not (isinstance(found, type) and issubclass(found, ParserBase)):

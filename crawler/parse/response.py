@@ -1,41 +1,47 @@
 """One response in, one finding out."""
 
-from crawler.messages import Finding, Listing, NoContent, Page
+from crawler.messages import Content, Finding, Listing, NoContent, Page
 from crawler.parse.document import Document
 from crawler.parse.extractors.links import header_forbids_following, header_link
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.readers import reader_for
 from crawler.parse.readers.html import is_script_shell
 from crawler.reasons import Fault, Reason
+from crawler.request import url_of
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack
 from crawler.web.kinds import DOCUMENT_PASSED_OVER, confirmed_kind, is_document
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing
 
 
 def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
-    return finding_in(page, open_response(page, body), extractor)
+    return finding_in(page, body, open_response(page, body), extractor)
 
 
 def open_response(page: Page, body: bytes) -> Document | Listing | NoContent:
     try:
         data = _unpacked(page, body)
-        if (kind := confirmed_kind(page.kind, data)) == "other":
+        kind = confirmed_kind(page.kind, data)
+        if page.request and kind in ("sitemap", "other"):
+            kind = "data"
+        if kind == "other":
             return NoContent(detail=DOCUMENT_PASSED_OVER if is_document(data) else "not a text page")
-        return reader_for(kind)(page.url, data, page.content_type)
+        return reader_for(kind)(url_of(page.url) if page.request else page.url, data, page.content_type)
     except TooLarge as error:
         return NoContent(Fault.TOO_LARGE, str(error))
     except Corrupt as error:
         return NoContent(Reason.BAD_PACKING, str(error))
 
 
-def finding_in(page: Page, document: Document | Listing | NoContent, extractor: Extractor) -> Finding:
+def finding_in(page: Page, body: bytes, document: Document | Listing | NoContent, extractor: Extractor) -> Finding:
     if not isinstance(document, Document):
         return document
     document.nofollow |= header_forbids_following(page.head)
     if refresh := header_link(page.url, page.head):
         document.hrefs.append(refresh)
-    content = extractor.extract(document)
+    content = Content("", "", b"", "") if page.failure else extractor.extract(document, page.head)
     content.script_shell = not page.rendered and is_script_shell(document)
+    if extractor.spider:
+        extractor.spider.add_to(content, page, document, _unpacked(page, body))
     return content
 
 

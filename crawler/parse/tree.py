@@ -46,12 +46,28 @@ _comments = turbohtml.XPath("descendant::comment()")
 
 # What XHTML means by these, HTML's parser does not. Only `br` makes anything of a void element's end tag.
 _XML_ONLY = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<(?!br\b)([a-zA-Z][\w:-]*+)([^<>]*)/>", re.DOTALL)
+_DEFAULT_NAMESPACE = re.compile(r'(<[^<>]*?) xmlns="[^"]*"')
+_PREFIX = re.compile(r' xmlns:([\w.-]+)="([^"]*)"')
 
 
 def parse(markup: str, *, scripting: bool = False) -> Element:
     root = turbohtml.parse(markup, positions=False, scripting=scripting, allow_declarative_shadow_roots=False).root
     assert root is not None
     return root
+
+
+def parse_xml(markup: str) -> tuple[Element, dict[str, str]]:
+    """The tree and its prefixes. Mistakes are mended, and names that have no prefix need none in a query."""
+    from lxml import etree
+
+    parser = etree.XMLParser(recover=True, resolve_entities=False, encoding="utf-8")
+    try:
+        mended = etree.tostring(etree.fromstring(markup.strip().encode(), parser), encoding="unicode")
+        root = turbohtml.parse_xml(_DEFAULT_NAMESPACE.sub(r"\1", mended)).root
+    except (etree.XMLSyntaxError, TypeError, turbohtml.HTMLParseError):
+        return parse(markup), {}
+    assert root is not None
+    return root, dict(_PREFIX.findall(mended))
 
 
 def as_lxml(root: Element) -> "HtmlElement":

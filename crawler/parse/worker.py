@@ -42,8 +42,10 @@ class _Job(NamedTuple):
 class Parser:
     """The worker that reads pages. It asks the scheduler for a crawl's `ExtractionConfig` when it first needs it."""
 
-    def __init__(self, bus: Bus, settings: Settings) -> None:
+    def __init__(self, bus: Bus, settings: Settings, *, embedded: bool = False) -> None:
         self._bus = bus
+        self._code_folder = settings.code_folder
+        self._embedded = embedded
         self._loop = asyncio.get_running_loop()
         self._plugins = load_plugins(settings.plugins)
         self._default = Extractor(ExtractionConfig(), self._plugins)
@@ -107,7 +109,7 @@ class Parser:
         crawl, config = job.page.crawl, self._configs.get(job.page.crawl.key)
         if config and config.version >= crawl.recipe:
             if crawl.key not in self._extractors:
-                self._extractors[crawl.key] = Extractor(config, self._plugins)
+                self._extractors[crawl.key] = self._make_extractor(config)
             return self._extractors[crawl.key], config.version
         if crawl.recipe == 0:
             return self._default, 0
@@ -119,6 +121,14 @@ class Parser:
             self._asked_at[crawl.key] = self._loop.time()
             self._bus.send(Queue.REPORTS, seal(ExtractionConfigWanted(crawl.key)), scheduler_id=crawl.scheduler_id)
         return None
+
+    def _make_extractor(self, config: ExtractionConfig) -> Extractor:
+        extractor = Extractor(config, self._plugins)
+        if config.spider:
+            from crawler.parse.spiders.loading import spider_of
+
+            extractor.spider = spider_of(config, self._code_folder, embedded=self._embedded)
+        return extractor
 
     async def _work_a_little(self) -> None:
         by_desk: dict[int, tuple[list[Result], list[Delivery]]] = {}
@@ -147,7 +157,7 @@ class Parser:
         if page.kind in _KINDS_READ_APART:
             reader_for(page.kind)  # Imported once, not in each child.
             opened = await isolation.open_apart(partial(open_response, page, body), partial(self._show_life, page))
-            read = partial(finding_in, page, opened, extractor)
+            read = partial(finding_in, page, body, opened, extractor)
         if not job.delivery.redelivered:
             try:
                 return isolation.read_watched(read)

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 TABLES = (
     "urls",
     "pages",
+    "items",
+    "problems",
     "links",
     "broken",
     "emails",

@@ -25,7 +25,8 @@ _READ = ("http_status", "title", "text", "fetched_at", "shared_text_id", "depth"
 
 def _columns(source: Source) -> Columns:
     """Ours, the crawl's own rules, then the plug-ins that any parser had, each with the type of all its values."""
-    seen: dict[str, set[type]] = {name: set() for name in source.crawl.options.fields}
+    options = source.crawl.options
+    seen: dict[str, set[type]] = {name: set() for name in options.fields if not options.item}
     for fields in source.page_fields():
         for name, value in msgspec.json.decode(fields).items():
             seen.setdefault(name, set()).add(type(value))

@@ -111,4 +111,4 @@ def _be_child(role: Role, sock: socket.socket, settings: Settings, parent_pid: i
 
 async def _work(role: Role, sock: socket.socket, settings: Settings) -> None:
     bus = await LocalClient.connect(sock)
-    await make_worker(role, bus, settings).run(asyncio.ensure_future(bus.closed()))
+    await make_worker(role, bus, settings, embedded=True).run(asyncio.ensure_future(bus.closed()))

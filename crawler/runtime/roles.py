@@ -26,7 +26,12 @@ class Worker(Protocol):
 
 
 def make_worker(
-    role: Role, bus: Bus, settings: Settings, record_latency: Callable[[float], None] | None = None
+    role: Role,
+    bus: Bus,
+    settings: Settings,
+    record_latency: Callable[[float], None] | None = None,
+    *,
+    embedded: bool = False,
 ) -> Worker:
     if settings.code_folder and (settings.plugins or any(rule.session for rule in settings.site)):
         sys.path.insert(0, settings.code_folder)
@@ -34,7 +39,7 @@ def make_worker(
     if role == "parser":
         from crawler.parse.worker import Parser
 
-        worker = Parser(bus, settings)
+        worker = Parser(bus, settings, embedded=embedded)
         os.nice(_PARSER_NICENESS)
     else:
         worker = _make_downloader(role, bus, settings, record_latency)

@@ -23,6 +23,7 @@ from crawler.commands import (
 )
 from crawler.messages import ExtractionConfig, Seed
 from crawler.options import CrawlOptions
+from crawler.request import key_of, url_of
 from crawler.schedule.politeness.routes import drop_pool_of, steer
 from crawler.schedule.sharding.messages import CrawlChanged, EmailForgotten, NewSeeds, SteeringChanged, WordsWanted
 from crawler.schedule.sharding.router import ShardRouter
@@ -40,14 +41,17 @@ _STEP_COMMANDS = 1000
 
 def extraction_config(options: CrawlOptions, crawl_key: int = 0, version: int = 0) -> ExtractionConfig:
     extracted = (options.keywords, options.text, options.focus, options.fields, options.user_words, options.stop_words)
-    return ExtractionConfig(crawl_key, version, *extracted)
+    scraping = {
+        name: getattr(options, name) for name in ("item", "spider", "spider_args", "spider_file", "spider_digest")
+    }
+    return ExtractionConfig(crawl_key, version, *extracted, **scraping)
 
 
 def _selection(options: CrawlOptions) -> tuple[object, ...]:
     """The options that decide which URLs are fetched."""
     filters = (options.scope, options.include, options.exclude, options.media, options.sitemaps, options.ignore_robots)
     limits = (options.depth, options.max_pages, options.max_pages_per_host)
-    return (*filters, *limits, options.allow_network, options.typed_endpoints)
+    return (*filters, *limits, options.allow_network, options.typed_endpoints, options.domains, bool(options.spider))
 
 
 class CommandHandler:
@@ -74,6 +78,11 @@ class CommandHandler:
     def _send_seeds(self) -> None:
         """Many at once and in order, since a commit costs as much as the index pages that it touches."""
         for (crawl_id, crawl_key), seeds in self._seeds.items():
+            requests = {}
+            for seed in seeds:
+                if seed.url and seed.request:
+                    seed.url = key_of(url_of(seed.url), seed.request)
+                    requests[seed.url] = seed.request
             sites.add_seeds(self._db, crawl_id, seeds)
             roles: dict[str, Role] = {seed.url: "bare seed" if seed.bare else "page" for seed in seeds if seed.url}
             by_shard: dict[int, dict[str, Role]] = {}
@@ -81,7 +90,9 @@ class CommandHandler:
                 shard = self._router.scheduler_id if self._router.alone else shard_of(host_of(url))
                 by_shard.setdefault(shard, {})[url] = roles[url]
             for shard, share in by_shard.items():
-                self._router.send(shard, NewSeeds(crawl_key, share))
+                self._router.send(
+                    shard, NewSeeds(crawl_key, share, {key: requests[key] for key in share if key in requests})
+                )
         self._seeds.clear()
 
     def _obey(self, command: Command, now: float) -> None:

@@ -160,7 +160,7 @@ class Scheduler:
             elif isinstance(message, shard.CrawlChanged):
                 self._reload(frontier, message.review, out, now)
             elif isinstance(message, shard.NewSeeds):
-                frontier.add_seeds(message.roles)
+                frontier.add_seeds(message.roles, message.requests)
             elif isinstance(message, shard.LoopFound):
                 outcomes.fail_in_loop(frontier, message.url)
             elif isinstance(message, shard.RobotsRedirected):
@@ -208,6 +208,8 @@ class Scheduler:
         self.hosts.drop_idle(now)
         self.hosts.load_some(now, _HOSTS_PER_TICK)
         self._forget_finished(now)
+        for frontier in self._frontiers.values():
+            frontier.may_be_outdated |= bool(frontier.spider) and not frontier.done  # An errback may be due.
         for frontier in () if self.router.alone else self._frontiers.values():
             if frontier.crawl.options.max_pages is not None and not frontier.done:
                 frontier.urls.count_again()
@@ -231,6 +233,9 @@ class Scheduler:
         for frontier in frontiers:
             frontier.urls.flush()
         write_pages(self._db, [frontier.pages for frontier in frontiers])
+        for frontier in frontiers:
+            if frontier.spider:
+                frontier.spider.table.flush()
         # Only now, since the guards that it takes come last in every scheduler's transaction.
         if self._words_wanted:
             self._merger.merge_all()

@@ -41,6 +41,13 @@ KINDS = {
             endings="doc docx xls xlsx",
             apart=True,
         ),
+        FileKind(
+            "json",
+            when=lambda options: any("json:" in rule for rule in (options.item, *options.fields.values())),
+            opens=rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[\[\]{"])',
+            types=r".*[/+-](?:nd)?json",
+        ),
+        FileKind("data", when=lambda _: False),  # What a spider asks for, if it is of no other kind.
     ]
 }
 

@@ -70,6 +70,15 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     return url
 
 
+def absolute(base: str, href: str, encoding: str = "utf-8") -> str | None:
+    """Where a link leads, as a value for a table: of any scheme, and with nothing taken out."""
+    href = _SURROGATE.sub("\ufffd", href)
+    try:
+        return join_url(base, href if encoding in _QUERY_STAYS_UTF8 else _with_query_in(encoding, href))
+    except ValueError:
+        return None
+
+
 def redirect_target(base: str, location: bytes) -> str | None:
     """Where a Location header leads. Browsers escape its raw bytes one by one, whatever their encoding."""
     return resolve(base, quote_from_bytes(location, _ASCII))

@@ -15,6 +15,8 @@ class Visit:
     path: str
     headers: dict
     at: float
+    method: str = "GET"
+    body: bytes = b""
 
 
 @dataclass
@@ -44,6 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site = self.server
         visit = Visit(self.path, {name.lower(): value for name, value in self.headers.items()}, time.monotonic())
+        visit.method, visit.body = self.command, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         with site.lock:
             site.visits.append(visit)
             site.in_flight += 1
@@ -61,6 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+
+    do_POST = do_PUT = do_GET
 
     def log_message(self, *_):
         """Such as a TLS greeting on the plain port."""

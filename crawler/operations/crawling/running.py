@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 
 import msgspec
 
@@ -33,6 +34,19 @@ def check_browser(settings: Settings, render: object) -> None:
         from crawler.download.browser.chromium import find_chromium
 
         find_chromium(settings)
+
+
+def with_plugins(settings: Settings, plugins: Sequence[str | type]) -> Settings:
+    """They are checked now, and not by a parser in mid-crawl."""
+    from crawler.parse.handover import hand_over
+    from crawler.parse.plugins import load_plugins
+
+    given = [plugins] if isinstance(plugins, str | type) else plugins
+    names = tuple(each if isinstance(each, str) else os.fspath(hand_over(each)) for each in given)
+    if settings.code_folder and settings.code_folder not in sys.path:
+        sys.path.append(settings.code_folder)
+    load_plugins(names)
+    return msgspec.structs.replace(settings, plugins=settings.plugins + names)
 
 
 def take_store(db: Database) -> None:

@@ -1,5 +1,6 @@
 """Turning a user's seeds and options into commands, and handing them to the service."""
 
+import logging
 import os
 import sys
 import time
@@ -29,9 +30,18 @@ _CHUNK_CHARS = 2**20
 _BROKER_WAIT_S = 10.0
 _POLL_S = 0.05
 
+log = logging.getLogger(__name__)
+
 
 def commands_for(
-    name: str, urls: Iterable[str], from_files: Iterable[Seed], changes: Mapping[str, Any], reset: Sequence[str]
+    name: str,
+    urls: Iterable[str],
+    from_files: Iterable[Seed],
+    changes: Mapping[str, Any],
+    reset: Sequence[str],
+    *,
+    code_folder: str | None = None,
+    warn: Callable[[str], None] = log.warning,
 ) -> Iterator[Seeds]:
     """For a user at the command line or in Python, who typed `urls`."""
     typed = [parse_seed(url) for url in urls]
@@ -41,9 +51,26 @@ def commands_for(
             raise UsageError(f"{seed.text!r} is not a seed: {seed.problem}{hint}")
         if seed.bare and seed.text.lower().endswith(_SEED_FILE_ENDINGS) and os.path.isfile(seed.text):
             raise UsageError(f"{seed.text!r} is a file: to crawl the URLs in it, use --seeds")
-    commands = seed_commands(name, chain(typed, from_files), with_typed_endpoints(changes, typed), reset)
+    changes, from_spider = with_spider(changes, code_folder, warn)
+    commands = seed_commands(name, chain(typed, from_files, from_spider), with_typed_endpoints(changes, typed), reset)
     # The first is made now, so that a mistake is reported before any store is made.
     return chain([next(commands)], commands)
+
+
+def with_spider(
+    changes: Mapping[str, Any], code_folder: str | None, warn: Callable[[str], None]
+) -> tuple[dict[str, Any], list[Seed]]:
+    """If the changes name a spider, they gain what it says of its crawl, and its first requests are seeds."""
+    if not changes.get("spider"):
+        return dict(changes), []
+    from crawler.operations.crawling.spiders import prepare
+
+    return prepare(changes, code_folder, warn)
+
+
+def fields_named(options: Iterable[str]) -> tuple[str, ...]:
+    fields = tuple(find_option(each).field for each in options)
+    return fields + ("spider", "spider_file", "domains") * bool({"spider", "spider_file"}.intersection(fields))
 
 
 def file_seeds(paths: Iterable[str], column: str | None, warn: Callable[[str], None]) -> Iterator[Seed]:
@@ -73,7 +100,7 @@ def seed_commands(
     changes = dict(changes)
     proxies = tuple(changes.pop("proxies", ()))
     _check_extraction(changes)
-    fields = tuple(find_option(each).field for each in reset)
+    fields = fields_named(reset)
     if "proxies" in fields:
         raise UsageError("proxies are removed with `crawler proxy remove`")
     chunk: list[Seed] = []
@@ -85,6 +112,7 @@ def seed_commands(
             chunk, size, first = [], 0, False
         chunk.append(seed)
         size += len(seed.text) + (len(msgspec.msgpack.encode(seed.columns)) if seed.columns else 0)
+        size += len(seed.request.body) + seed.request.size if seed.request else 0
     yield Seeds(name, chunk, changes, fields if first else (), proxies)
 
 
@@ -100,10 +128,10 @@ def with_typed_endpoints(changes: Mapping[str, Any], typed: Iterable[Seed]) -> d
 
 
 def _check_extraction(changes: Mapping[str, Any]) -> None:
-    if changes.get("fields"):
-        from crawler.parse.extractors.fields import check_rules
+    if changes.get("fields") or changes.get("item"):
+        from crawler.parse.items.scraper import check_rules
 
-        check_rules(changes["fields"])
+        check_rules(changes.get("fields", {}), changes.get("item", ""))
     if changes.get("text") == "main":
         from crawler.parse.extractors.main_text import require_main_text
 
@@ -121,6 +149,7 @@ def publish(settings: Settings, commands: Iterable[Seeds], *, with_receipts: boo
     receipts, envelopes = [], []
     # All are made first, so that a seed file that turns out to be bad sends nothing.
     for command in commands:
+        command.changes = {name: value for name, value in command.changes.items() if name != "spider_file"}
         if with_receipts:
             command.receipt = os.urandom(12).hex()
             receipts.append(command.receipt)

@@ -10,10 +10,9 @@ from crawler.commands import Seeds
 from crawler.errors import UsageError
 from crawler.inputs.options import parse_options
 from crawler.inputs.seeds import read_seeds
-from crawler.messages import Seed
 from crawler.operations.crawling.control import submit
 from crawler.operations.crawling.page_limits import with_room
-from crawler.operations.crawling.seeding import seed_commands
+from crawler.operations.crawling.seeding import seed_commands, with_spider
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries.crawls import find_crawl
@@ -37,6 +36,8 @@ class Started(Struct):
     bad_count: int = 0
     bad: list[BadSeed] = []
     """The first of them."""
+    notices: list[str] = []
+    """What will not work in the crawl's spider as its author may expect."""
 
 
 def start(
@@ -54,7 +55,7 @@ def start(
     `options` are those of `crawler crawl` that name no file, such as `{"max_pages": 100, "keyword": ["tea"]}`.
     """
     changes, started = settings.crawl | parse_options(options or {}, folder=None), Started()
-    found: list[Seed] = []
+    changes, found = with_spider(changes, settings.code_folder, started.notices.append)
     for source, data, column in (("the list", seeds.strip() and seeds.encode(), None), ("the file", file, seed_column)):
         for line, seed in read_seeds(io.BytesIO(data), source, column) if data else ():
             found.append(seed)

@@ -10,7 +10,7 @@ from crawler.commands import Forget, Reparse
 from crawler.errors import UsageError
 from crawler.inputs.options import find_option
 from crawler.operations.crawling.control import submit
-from crawler.operations.crawling.seeding import seed_commands
+from crawler.operations.crawling.seeding import fields_named, seed_commands
 from crawler.options import options_of
 from crawler.settings import Settings
 from crawler.store.database import Database
@@ -18,7 +18,7 @@ from crawler.store.queries import clues, reports
 from crawler.store.queries.crawls import get_crawl
 from crawler.web.widths import narrow
 
-EXTRACTION_FIELDS = frozenset(option.field for option in options_of("reparse"))
+EXTRACTION_FIELDS = frozenset(option.field for option in options_of("reparse")) | {"spider"}
 """The fields of `CrawlOptions` that change what a stored page yields."""
 
 _LIKE_A_PHONE = re.compile(r"(?:tel:)?[\d\s()+./'-]+")
@@ -34,8 +34,12 @@ def start_reparse(
     for option in map(find_option, reset):
         if option.field not in EXTRACTION_FIELDS:
             raise UsageError(f"{option.flag} has no bearing on stored pages: reset it with `crawler crawl`")
-    recipe, under_way = get_crawl(db, name).recipe, outdated_pages(db, name) > 0
+    crawl = get_crawl(db, name)
+    recipe, under_way = crawl.recipe, outdated_pages(db, name) > 0 and not crawl.options.spider
     changes = {field: value for field, value in changes.items() if field in EXTRACTION_FIELDS}
+    # Whether a field's name is free depends on the item rule, so they are checked together.
+    merged = crawl.options.changed(changes, fields_named(reset))
+    changes |= {"item": merged.item, "fields": merged.fields}
     submit(db, settings, seed_commands(name, (), changes, reset))
     if get_crawl(db, name).recipe == recipe and not under_way:
         submit(db, settings, [Reparse(name)])

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from crawler.operations.crawling import control, starting
 from crawler.operations.monitoring import activity, cluster, documents, overview, status, why
-from crawler.operations.results import browse, changes, contacts, detail, search
+from crawler.operations.results import browse, changes, contacts, detail, scraping, search, trying
 from crawler.operations.rpc.calls import Operation, given_signature
 from crawler.operations.rpc.declarations import declarations
 from crawler.settings import DEFAULT_CRAWL
@@ -61,6 +61,8 @@ ENDPOINTS = (
     Endpoint("GET", "/api/rows", browse.browse, "Read part of a table"),
     Endpoint("GET", "/api/search", search.search, "Search the pages' text"),
     Endpoint("GET", "/api/page", detail.page_detail, "Read one page"),
+    Endpoint("POST", "/api/rules/try", trying.try_rules, "Try rules on one page"),
+    Endpoint("GET", "/api/scraping", scraping.scrape_summary, "How a crawl's rules and its spider did"),
     Endpoint("GET", "/api/why", why.why, "What became of a URL"),
     Endpoint("GET", "/api/example", status.example_of, "One URL that has a reason"),
     Endpoint("GET", "/api/rates", overview.rates, "List the rates"),

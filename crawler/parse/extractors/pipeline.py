@@ -6,17 +6,19 @@ import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 
 from crawler.messages import Content, ExtractionConfig
 from crawler.parse.document import Document
-from crawler.parse.extractors.fields import FieldParser
 from crawler.parse.extractors.links import links_of
 from crawler.parse.extractors.main_text import main_text, require_main_text
 from crawler.parse.plugins import ParserBase, describe
 from crawler.parse.text.visible import plain_text
+
+if TYPE_CHECKING:
+    from crawler.parse.spiders.runner import SpiderRunner
 
 MAX_FIELD_BYTES = 2**20
 """A page's result has to fit in one broker message."""
@@ -55,10 +57,15 @@ class Extractor:
         wanted = [each for each in BUILT_INS if each.when(config)]
         self._built_ins = [(each, import_module(f"{__package__}.{each.name}").make(config)) for each in wanted]
         # A crawl's own rule beats a plug-in of the same name, which whoever wrote the rule may not know of.
-        rules = [FieldParser(name, rule) for name, rule in config.fields.items()]
-        self._columns = {parser.name: parser for parser in [*plugins, *rules]}
+        self._plugins = [each for each in plugins if config.item or each.name not in config.fields]
+        self._rules = None
+        if config.item or config.fields:
+            from crawler.parse.items.scraper import RuleScraper
 
-    def extract(self, document: Document) -> Content:
+            self._rules = RuleScraper(config.item, config.fields)
+        self.spider: SpiderRunner | None = None
+
+    def extract(self, document: Document, head: str = "") -> Content:
         links = links_of(document)  # First, as it may add to the document's note.
         notes = [document.note] if document.note else []
         attempt = partial(_attempt, notes)
@@ -73,9 +80,12 @@ class Extractor:
                     setattr(content, built_in.fills, value)
                 else:
                     content.findings[built_in.fills] = value
-        for name, parser in self._columns.items():
-            content.fields[name] = attempt(name, _column_value, parser, document)
-        content.note = "; ".join(notes)
+        for plugin in self._plugins:
+            content.fields[plugin.name] = attempt(plugin.name, _plugin_value, plugin, document)
+        if self._rules:
+            columns = self._rules.scrape(document, head, content)
+            content.fields |= {name: attempt(name, _column_value, value) for name, value in columns.items()}
+        content.note = "; ".join(filter(None, [*notes, content.note]))
         return content
 
 
@@ -87,9 +97,13 @@ def _attempt(notes: list[str], name: str, job: Callable[..., T], *arguments: Any
         return None
 
 
-def _column_value(parser: ParserBase, document: Document) -> Any:
+def _plugin_value(plugin: ParserBase, document: Document) -> Any:
+    return _column_value(plugin.parse(document))
+
+
+def _column_value(value: Any) -> Any:
     """A copy in plain JSON types, so that a value that cannot travel or be stored fails here and alone."""
-    encoded = json.dumps(parser.parse(document), ensure_ascii=False, allow_nan=False).encode()
+    encoded = json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
     if len(encoded) > MAX_FIELD_BYTES:
         raise ValueError(f"the value is over {MAX_FIELD_BYTES // 2**20} MiB")
     value = json.loads(encoded)

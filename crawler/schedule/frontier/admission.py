@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from crawler.reasons import Reason
+from crawler.request import url_of
 from crawler.schedule.frontier.answers import Answers
 from crawler.schedule.frontier.states import Verdict
 from crawler.store.database import Database
@@ -37,6 +38,8 @@ class Admission:
 
     def judge(self, entry: Entry) -> Verdict:
         options, url = self._options, entry.url
+        if options.spider:
+            url = url_of(url)
         # Seeds, their redirects and their sitemaps are at depth 0, and belong to the crawl wherever they are.
         if entry.depth and not self.covers(url, entry.host):
             return _OUTSIDE
@@ -48,7 +51,12 @@ class Admission:
             return "skipped", Reason.NOT_INCLUDED
         if entry.found_on and (trap := trap_reason(url)):
             return "skipped", trap
-        if entry.depth and not options.media and not entry.is_sitemap and is_media(url, self._endings_read):
+        if (
+            entry.depth
+            and not (options.media or options.spider)
+            and not entry.is_sitemap
+            and is_media(url, self._endings_read)
+        ):
             return "skipped", Reason.MEDIA
         if options.depth is not None and entry.depth > options.depth:
             return "skipped", Reason.DEPTH_LIMIT
@@ -73,6 +81,8 @@ class Admission:
         return folders is _WHOLE_SITE or (bool(folders) and in_folders(url, folders))
 
     def _folders_of(self, host: str) -> set[str]:
+        if (domains := self._options.domains) and not any(f".{host}".endswith(f".{each}") for each in domains):
+            return set()
         if self._options.scope == "any":
             return _WHOLE_SITE
         if (folders := self._folders.get(host)) is None:

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from crawler.messages import TRANSIENT_STATUSES, CrawlRef, FetchRules
 from crawler.reasons import Reason
+from crawler.request import RequestDetails
 from crawler.schedule.frontier.admission import WANTED, Admission
+from crawler.schedule.frontier.requests import SpiderRequests
 from crawler.schedule.frontier.states import UrlStates
 from crawler.schedule.sharding.messages import Edges
 from crawler.schedule.sharding.router import ShardRouter
@@ -56,6 +58,7 @@ class Frontier:
         self._review_again = False
         self._sent_ranks: dict[str, tuple[int, int, str]] = {}
         self.crawl = crawl
+        self.spider: SpiderRequests | None = None
         self.reload(crawl)
 
     def reload(self, crawl: CrawlRecord) -> None:
@@ -65,6 +68,10 @@ class Frontier:
         """Stored pages have yet to say which of their links come first, and others could use up a limit meanwhile."""
         self.crawl, options = crawl, crawl.options
         self.states.round = crawl.round
+        if not options.spider:
+            self.spider = None
+        elif self.spider is None:
+            self.spider = SpiderRequests(self)
         self.admission = Admission(self.db, crawl, self.urls)
         self._rules = FetchRules(options.timeout, options.ca_pem, options.allow_network, options.typed_endpoints)
         self._endpoints: dict[str, list[tuple[str, int]]] = {}
@@ -100,7 +107,7 @@ class Frontier:
 
     # What the user asks for
 
-    def add_seeds(self, roles: Mapping[str, Role]) -> None:
+    def add_seeds(self, roles: Mapping[str, Role], requests: dict[str, RequestDetails]) -> None:
         self.urls.load(roles)
         grown = self.admission.add_seeds(roles)
         for url, role in roles.items():
@@ -110,6 +117,8 @@ class Frontier:
                 self.offer(*self._rerank(entry, 0, 0, "", entry.role))
             else:
                 self._retry_seed(entry)
+        if self.spider:
+            self.spider.take_seeds(roles, requests)
         self._let_in(grown)
         if len(roles) >= _REVIEW_BATCH:
             self.urls.forget_cached()  # Most of a long list will not be fetched for a while.
@@ -183,7 +192,10 @@ class Frontier:
         """A redirect or a nested sitemap, which adds no depth."""
         role = role or ("sitemap" if source.is_sitemap else "page")
         targets = targets if source.hops < MAX_HOPS else []
-        return Edges(self.crawl.key, source.url, source.depth, source.hops + 1, targets, role, source.priority)
+        edges = Edges(self.crawl.key, source.url, source.depth, source.hops + 1, targets, role, source.priority)
+        if self.spider and role == "page" and targets == [source.redirect]:
+            self.spider.pass_on(source, edges)
+        return edges
 
     def offer(self, *start: Edges) -> None:
         """Add the targets that are new, and lower the ranks of those that these edges bring closer."""
@@ -208,6 +220,8 @@ class Frontier:
                 self.states.prefer(cached[url])
                 if cached[url].reason == Reason.ADDRESS_FOUND:
                     self._judge_again(cached[url])
+            if edges.requests and self.spider:
+                work += self.spider.take(edges)
 
     def prefetch(self, urls: Iterable[str]) -> None:
         """Read in one query what a batch of results or shard messages will need."""
@@ -254,7 +268,12 @@ class Frontier:
         ours: list[str] = []
         theirs: dict[int, list[str]] = {}
         for url in targets:
-            if url in sent and sent[url] <= rank and not edges.redirect and url not in edges.preferred:
+            if (
+                url in sent
+                and sent[url] <= rank
+                and not (edges.redirect or edges.requests)
+                and url not in edges.preferred
+            ):
                 continue
             if holds(router.shards, shard := shard_of(host_of(url))):
                 ours.append(url)
@@ -262,7 +281,9 @@ class Frontier:
                 sent[url] = min(rank, sent.get(url, rank))
                 theirs.setdefault(shard, []).append(url)
         for shard, urls in theirs.items():
-            router.send(shard, replace(edges, targets=urls, preferred=edges.preferred.intersection(urls)))
+            share = set(urls)
+            requests = tuple(each for each in edges.requests if each[0] in share)
+            router.send(shard, replace(edges, targets=urls, preferred=edges.preferred & share, requests=requests))
         return ours
 
     def _add(self, url: str, depth: int, hops: int, found_on: str, role: Role, priority: int = LATER) -> None:
@@ -288,6 +309,8 @@ class Frontier:
                     edges.append(self.links(entry, targets.split("\n")))
         if entry.is_page:
             self.follow_moved_seed(entry)
+        if self.spider:
+            self.spider.call_again(entry)
         return edges
 
     def _is_due_again(self, entry: Entry) -> bool:
@@ -327,6 +350,11 @@ class Frontier:
             self.try_again(entry)
             if seed.reason == Reason.TRIED_TWIN:
                 self.try_again(seed)
+
+
+def may_be_rendered(entry: Entry) -> bool:
+    """A browser loads a page only by GET."""
+    return not may_be_sitemap(entry) and ("#" not in entry.url or "#GET-" in entry.url)
 
 
 def may_be_sitemap(entry: Entry) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawler.messages import REDIRECT_STATUSES, Outcome
 from crawler.reasons import Fault, Reason
+from crawler.request import redirected_key
 from crawler.schedule.frontier.fallbacks import try_home_page, try_twin
 from crawler.schedule.frontier.graph import MAX_HOPS, Frontier
 from crawler.schedule.frontier.results import drop_page
@@ -76,7 +77,8 @@ def refuse(frontier: Frontier, entry: Entry, refusal: Refusal, status: int | Non
 def _http_twin(entry: Entry) -> str | None:
     """What is left to try of a seed whose https was only our guess."""
     is_guess = entry.role == "bare seed" and not entry.is_page
-    return normalize("http" + entry.url.removeprefix("https")) if is_guess else None
+    twin = normalize("http" + entry.url.removeprefix("https")) if is_guess else None
+    return twin and redirected_key(entry.url, twin, 307)
 
 
 def _redirect(frontier: Frontier, entry: Entry, status: int, target: str | None, has_cookie: HasCookie) -> None:
@@ -87,6 +89,7 @@ def _redirect(frontier: Frontier, entry: Entry, status: int, target: str | None,
     elif entry.hops >= MAX_HOPS:
         frontier.states.conclude(entry, "failed", Reason.TOO_MANY_REDIRECTS, status=status)
     else:
+        target = redirected_key(entry.url, target, status)
         frontier.states.conclude(entry, "fetched", status=status, redirect=target)
         edges = frontier.hop(entry, [target])
         edges.redirect = True

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from crawler.messages import Content, Listing, Result
-from crawler.schedule.frontier.graph import Frontier, may_be_sitemap
+from crawler.schedule.frontier.graph import Frontier, may_be_rendered
 from crawler.schedule.sharding.messages import CrawlChanged
 from crawler.store.queries.changes import note_change
 from crawler.store.queries.urls import Entry, State
@@ -19,6 +19,10 @@ def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
     for result, targets in zip(results, links, strict=True):
         page = result.page
         if (entry := frontier.urls.get(page.url)) is None:
+            continue
+        if page.failure:
+            if frontier.spider:
+                frontier.spider.record_errback(entry, result)
             continue
         if page.stored:
             _record_reparsed(frontier, entry, result)
@@ -48,7 +52,7 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
             states.judge(entry, ("skipped", limit))
             return
         is_shell = finding.script_shell and not page.rendered
-        if is_shell and AUTO_RENDER in frontier.crawl.options.render and not may_be_sitemap(entry):
+        if is_shell and AUTO_RENDER in frontier.crawl.options.render and may_be_rendered(entry):
             states.leave_to_browser(entry)
         else:
             _record_page(frontier, entry, result, finding, links)
@@ -68,7 +72,7 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
 def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Content, links: list[str]) -> None:
     crawl, is_new = frontier.crawl, not entry.is_page
     unchanged = bool(crawl.recrawl) and not note_change(frontier.db, crawl, entry.id, content.text)
-    if crawl.round:
+    if crawl.round or (frontier.spider and frontier.spider.details_of(entry).errback):
         frontier.pages.remove(entry)
     frontier.states.set_page(entry, True, unchanged=unchanged)
     frontier.states.conclude(entry, "fetched", status=result.page.status)
@@ -82,6 +86,8 @@ def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Cont
         answers.note(content)
     if content.follow:
         frontier.offer(frontier.links(entry, links, content.preferred))
+    if frontier.spider:
+        frontier.spider.follow(entry, result, content)
 
 
 def _record_reparsed(frontier: Frontier, entry: Entry, result: Result) -> None:
@@ -95,5 +101,10 @@ def _record_reparsed(frontier: Frontier, entry: Entry, result: Result) -> None:
         pages.add(entry, result, result.finding)
         if result.finding.follow and (preferred := result.finding.preferred):
             frontier.offer(frontier.links(entry, preferred, preferred))
+        if frontier.spider:
+            frontier.spider.follow(entry, result, result.finding)
+        elif frontier.crawl.options.spider_digest and result.finding.follow:
+            # Its spider has been taken away, so the page's own links count.
+            frontier.offer(frontier.links(entry, result.finding.links.split()))
     else:
         pages.keep_findings(entry, result.recipe, "could not be parsed again")

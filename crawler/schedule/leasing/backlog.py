@@ -89,8 +89,14 @@ class ParseBacklog:
                 out.add(url)
                 pages.append(frontier.pages.stored(url_id, frontier.ref, MAX_PAGE_BYTES))
                 size += len(pages[-1][1])
-                self._stored_since = self._quiet_ticks
+        if spider := frontier.spider:
+            failures = spider.due_errbacks(len(out) + _REPARSE_BATCH)
+            frontier.may_be_outdated |= bool(failures)
+            pages = [(spider.with_request(page), body) for page, body in pages]
+            pages += [(page, b"") for page in failures if page.url not in out]
+            out.update(page.url for page in failures)
         if pages:
+            self._stored_since = self._quiet_ticks
             self._all_out.discard(frontier)
         else:
             self._all_out.add(frontier)

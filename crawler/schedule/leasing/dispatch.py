@@ -4,6 +4,7 @@ import secrets
 
 from crawler.messages import LEASE_WORK_S, Lease, Task
 from crawler.reasons import Reason
+from crawler.request import url_of
 from crawler.schedule.frontier import outcomes
 from crawler.schedule.frontier.admission import WANTED
 from crawler.schedule.frontier.graph import Frontier
@@ -97,6 +98,7 @@ class Dispatcher:
                 if self._routes.variables:  # A lease has one route, and each scheme and port may have its own.
                     entries = [each for each in entries if origin_of(each.url) == origin_of(entries[0].url)]
                 host.lanes[frontier] = host.lanes.pop(frontier)  # Crawls take turns.
+                entries = frontier.spider.fitting(entries) if frontier.spider else entries
                 frontier.take(host.name, [entry.url for entry in entries])
                 tasks = [task_for(frontier, each, self._leases.cookies.header(frontier, each.url)) for each in entries]
                 return self._lease(host, gate, frontier, tasks, None, now, render=needs_browser(frontier, entries[0]))
@@ -194,7 +196,7 @@ class Dispatcher:
                 return None
             if wants_sitemaps:
                 frontier.offer_sitemaps(entry, robots)
-            if obeying and not robots.allows(entry.url):
+            if obeying and not robots.allows(url_of(entry.url)):
                 refusal = _DISALLOWED
         if refusal:
             outcomes.refuse(frontier, entry, refusal)

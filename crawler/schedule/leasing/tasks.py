@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from crawler.messages import Task
-from crawler.schedule.frontier.graph import Frontier, may_be_sitemap
+from crawler.schedule.frontier.graph import Frontier, may_be_rendered, may_be_sitemap
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
@@ -14,7 +14,7 @@ _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 def needs_browser(frontier: Frontier, entry: Entry) -> bool:
-    if not (patterns := frontier.crawl.options.render) or may_be_sitemap(entry):
+    if not (patterns := frontier.crawl.options.render) or not may_be_rendered(entry):
         return False
     return entry.role == "script shell" or best_pattern(dict.fromkeys(patterns), entry.host) is not None
 
@@ -24,11 +24,14 @@ def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
         task = Task(entry.url, MAX_SITEMAP_BYTES, "sitemap", cookie)
     else:
         task = Task(entry.url, frontier.crawl.options.max_size, "page", cookie)
+    if frontier.spider and not entry.is_sitemap:
+        task.request = frontier.spider.for_task(entry)
     # What a script builds may change while the page's own bytes do not.
     if entry.is_page and not needs_browser(frontier, entry) and (stored := frontier.pages.response(entry.id)):
         head, body, is_shell = stored
         if is_shell and frontier.crawl.options.render:
             return task
-        task.conditions = tuple({_CONDITIONS[name.lower()]: value for name, value in _VALIDATOR.findall(head)}.items())
+        validators = _VALIDATOR.findall(head) if task.request is None or task.request.method == "GET" else ()
+        task.conditions = tuple({_CONDITIONS[name.lower()]: value for name, value in validators}.items())
         task.stored_digest = hashlib.sha256(body).digest()
     return task

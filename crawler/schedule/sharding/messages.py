@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from crawler.messages import Outcome
+from crawler.request import RequestDetails
 from crawler.store.queries.urls import LATER, Role
 
 
@@ -22,12 +23,17 @@ class Edges(_Base):
     preferred: frozenset[str] = frozenset()
     redirect: bool = False
     """Fresh news of a redirect, which may close a loop."""
+    requests: tuple[tuple[str, RequestDetails], ...] = ()
+    """In a spider's crawl, what is asked of each target."""
+    asked_in: tuple[int, int] = (0, 0)
+    """Under which recipe, and in which round."""
 
 
 class NewSeeds(_Base):
     """Seeds on the shard's hosts."""
 
     roles: dict[str, Role]
+    requests: dict[str, RequestDetails] = {}
 
 
 class CrawlChanged(_Base):

@@ -12,6 +12,7 @@ from crawler.errors import CrawlerError
 from crawler.options import CrawlOptions
 from crawler.settings import Steering
 from crawler.store.database import Database, Row
+from crawler.store.queries.requests import DUE_ERRBACKS, NOTHING_PENDING
 
 
 class NoSuchCrawl(CrawlerError):
@@ -67,7 +68,7 @@ def crawls_out_of_work(db: Database) -> list[CrawlRecord]:
     return _select(
         db,
         f"finished_at IS NULL AND state != 'deleted' AND {_NO_MESSAGES} "
-        "AND (SELECT coalesce(sum(count), 0) FROM tallies WHERE crawl_id = crawls.id AND state = 'pending') = 0 "
+        f"AND CASE WHEN {NOTHING_PENDING} THEN NOT EXISTS (SELECT 1 {DUE_ERRBACKS}) ELSE false END "
         "AND NOT EXISTS (SELECT 1 FROM reviews WHERE crawl_id = crawls.id) "
         "AND NOT EXISTS (SELECT 1 FROM pages WHERE crawl_id = crawls.id AND recipe < crawls.recipe)",
     )

@@ -1,6 +1,6 @@
 """The write path for one crawl's pages: their bytes, texts, links, addresses and keyword hits."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -76,6 +76,13 @@ class PageWriter:
         self._links.pop(entry.id, None)
         self._delete_findings([entry.id])
         self._db.run("DELETE FROM bodies WHERE url_id = ?", entry.id)
+
+    def replace_findings(self, entry: Entry, findings: Mapping[str, Sequence[Sequence[object]]]) -> None:
+        """For a URL that is no page, but whose errback has given items."""
+        for table in ("items", "problems"):
+            self._db.run(f"DELETE FROM {table} WHERE page_id = ?", entry.id)
+            rows = [(entry.id, self.crawl_id, *row) for row in findings.get(table, ())]
+            self._db.insert(table, ", ".join(["page_id", "crawl_id", *self._db.findings[table]]), rows)
 
     def keep_findings(self, entry: Entry, recipe: int, note: str) -> None:
         """For a stored page that could not be parsed again."""

@@ -9,9 +9,9 @@ from lxml import etree
 
 from crawler.errors import CrawlerError, UsageError
 from crawler.messages import Content, ExtractionConfig
-from crawler.parse.extractors.fields import check_rules
 from crawler.parse.extractors.main_text import main_text, markdown
 from crawler.parse.extractors.pipeline import Extractor
+from crawler.parse.items.scraper import check_rules
 from crawler.parse.plugins import ParserBase, load_plugins
 from crawler.parse.readers import read_document
 from crawler.store.queries.words import decode_counts

@@ -1,0 +1,1 @@
+"""Records by rules: `--item` and `--field`."""
