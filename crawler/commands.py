@@ -8,8 +8,9 @@ from typing import Any, Literal
 from crawler.messages import Message, Seed
 from crawler.settings import Rate
 
-Visit = Literal["all", "due", "failed"]
-"""What a recrawl visits. `due` leaves out, for some rounds, the pages that have not been changing."""
+Visit = Literal["all", "due", "failed", "new"]
+"""What a recrawl visits. `due` leaves out, for some rounds, the pages that have not been changing. `new` visits
+only what lists other pages."""
 
 
 class CrawlCommand(Message):
@@ -55,7 +56,9 @@ class RepeatEvery(CrawlCommand):
     """Have the scheduler start a recrawl at intervals."""
 
     seconds: float | None
-    """None ends the repeating."""
+    """None, with no `cron`, ends the repeating."""
+    cron: str | None = None
+    visit: Visit = "due"
 
 
 class Delete(CrawlCommand):

@@ -261,6 +261,8 @@ class Listing(Struct, tag=True, array_like=True, gc=False):
     pages: list[str]
     sitemaps: list[str]
     note: str = ""
+    lastmods: list[str] = []
+    """For each of `pages`, as written. Empty if none has one."""
 
 
 class NoContent(Struct, tag=True, array_like=True, gc=False):

@@ -43,6 +43,7 @@ PATTERN = ValueKind("PATTERN", "text")
 CRAWLING = ("crawl", "seed")
 PARSING = (*CRAWLING, "reparse")
 SCRAPING = (*PARSING, "try")
+WATCHING = (*CRAWLING, "recrawl")
 
 
 class Option(Struct, frozen=True):
@@ -164,12 +165,29 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     domains: tuple[str, ...] = ()
     """A Scrapy spider's `allowed_domains`, which narrow the scope."""
 
+    # Keeping watch
+    max_new_pages: Annotated[Positive | None, Option(LIMIT, ("New pages a round", "每轮新页面上限"), (
+        "Most pages that each recrawl adds, whatever --max-pages and --max-pages-per-host say.",
+        "每次重新抓取最多新增的页面数，不受页面上限的限制。"), WATCHING)] = None
+    keep_rounds: Annotated[int, Meta(ge=0, le=10_000), Option(NUMBER, ("Rounds to keep", "保留的轮数"), (
+        "How many earlier recrawls that found changes stay in the table `history`.",
+        "变更历史中保留多少次发现过变更的重新抓取。"), WATCHING)] = 30
+    ignore_lastmod: Annotated[bool, Option(SWITCH, ("Ignore sitemaps' dates", "忽略站点地图中的日期"), (
+        "Have a recrawl visit also the pages that an honest sitemap says are unchanged.",
+        "即使可信的站点地图表明页面未变，重新抓取时也照常访问。"), WATCHING)] = False
+    webhook: Annotated[str, Option(ValueKind("URL", "crawler.inputs.webhooks:url"), ("Webhook", "Webhook 网址"), (
+        "Is sent a POST of JSON when the crawl finishes, stops or finds changes.",
+        "任务完成、停止或发现变更时，向它 POST 一段 JSON。"), WATCHING, secret=True)] = ""
+    webhook_secret: Annotated[str, Option(
+        ValueKind("KEY", "crawler.inputs.webhooks:secret"), ("Webhook's key", "Webhook 签名密钥"), (
+        "Signs what the webhook is sent.", "用于给发往 Webhook 的内容签名。"), WATCHING, secret=True)] = ""
+
     # The network
     ca_pem: Annotated[str, Option(ValueKind("FILE", "certificates"), ("Certificate authority", "证书颁发机构"), (
         "One more certificate authority to trust.", "额外信任的证书颁发机构。"), name="ca_file")] = ""
     allow_network: Annotated[tuple[str, ...], Option(
         ValueKind("CIDR", "network"), ("Private networks to allow", "允许访问的内网网段"), (
-        "A private network that may be fetched from.", "未列出的内网地址一律拒绝访问。"))] = ()
+        "A private network that may be fetched from.", "未列出的内网地址一律拒绝访问。"), WATCHING)] = ()
     typed_endpoints: tuple[tuple[str, int], ...] = ()
     # fmt: on
 

@@ -119,6 +119,8 @@ class Reason(ReasonCode):
         "raise --max-pages to fetch it", "调高页面上限即可抓取")
     HOST_PAGE_LIMIT = ("host page limit", "skipped", "达到主机页面上限",
         "raise --max-pages-per-host to fetch it", "调高每个主机的页面上限即可抓取")
+    ROUND_LIMIT = ("new page limit", "skipped", "达到本轮新页面上限",
+        "the next recrawl takes it, or raise --max-new-pages", "下次重新抓取时会抓取，也可调高每轮新页面上限")
     EXCLUDED = ("excluded", "skipped", "已排除",
         "it matches an --exclude", "它符合一条跳过规则")
     NOT_INCLUDED = ("not included", "skipped", "不符合包含规则",

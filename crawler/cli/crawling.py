@@ -82,6 +82,7 @@ def run_here(
 ) -> None:
     """Run the crawl until it ends, with the usual progress line unless another is given. Exit if it is interrupted."""
     from crawler.cli.progress import ProgressLine, counts_in_words
+    from crawler.operations.crawling.running import tell_webhook
     from crawler.operations.monitoring.status import status
     from crawler.runtime.embedded import run_embedded
     from crawler.runtime.logs import start_logging
@@ -89,6 +90,7 @@ def run_here(
     start_logging()
     with ProgressLine() as line:
         finished = run_embedded(db, settings, name, progress or line, fetch=fetch)
+    tell_webhook(db, name, interrupted=not finished)
     if not finished:
         say(f"Stopped: {counts_in_words(status(db, name, hosts=0))}.\nThe same command goes on from here.")
         sys.exit(common.EXIT_INTERRUPTED)

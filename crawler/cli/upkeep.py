@@ -14,11 +14,12 @@ from crawler.errors import UsageError
 
 @click.command()
 @click.option("--failed", is_flag=True, help="Only try the failed URLs again.")
-@click.option("--every", metavar="TIME", help="Repeat it, such as 30m, 6h or 7d; `off` ends that.")
+@click.option("--new-only", is_flag=True, help="Ask again only for seeds, feeds, sitemaps and pages that list others.")
+@click.option("--every", metavar="TIME|CRON", help="Repeat it, such as 30m, 7d or '0 8 * * mon-fri'; `off` ends that.")
 @crawl_options("recrawl")
 @common.fetcher_option
 @place_options
-def recrawl(failed: bool, every: str | None, reset: tuple[str, ...] = (), **flags: Any) -> int:
+def recrawl(failed: bool, new_only: bool, every: str | None, reset: tuple[str, ...] = (), **flags: Any) -> int:
     """Visit a crawl's pages again, follow new links, and try the failed URLs again.
 
     The service does the work if it is running on the store, and this command if not. Run again, it resumes.
@@ -30,42 +31,62 @@ def recrawl(failed: bool, every: str | None, reset: tuple[str, ...] = (), **flag
     from crawler.store.queries.crawls import get_crawl, load_live
 
     settings, name = common.settings(server_too=True), common.crawl_name()
-    every_s = parse_period(every) if every else None
+    cron = every if every and (len(every.split()) > 2 or set(every) & set("@*=")) else None
+    every_s = parse_period(every) if every and not cron else None
     if failed and every:
         raise UsageError("--every repeats a whole recrawl, and cannot go with --failed")
     check_site_rules(settings)
     call, started_at = common.operations().call, time.monotonic()
-    if every and every_s is None:
+    if every and not (every_s or cron):
         call(control.stop_repeating, name)
         say("The crawl is no longer repeated.")
         return 0
     db = None if common.server() else common.store()
     if db and get_crawl(db, name).recrawl:
         say("Resuming the recrawl that was under way.")
-    call(control.recrawl, name, failed_only=failed, every_s=every_s, options=given_options(flags), reset=reset)
+    options, when = given_options(flags), f"at '{cron}'" if cron else f"every {every}"
+    call(
+        control.recrawl,
+        name,
+        failed_only=failed,
+        new_only=new_only,
+        every_s=every_s,
+        cron=cron,
+        options=options,
+        reset=reset,
+    )
     if db is None or not db.try_lock():
         if db and load_live(db).embedded:
             say(f"Another command is crawling into this store. When it has ended, run: {next_command('crawl')}")
             return 0
         code = follow(name, started_at)
-        _say_changes(name, f"The service repeats it every {every}." if every else "")
+        _say_changes(name, failed, new_only, f"The service repeats it {when}." if every else "")
         return code
     while True:
         run_here(db, settings, name)
         code = summarise(name, time.monotonic() - started_at)
-        _say_changes(name, f"It is repeated every {every} while this command runs." if every else "")
+        _say_changes(name, failed, new_only, f"It is repeated {when} while this command runs." if every else "")
         db.unlock()
         if not every or not control.start_next_round(db, settings, name):
             return code
         started_at = time.monotonic()
 
 
-def _say_changes(name: str, more: str) -> None:
-    from crawler.operations.results.changes import change_counts
+def _say_changes(name: str, failed_only: bool, new_only: bool, more: str) -> None:
+    from crawler.operations.monitoring.overview import standing
+    from crawler.operations.results.changes import change_counts, left_alone
+    from crawler.reasons import Reason
 
-    found = common.operations().call(change_counts, name)
-    counts = ", ".join(f"{count:,} {change}" for change, count in found.items())
-    say(f"Pages: {counts}. To see how: {next_command('export', 'changes')}\n{more}".strip())
+    call = common.operations().call
+    counts = ", ".join(f"{count:,} {change}" for change, count in call(change_counts, name).items())
+    say(f"Pages: {counts}. To see how: {next_command('export', 'changes')}")
+    if not failed_only and ((count := call(left_alone, name)) or new_only):
+        cause = "as listing no others" if new_only else "as unchanged lately, or by their sitemap's word"
+        say(f"{count:,} known {'page was' if count == 1 else 'pages were'} left alone, {cause}.")
+    if {Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT} & {each.reason for each in call(standing, name, hosts=0).reasons}:
+        say("The crawl is at its page limit. A recrawl adds new pages past it only with --max-new-pages N.")
+    if more:
+        say(more)
 
 
 @click.command()

@@ -20,6 +20,10 @@ def _worker(role: "Role | Literal['scheduler']", help_text: str, *, fetches: boo
     def run() -> None:
         from crawler.runtime.service import serve
 
+        if role == "scheduler":
+            from crawler.operations.monitoring.webhooks import delivering
+
+            click.get_current_context().with_resource(delivering(common.settings()))
         serve(role, common.settings())
 
     return click.command(role, help=help_text)(common.fetcher_option(run) if fetches else run)

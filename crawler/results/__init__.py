@@ -18,6 +18,7 @@ TABLES = (
     "keywords",
     "words",
     "changes",
+    "history",
 )
 
 

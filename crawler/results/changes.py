@@ -1,14 +1,17 @@
 """The pages that the last recrawl found new, changed or gone, and how they differ."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
+import msgspec
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from crawler.results.table import Columns, ResultTable, Rows, Source
-from crawler.store.database import Database
-from crawler.store.queries.changes import Findings, changes_as_found, changes_by_url, decode_findings, findings_of
+from crawler.store.database import Row
+from crawler.store.queries.changes import Findings, changes_as_found, changes_by_url, decode_findings, findings_after
 from crawler.store.queries.forgotten import Forgotten
 
 MAX_COMPARED_LINES = 2000
@@ -27,24 +30,62 @@ class Change(Struct):
     keywords_added: list[str]
     """Those that the page holds more often than before."""
     keywords_removed: list[str]
+    old_title: str | None
+    """Both titles are null if they are the same."""
+    new_title: str | None
+    links_added: list[str]
+    links_removed: list[str]
+    fields_changed: dict[str, dict[str, Any]]
+    """By name, each with its `old` and its `new` value."""
+    items_added: list[Any]
+    items_removed: list[Any]
+
+
+_LISTS = [f"{kind}_{way}" for kind in ("emails", "keywords", "links") for way in ("added", "removed")]
+_TEXTS = ("url", "change", "diff", "old_title", "new_title")
+COLUMNS: Columns = {
+    name: str if name in _TEXTS else list if name in _LISTS else object for name in Change.__struct_fields__
+}
 
 
 def changes_of(source: Source, offset: int) -> Iterator[Change]:
-    """In the order the URLs were found."""
+    """Of the last round, in the order the URLs were found."""
     forgotten = Forgotten(source)
-    return (_change(source.db, forgotten, *row) for row in changes_as_found(source, offset))
+    return (change_of(source, forgotten, row) for row in changes_as_found(source, source.crawl.round, offset))
 
 
 def _rows(source: Source, _: Columns) -> Rows:
     forgotten = Forgotten(source)
-    return (astuple(_change(source.db, forgotten, *row)) for row in changes_by_url(source))
+    return (astuple(change_of(source, forgotten, row)) for row in changes_by_url(source))
 
 
-def _change(db: Database, forgotten: Forgotten, url: str, url_id: int, change: str, old_findings: str) -> Change:
-    old, new = decode_findings(old_findings), findings_of(db, url_id)
-    had, has = set(old.emails) - forgotten.emails, set(new.emails)
-    diff = text_difference(*(forgotten.blanked(each.text or "", had) for each in (old, new)))
-    return Change(url, change, diff, sorted(has - had), sorted(had - has), _more_often(new, old), _more_often(old, new))
+def change_of(source: Source, forgotten: Forgotten, row: Row) -> Change:
+    url, url_id, round_number, _, change, old_findings = row
+    old, new = decode_findings(old_findings), findings_after(source.db, source.crawl, url_id, round_number)
+    if old.text is not None and old.title is None:
+        old = replace(old, title=new.title, links=new.links, fields=new.fields, items=new.items)
+    had, has = set(old.emails) - forgotten.emails, set(new.emails) - forgotten.emails
+    fields = {name: {"old": old.fields.get(name), "new": new.fields.get(name)} for name in old.fields | new.fields}
+    return Change(
+        url,
+        change,
+        text_difference(*(forgotten.blanked(each.text or "", had | has) for each in (old, new))),
+        sorted(has - had),
+        sorted(had - has),
+        _more_often(new, old),
+        _more_often(old, new),
+        None if old.title == new.title else old.title,
+        None if old.title == new.title else new.title,
+        _lacking(old.links, new.links),
+        _lacking(new.links, old.links),
+        {name: values for name, values in fields.items() if values["old"] != values["new"]},
+        [msgspec.json.decode(item) for item in _lacking(old.items, new.items)],
+        [msgspec.json.decode(item) for item in _lacking(new.items, old.items)],
+    )
+
+
+def _lacking(here: list[str], there: list[str]) -> list[str]:
+    return list((Counter(there) - Counter(here)).elements())
 
 
 def _more_often(here: Findings, there: Findings) -> list[str]:
@@ -71,6 +112,6 @@ def text_difference(old_text: str, new_text: str) -> str:
 TABLE = ResultTable(
     "Changes",
     "Each page that the last recrawl found new, changed or gone.",
-    {name: list if "_" in name else str for name in Change.__struct_fields__},
+    COLUMNS,
     _rows,
 )

@@ -25,11 +25,18 @@ from crawler.messages import ExtractionConfig, Seed
 from crawler.options import CrawlOptions
 from crawler.request import key_of, url_of
 from crawler.schedule.politeness.routes import drop_pool_of, steer
-from crawler.schedule.sharding.messages import CrawlChanged, EmailForgotten, NewSeeds, SteeringChanged, WordsWanted
+from crawler.schedule.sharding.messages import (
+    CrawlChanged,
+    EmailForgotten,
+    NewSeeds,
+    Revisit,
+    SteeringChanged,
+    WordsWanted,
+)
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.settings import Settings
 from crawler.store.database import Database
-from crawler.store.queries import changes, crawls, inbox, sites, words
+from crawler.store.queries import changes, crawls, inbox, rounds, sites, webhooks, words
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.urls import Role
 from crawler.store.shards import shard_of
@@ -50,8 +57,15 @@ def extraction_config(options: CrawlOptions, crawl_key: int = 0, version: int = 
 def _selection(options: CrawlOptions) -> tuple[object, ...]:
     """The options that decide which URLs are fetched."""
     filters = (options.scope, options.include, options.exclude, options.media, options.sitemaps, options.ignore_robots)
-    limits = (options.depth, options.max_pages, options.max_pages_per_host)
+    limits = (options.depth, options.max_pages, options.max_pages_per_host, options.max_new_pages)
     return (*filters, *limits, options.allow_network, options.typed_endpoints, options.domains, bool(options.spider))
+
+
+def _plan_next_round(crawl: CrawlRecord, now: float) -> None:
+    if crawl.cron:
+        from crawler.inputs.cron import seconds_to_next
+
+        crawl.every_s = now + seconds_to_next(crawl.cron, now) - crawl.round_at
 
 
 class CommandHandler:
@@ -108,17 +122,22 @@ class CommandHandler:
     def start_due_recrawls(self, now: float, only: Collection[str] | None) -> None:
         for crawl in crawls.crawls_due_again(self._db, now):
             if only is None or crawl.name in only:
-                self._start_recrawl(crawl, "due", now)
+                self._start_recrawl(crawl, crawl.repeat_visit, now)
 
     def end_crawls(self, merger: words.Merger, now: float) -> None:
         """Call it when all is written. A crawl is finished when it has no work left and its words are merged."""
         db = self._db
         for crawl in crawls.crawls_out_of_work(db):
+            if self._revisit_undated(crawl):
+                continue
             merger.merge_all()
             if not words.is_merged(db, crawl.id):
                 self._router.tell_all(WordsWanted(crawl.key))
                 continue
             crawl.finished_at = now
+            if crawl.options.webhook and crawl.recrawl and changes.found_changes(db, crawl):
+                webhooks.announce(db, crawl, "changed", now)
+            webhooks.announce(db, crawl, "stopped" if crawl.state == "cancelled" else "finished", now)
             if crawl.state != "cancelled":  # A cancelled recrawl may be resumed.
                 crawl.recrawl = None
             self._save(crawl)
@@ -171,12 +190,13 @@ class CommandHandler:
                 if crawl.recrawl is None:
                     self._start_recrawl(crawl, visit, now)
                     return
-                if visit == "all" and crawl.recrawl != "all":
-                    crawl.recrawl, review = "all", True
+                if visit != crawl.recrawl and (visit == "all" or crawl.recrawl in ("failed", "new")):
+                    crawl.recrawl, review = visit, True
             case Reparse():
                 crawl.recipe, crawl.finished_at = crawl.recipe + 1, None
-            case RepeatEvery(seconds=seconds):
-                crawl.every_s = seconds
+            case RepeatEvery():
+                crawl.every_s, crawl.cron, crawl.repeat_visit = command.seconds, command.cron, command.visit
+                _plan_next_round(crawl, now)
             case Pause() if not was_cancelled:
                 crawl.state = "paused"
             case Resume():
@@ -196,8 +216,22 @@ class CommandHandler:
 
     def _start_recrawl(self, crawl: CrawlRecord, visit: Visit, now: float) -> None:
         crawl.round, crawl.round_at, crawl.recrawl, crawl.finished_at = crawl.round + 1, now, visit, None
-        changes.clear_older(self._db, crawl)
+        _plan_next_round(crawl, now)
+        changes.start_round(self._db, crawl)
+        rounds.clear_tallies(self._db, crawl)
         self._save(crawl, review=True)
+
+    def _revisit_undated(self, crawl: CrawlRecord) -> bool:
+        """With all else done, the sitemaps have been read: ask for the pages that they do not say are unchanged."""
+        if crawl.recrawl not in ("all", "due") or crawl.state == "cancelled":
+            return False
+        rounds.judge_sitemaps(self._db, crawl)
+        by_shard: dict[int, list[str]] = {}
+        for url in rounds.not_vouched_for(self._db, crawl):
+            by_shard.setdefault(shard_of(host_of(url)), []).append(url)
+        for shard, urls in by_shard.items():
+            self._router.send(shard, Revisit(crawl.key, urls))
+        return bool(by_shard)
 
     def _steer(self, command: SteeringCommand) -> None:
         steering = crawls.load_steering(self._db)

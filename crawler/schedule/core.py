@@ -161,6 +161,8 @@ class Scheduler:
                 self._reload(frontier, message.review, out, now)
             elif isinstance(message, shard.NewSeeds):
                 frontier.add_seeds(message.roles, message.requests)
+            elif isinstance(message, shard.Revisit):
+                frontier.revisit(message.urls)
             elif isinstance(message, shard.LoopFound):
                 outcomes.fail_in_loop(frontier, message.url)
             elif isinstance(message, shard.RobotsRedirected):
@@ -191,7 +193,7 @@ class Scheduler:
                 batches.setdefault(frontier, []).append(result)
                 self.backlog.arrived(frontier, result.page)
         for frontier, batch in batches.items():
-            if frontier.crawl.options.max_pages is not None and not self.router.alone:
+            if frontier.crawl.limits_pages and not self.router.alone:
                 # A page limit stays exact because the schedulers count towards it in turn.
                 self._db.guard("page limits")
                 frontier.urls.count_again()
@@ -211,7 +213,7 @@ class Scheduler:
         for frontier in self._frontiers.values():
             frontier.may_be_outdated |= bool(frontier.spider) and not frontier.done  # An errback may be due.
         for frontier in () if self.router.alone else self._frontiers.values():
-            if frontier.crawl.options.max_pages is not None and not frontier.done:
+            if frontier.crawl.limits_pages and not frontier.done:
                 frontier.urls.count_again()
 
     def _admit(self, now: float) -> None:

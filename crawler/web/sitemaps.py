@@ -20,7 +20,8 @@ MAX_LISTED_CHARS = 12 * 2**20
 SNIFF_BYTES = 4096
 
 _ROOT_TAGS = frozenset({"urlset", "sitemapindex", "rss", "feed", "rdf"})
-_URL_TAGS = frozenset({"loc", "url", "sitemap", "link", "guid"})
+_URL_TAGS = frozenset({"loc", "url", "sitemap", "link", "guid", "lastmod"})
+_MAX_LASTMOD_CHARS = 40
 _FIRST_TAG = re.compile(
     r"(?:\s++|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[.*?\]\s*+)?>)*+<(?:[\w.-]++:)?([a-z][\w.-]*+)[\s/>]",
     re.IGNORECASE | re.DOTALL,
@@ -62,7 +63,8 @@ def read_listing(data: bytes, url: str) -> Listing:
                 raise Corrupt("not a sitemap or a feed")
     except _Full:
         found.note = f"read only in part: lists more than {MAX_LISTED_URLS} URLs or {MAX_LISTED_CHARS} characters"
-    return Listing(list(found.pages), list(found.sitemaps), found.note)
+    lastmods = [found.lastmods.get(page, "") for page in found.pages] if found.lastmods else []
+    return Listing(list(found.pages), list(found.sitemaps), found.note, lastmods)
 
 
 def is_listing(data: bytes) -> bool:
@@ -104,12 +106,13 @@ class _Found:
     def __init__(self) -> None:
         self.pages: dict[str, None] = {}
         self.sitemaps: dict[str, None] = {}
+        self.lastmods: dict[str, str] = {}
         self.note = ""
         self._count = self._chars = 0
 
-    def add(self, urls: dict[str, None], base: str, written: str) -> None:
+    def add(self, urls: dict[str, None], base: str, written: str) -> str | None:
         if not (written := written.strip()):
-            return
+            return None
         url = resolve(base, written)
         self._count += 1
         self._chars += len(url or "")
@@ -117,6 +120,7 @@ class _Found:
             raise _Full
         if url:
             urls[url] = None
+        return url
 
 
 class _Entries:
@@ -128,6 +132,8 @@ class _Entries:
         """The name and base URL of each open element."""
         self._text: list[str] = []
         self._is_leaf = False
+        self._page: str | None = None
+        self._lastmod = ""
         self._permalink = ""
         self._item_has_link = False
 
@@ -159,7 +165,13 @@ class _Entries:
         # Sloppy files leave out either `loc` or the element around it.
         place = parent if name == "loc" else name if parent in ("urlset", "sitemapindex") else ""
         if place in ("url", "urlset"):
-            found.add(found.pages, base, text)
+            self._page = found.add(found.pages, base, text) or self._page
+            if name == "url":
+                if self._page and self._lastmod:
+                    found.lastmods[self._page] = self._lastmod
+                self._page, self._lastmod = None, ""
+        elif parent == "url" and name == "lastmod":
+            self._lastmod = text.strip()[:_MAX_LASTMOD_CHARS]
         elif place in ("sitemap", "sitemapindex"):
             found.add(found.sitemaps, base, text)
         elif parent == "item" and name == "link" and text.strip():

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import msgspec
 
 from crawler.errors import CrawlerError
-from crawler.operations.crawling.running import take_store
+from crawler.operations.crawling.running import take_store, tell_webhook
 from crawler.runtime.embedded import run_embedded
 from crawler.runtime.logs import start_logging
 from crawler.settings import Settings
@@ -27,7 +27,8 @@ def main() -> None:
     try:
         with open_store(settings) as db:
             take_store(db)
-            run_embedded(db, settings, name, _stop_if_abandoned, fetch=fetch)
+            finished = run_embedded(db, settings, name, _stop_if_abandoned, fetch=fetch)
+            tell_webhook(db, name, interrupted=not finished)
     except CrawlerError as error:
         print(error)
         sys.exit(1)

@@ -20,6 +20,7 @@ from crawler.commands import (
     Seeds,
     SetRate,
     SetRoute,
+    Visit,
 )
 from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.options import check_name, parse_options, parse_rate
@@ -80,15 +81,24 @@ def recrawl(
     name: str,
     *,
     failed_only: bool = False,
+    new_only: bool = False,
     every_s: float | None = None,
+    cron: str | None = None,
     options: dict[str, Any] | None = None,
     reset: Iterable[str] = (),
 ) -> None:
     """Mark the crawl's URLs as due for another visit, with any `options` changed first. A scheduler does the rest."""
     name, reset = get_crawl(db, name).name, list(reset)
     changing = seed_commands(name, (), parse_options(options or {}, folder=None), reset) if options or reset else ()
-    repeating = [] if every_s is None else [RepeatEvery(name, every_s)]
-    submit(db, settings, [*changing, Recrawl(name, "failed" if failed_only else "all"), *repeating])
+    if failed_only and new_only:
+        raise UsageError("choose one of --failed and --new-only")
+    if cron:
+        from crawler.inputs.cron import seconds_to_next
+
+        seconds_to_next(cron, time.time())
+    visit: Visit = "failed" if failed_only else "new" if new_only else "all"
+    repeating = [RepeatEvery(name, every_s, cron, "new" if new_only else "due")] if every_s or cron else []
+    submit(db, settings, [*changing, Recrawl(name, visit), *repeating])
 
 
 def stop_repeating(db: Database, settings: Settings, name: str) -> None:
@@ -99,8 +109,12 @@ def start_next_round(db: Database, settings: Settings, name: str) -> bool:
     """Wait until a repeating crawl is due, and take the store's lock. Return false if it repeats no more."""
     while (crawl := get_crawl(db, name)).every_s is not None:
         if crawl.state == "running" and time.time() >= crawl.round_at + crawl.every_s and db.try_lock():
-            inbox.post(db, [Recrawl(name, "due")])
+            inbox.post(db, [Recrawl(name, crawl.repeat_visit)])
             return True
+        if crawl.options.webhook:
+            from crawler.operations.monitoring.webhooks import deliver
+
+            deliver(db, name)
         time.sleep(_ROUND_POLL_S)
     return False
 

@@ -11,6 +11,8 @@ import msgspec
 from crawler.errors import CrawlerError
 from crawler.settings import Settings
 from crawler.store.database import Database
+from crawler.store.queries.crawls import find_crawl
+from crawler.store.queries.webhooks import announce
 
 _LOCK_WAIT_S = 1.5
 """Commands that change a store take its lock for a moment."""
@@ -57,6 +59,17 @@ def take_store(db: Database) -> None:
                 f"another crawl or a scheduler is working on the store {db.name}. Wait for it, or use another --data"
             )
         time.sleep(0.02)
+
+
+def tell_webhook(db: Database, name: str, *, interrupted: bool) -> None:
+    """Call it when an embedded run has ended, however it did."""
+    if (crawl := find_crawl(db, name)) and crawl.options.webhook:
+        from crawler.operations.monitoring.webhooks import deliver_before_exit
+
+        if crawl.finished_at is None:
+            with db.transaction():
+                announce(db, crawl, "stopped", time.time())
+        deliver_before_exit(db, name, hurried=interrupted)
 
 
 def start_in_background(settings: Settings, name: str, *, fetch: bool = True) -> "subprocess.Popen[bytes]":

@@ -6,9 +6,10 @@ from crawler.results.changes import Change, changes_of
 from crawler.store.database import Database
 from crawler.store.queries.changes import count_changes
 from crawler.store.queries.crawls import get_crawl
+from crawler.store.queries.rounds import count_left_alone
 from crawler.store.queries.source import Source
 
-__all__ = ["Change", "change_counts", "changes"]
+__all__ = ["Change", "change_counts", "changes", "left_alone"]
 
 
 def changes(db: Database, name: str, *, limit: int = 50, offset: int = 0) -> list[Change]:
@@ -17,4 +18,9 @@ def changes(db: Database, name: str, *, limit: int = 50, offset: int = 0) -> lis
 
 def change_counts(db: Database, name: str) -> dict[str, int]:
     """Pages that are `new`, `changed` and `gone`."""
-    return {"new": 0, "changed": 0, "gone": 0} | count_changes(db, get_crawl(db, name))
+    return count_changes(db, get_crawl(db, name))
+
+
+def left_alone(db: Database, name: str) -> int:
+    """How many known pages the last recrawl did not ask for."""
+    return count_left_alone(db, get_crawl(db, name))

@@ -56,6 +56,7 @@ ENDPOINTS = (
     Endpoint("GET", "/api/changes/counts", changes.change_counts, "Count the new, changed and gone pages"),
     Endpoint("GET", "/api/contacts/counts", contacts.contact_counts, "Count the sites with an address, and why not"),
     Endpoint("GET", "/api/documents/passed-over", documents.documents_passed_over, "Count the unread documents"),
+    Endpoint("GET", "/api/changes/left-alone", changes.left_alone, "Count the pages that a recrawl did not ask for"),
     Endpoint("GET", "/api/pace", activity.pace, "Pages a second over time"),
     Endpoint("GET", "/api/tables", browse.tables, "List the result tables"),
     Endpoint("GET", "/api/rows", browse.browse, "Read part of a table"),

@@ -9,6 +9,7 @@ from crawler.schedule.frontier.states import Verdict
 from crawler.store.database import Database
 from crawler.store.queries import sites
 from crawler.store.queries.crawls import CrawlRecord
+from crawler.store.queries.rounds import new_pages_tally
 from crawler.store.queries.urls import Entry, UrlTable
 from crawler.web.hosts import registrable_domain, without_www
 from crawler.web.kinds import endings_read
@@ -64,17 +65,27 @@ class Admission:
             return "skipped", Reason.CANCELLED
         if self.answers and not entry.is_page and self.answers.is_needless(entry):
             return "skipped", Reason.ADDRESS_FOUND
-        if not entry.is_page and (limit := self.limit_reached(entry.host)):
+        if not entry.is_page and (limit := self.limit_reached(entry.host, entry.reason)):
             return "skipped", limit
         return WANTED
 
-    def limit_reached(self, host: str) -> str | None:
-        options = self._options
-        if options.max_pages is not None and self._urls.counts["page"] >= options.max_pages:
-            return Reason.PAGE_LIMIT
-        if options.max_pages_per_host is not None and self._urls.pages_of(host) >= options.max_pages_per_host:
-            return Reason.HOST_PAGE_LIMIT
-        return None
+    def limit_reached(self, host: str, reason_before: str | None = None) -> str | None:
+        """A round's budget is for what is new, so what the crawl's own limits left out stays under those."""
+        options, budgeted = self._options, self._crawl.round_budget is not None
+        if not budgeted or reason_before in (Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT):
+            if options.max_pages is not None and self._urls.counts["page"] >= options.max_pages:
+                return Reason.PAGE_LIMIT
+            if options.max_pages_per_host is not None and self._urls.pages_of(host) >= options.max_pages_per_host:
+                return Reason.HOST_PAGE_LIMIT
+        return Reason.ROUND_LIMIT if budgeted and (self.pages_left() or 0) <= 0 else None
+
+    def pages_left(self, host: str | None = None) -> int | None:
+        """Under the limit of the crawl or its round, or else of one host. None if there is no such limit."""
+        if (budget := self._crawl.round_budget) is not None:
+            return None if host else budget - self._urls.counts[new_pages_tally(self._crawl)]
+        if (limit := self._options.max_pages_per_host if host else self._options.max_pages) is None:
+            return None
+        return limit - (self._urls.pages_of(host) if host else self._urls.counts["page"])
 
     def covers(self, url: str, host: str) -> bool:
         folders = self._folders_of(host)

@@ -15,6 +15,7 @@ from crawler.reasons import Reason
 from crawler.request import RequestDetails
 from crawler.schedule.frontier.admission import WANTED, Admission
 from crawler.schedule.frontier.requests import SpiderRequests
+from crawler.schedule.frontier.revisits import FALLBACKS, Revisits
 from crawler.schedule.frontier.states import UrlStates
 from crawler.schedule.sharding.messages import Edges
 from crawler.schedule.sharding.router import ShardRouter
@@ -30,9 +31,6 @@ from crawler.web.scope import folder_moved_to
 from crawler.web.urls import host_of, origin_of, path_of, resolve
 
 MAX_HOPS = 20
-MAX_CALM = 3
-"""A repeating recrawl visits a page that does not change in every second, fourth and then eighth round."""
-
 
 _REVIEW_BATCH = 2000
 _MAX_SENT_RANKS = 100_000
@@ -137,12 +135,22 @@ class Frontier:
         self.urls.set_review_position("" if self._review_again else self.review_from)
         if self.crawl.options.scope == "domain":
             self._let_in(self.admission.add_seeds(entry.url for entry in entries if not entry.found_on))
+        due = Revisits(self.db, self.crawl).due_among(entries) if self.crawl.recrawl else ()
         for entry in entries:
             self._offer_sitemaps_late(entry)
-            if self._is_due_again(entry) and self.admission.judge(entry) == WANTED:
+            if entry.id in due and self.admission.judge(entry) == WANTED:
                 self.try_again(entry)
             else:
                 self._judge_again(entry)
+
+    def revisit(self, urls: Collection[str]) -> None:
+        """For pages that the round has left alone so far."""
+        self.urls.load(urls)
+        for entry in filter(None, map(self.urls.get, urls)):
+            if self.admission.judge(entry) == WANTED:
+                self.try_again(entry)
+            else:
+                self.states.pass_over(entry)
 
     def try_again(self, entry: Entry, *, revisit: bool = False) -> None:
         self.states.reopen(entry, self.admission.judge(entry), revisit=revisit)
@@ -171,15 +179,11 @@ class Frontier:
 
         None where no limit binds: also once it is reached, since all that would add a page is then refused.
         """
-        options = self.crawl.options
-        if options.until_address and host is not None:
+        if self.crawl.options.until_address and host is not None:
             return 0 if host in self.taken else 1  # Each page may be the last that is needed.
-        limit = options.max_pages if host is None else options.max_pages_per_host
-        if limit is None:
+        if (left := self.admission.pages_left(host)) is None or left <= 0:
             return None
-        pages = self.urls.counts["page"] if host is None else self.urls.pages_of(host)
-        taken = self.taken_count if host is None else len(self.taken.get(host, ()))
-        return None if pages >= limit else limit - pages - taken
+        return left - (self.taken_count if host is None else len(self.taken.get(host, ())))
 
     # The graph
 
@@ -313,17 +317,8 @@ class Frontier:
             self.spider.call_again(entry)
         return edges
 
-    def _is_due_again(self, entry: Entry) -> bool:
-        visit, rounds_since = self.crawl.recrawl, self.crawl.round - entry.round
-        if visit is None or rounds_since <= 0 or entry.state in ("pending", "outside"):
-            return False
-        if entry.state == "failed" or entry.reason in _FALLBACKS:
-            return True
-        asked_before = entry.state == "fetched" or entry.reason == Reason.NO_SITEMAP
-        return asked_before and (visit == "all" or (visit == "due" and rounds_since >= 2 ** min(entry.calm, MAX_CALM)))
-
     def _judge_again(self, entry: Entry) -> None:
-        if entry.state in ("fetched", "failed") or entry.reason in (Reason.NO_HTTPS, Reason.NO_SITEMAP, *_FALLBACKS):
+        if entry.state in ("fetched", "failed") or entry.reason in (Reason.NO_HTTPS, Reason.NO_SITEMAP, *FALLBACKS):
             return
         verdict = self.admission.judge(entry)
         if verdict == (entry.state, entry.reason):
@@ -364,8 +359,7 @@ def may_be_sitemap(entry: Entry) -> bool:
     return entry.is_sitemap or "sitemap" in path or path.endswith((".xml", ".xml.gz"))
 
 
-_FALLBACKS = (Reason.TRIED_TWIN, Reason.TRIED_HOME_PAGE)
-_LATE_LIMITS = frozenset({Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT, Reason.CANCELLED})
+_LATE_LIMITS = frozenset({Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT, Reason.ROUND_LIMIT, Reason.CANCELLED})
 _OWN_REASONS = _LATE_LIMITS | {
     Reason.DEPTH_LIMIT,
     Reason.EXCLUDED,

@@ -5,7 +5,9 @@ from itertools import chain
 
 from crawler.messages import Content, Listing, Result
 from crawler.schedule.frontier.graph import Frontier, may_be_rendered
+from crawler.schedule.frontier.revisits import lastmods_in
 from crawler.schedule.sharding.messages import CrawlChanged
+from crawler.store.queries import rounds
 from crawler.store.queries.changes import note_change
 from crawler.store.queries.urls import Entry, State
 
@@ -62,6 +64,9 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
         frontier.pages.add_links(entry, "listed", "\n".join(finding.pages))
         frontier.pages.add_links(entry, "sitemaps", "\n".join(finding.sitemaps))
         frontier.offer(frontier.links(entry, finding.pages), frontier.hop(entry, finding.sitemaps, "sitemap"))
+        if frontier.crawl.recrawl != "new":  # Which would act on no date that moved.
+            lastmods = lastmods_in(finding, entry, frontier.urls.cached, page.fetched_at)
+            rounds.save_lastmods(frontier.db, frontier.crawl, entry.id, lastmods, page.fetched_at)
     else:
         if not finding.reason:
             drop_page(frontier, entry)
@@ -71,7 +76,7 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
 
 def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Content, links: list[str]) -> None:
     crawl, is_new = frontier.crawl, not entry.is_page
-    unchanged = bool(crawl.recrawl) and not note_change(frontier.db, crawl, entry.id, content.text)
+    unchanged = bool(crawl.recrawl) and not note_change(frontier.db, crawl, entry.id, result)
     if crawl.round or (frontier.spider and frontier.spider.details_of(entry).errback):
         frontier.pages.remove(entry)
     frontier.states.set_page(entry, True, unchanged=unchanged)
@@ -80,7 +85,9 @@ def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Cont
     frontier.may_be_outdated |= result.recipe < crawl.recipe
     if is_new:
         frontier.follow_moved_seed(entry)
-        if frontier.urls.counts["page"] == crawl.options.max_pages:
+        if crawl.round_budget is not None:
+            frontier.urls.count(rounds.new_pages_tally(crawl))
+        if frontier.admission.pages_left() == 0:
             frontier.router.tell_all(CrawlChanged(crawl.key, review=True))
     if answers := frontier.admission.answers:
         answers.note(content)

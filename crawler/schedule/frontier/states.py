@@ -68,6 +68,11 @@ class UrlStates:
         entry.status, entry.attempts, entry.due_at, entry.round = None, 0, 0.0, self.round
         self._change("reopened", entry, *verdict)
 
+    def pass_over(self, entry: Entry) -> None:
+        """It stays as it is for this round."""
+        entry.round = self.round
+        self._table.touch(entry)
+
     def insist_on_https(self, entry: Entry) -> None:
         """A bare seed's scheme is a guess no more."""
         entry.role, entry.redirect = "page", None

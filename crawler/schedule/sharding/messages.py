@@ -49,6 +49,12 @@ class LoopFound(_Base):
     url: str
 
 
+class Revisit(_Base):
+    """Pages that the recrawl must ask for after all."""
+
+    urls: list[str]
+
+
 class SteeringChanged(_Base):
     """Rates, routes or proxies must be read again."""
 
@@ -73,5 +79,13 @@ class RobotsRedirected(_Base, tag="RobotsErrand"):
 
 
 ShardMessage = (
-    Edges | NewSeeds | CrawlChanged | LoopFound | SteeringChanged | WordsWanted | EmailForgotten | RobotsRedirected
+    Edges
+    | NewSeeds
+    | CrawlChanged
+    | LoopFound
+    | Revisit
+    | SteeringChanged
+    | WordsWanted
+    | EmailForgotten
+    | RobotsRedirected
 )

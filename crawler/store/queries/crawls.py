@@ -36,6 +36,17 @@ class CrawlRecord(Struct):
     recrawl: Visit | None = None
     """Set while one is under way, or cancelled."""
     every_s: float | None = None
+    cron: str | None = None
+    repeat_visit: Visit = "due"
+
+    @property
+    def round_budget(self) -> int | None:
+        """How many pages the recrawl under way may add. It stands in for the crawl's page limits."""
+        return self.options.max_new_pages if self.recrawl else None
+
+    @property
+    def limits_pages(self) -> bool:
+        return self.options.max_pages is not None or self.round_budget is not None
 
 
 _FIELDS = CrawlRecord.__struct_fields__

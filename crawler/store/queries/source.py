@@ -52,6 +52,9 @@ class Source:
     def of_all_hosts(self) -> "Source":
         return Source(self.db, self.crawl)
 
+    def covers(self, url: str) -> bool:
+        return any(after < url < end for after, end in self._url_ranges())
+
     def urls(self, *columns: str) -> Iterator[Row]:
         """Those in scope, with any columns of `urls`."""
         return self.by_url(", ".join(_URL_COLUMNS.get(name, name) for name in columns), "WHERE state != 'outside'")

@@ -74,6 +74,12 @@ def urls_between(db: Database) -> str:
     return f"{url} >= {bound} AND url > ? AND {url} <= {bound} AND url < ? ORDER BY {url}, url"
 
 
+def rows_at(db: Database, select: str, crawl_id: int, urls: list[str]) -> list[Row]:
+    """`select` ends in a WHERE that takes the crawl. Very long URLs that start as these do may come too."""
+    keys = urls if db.indexed("url") == "url" else [url[:INDEXED_URL_CHARS] for url in urls]
+    return db.rows_among(f"{select} AND {db.indexed('url')} IN", crawl_id, among=keys)
+
+
 def read_entry(db: Database, crawl_id: int, url: str) -> Entry | None:
     row = db.row(f"{_SELECT} AND {url_is(db)}", crawl_id, url, url)
     return Entry(*row) if row else None
@@ -120,9 +126,7 @@ class UrlTable:
         """Have in `cached` each of these URLs that the crawl has seen."""
         cached, absent = self.cached, self._absent
         if missing := [url for url in urls if url not in cached and url not in absent]:
-            db = self._db
-            keys = missing if db.indexed("url") == "url" else [url[:INDEXED_URL_CHARS] for url in missing]
-            self._cache(db.rows_among(f"{_SELECT} AND {db.indexed('url')} IN", self._crawl_id, among=keys))
+            self._cache(rows_at(self._db, _SELECT, self._crawl_id, missing))
             absent.update(missing)
 
     def add(self, entry: Entry, state: State, reason: str | None) -> None:
@@ -141,9 +145,13 @@ class UrlTable:
             self._changed[entry.id] = entry
 
     def count_page(self, host: str, change: int = 1) -> None:
-        self.counts["page"] += change
-        self._tally_changes["page", ""] += change
+        self.count("page", change)
         self._page_changes[host] += change
+
+    def count(self, name: str, change: int = 1) -> None:
+        """Keep a tally of something other than a state."""
+        self.counts[name] += change
+        self._tally_changes[name, ""] += change
 
     def pages_of(self, host: str) -> int:
         stored = self._db.value("SELECT pages FROM hosts WHERE crawl_id = ? AND host = ?", self._crawl_id, host)

@@ -98,7 +98,13 @@ def test_a_recrawl_equals_a_fresh_crawl(site, later):
     (whole,) = crawled(versions[-1:], ["/", *(url.removeprefix(ORIGIN) for url in kept)])
     assert (after["words"], essence(after, kept)) == (whole["words"], essence(whole, kept))
 
-    old = {row["url"]: row["text"] for row in before["pages"]}
+    old, kept = (
+        {
+            page["url"]: (page["text"], {row["target"] for row in each["links"] if row["url"] == page["url"]})
+            for page in each["pages"]
+        }
+        for each in (before, after)
+    )
     assert {row["url"]: row["change"] for row in after["changes"]} == {
         url: "new" if url not in old else "gone" if url not in kept else "changed"
         for url in old.keys() | kept.keys()

@@ -54,6 +54,13 @@ def test_each_fate_of_a_page(cli, site, store_url):
         "emails_removed": ["old@example.org"],
         "keywords_added": ["quartz"],
         "keywords_removed": ["heron"],
+        "old_title": None,
+        "new_title": None,
+        "links_added": [site.url + "/fresh"],
+        "links_removed": [],
+        "fields_changed": {},
+        "items_added": [],
+        "items_removed": [],
     }
     pages, urls, words = cli.by_path("pages", site), cli.by_path("urls", site), counts(cli)
     for path in ("/tag", "/date", "/bytes"):
@@ -152,7 +159,11 @@ def test_delete_asks_keeps_other_crawls_and_frees_the_disk(cli, site, store_url)
     assert "no crawl named" in cli.run("status", expect=1).stderr
     assert len(cli.rows("pages", "--name", "kept")) == 1
     if store_url is None:
-        assert sum(path.stat().st_size for path in cli.data.iterdir()) < 1_000_000
+        cli.run("crawl", site.url, "--data", "never-larger", "--depth", "0", *FLAT_OUT)
+        left, least = (
+            sum(each.stat().st_size for each in data.iterdir()) for data in (cli.data, cli.folder / "never-larger")
+        )
+        assert left < least + 200_000
     cli.run("crawl", site.url, "--depth", "0", *FLAT_OUT)
     assert cli.status()["pages"] == 1
 

@@ -6,6 +6,7 @@ import { offset, pager } from "../table.js";
 import { crawlActions, downloadMenu } from "./actions.js";
 
 const PAGE_CHANGES = 20;
+const MAX_CHIPS = 20;
 
 async function load({ name }) {
   const asked = { name, limit: PAGE_CHANGES, offset: offset() };
@@ -22,9 +23,23 @@ function difference(diff) {
   return h("pre.diff", shown.map((line) => h(look(line), line)));
 }
 
+/** What came or went beside the text. All of a new page's links are new, which is not worth showing. */
+function chips(change, way, side) {
+  const fields = Object.entries(change.fields_changed).filter(([, values]) => values[side] != null);
+  const all = [
+    change[`${side}_title`],
+    ...fields.map(([name, values]) => `${name}: ${JSON.stringify(values[side])}`),
+    ...change[`items_${way}`].map((item) => JSON.stringify(item)),
+    ...change[`emails_${way}`],
+    ...change[`keywords_${way}`],
+    ...(change.change === "changed" ? change[`links_${way}`] : []),
+  ].filter(Boolean);
+  return all.length > MAX_CHIPS ? [...all.slice(0, MAX_CHIPS), "…"] : all;
+}
+
 function entry(change) {
-  const came = [...change.emails_added, ...change.keywords_added].map((each) => h("ins", `+ ${each}`));
-  const went = [...change.emails_removed, ...change.keywords_removed].map((each) => h("del", `− ${each}`));
+  const came = chips(change, "added", "new").map((each) => h("ins", `+ ${each}`));
+  const went = chips(change, "removed", "old").map((each) => h("del", `− ${each}`));
   return h(
     "li",
     { "data-key": change.url },
