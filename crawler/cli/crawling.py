@@ -143,13 +143,13 @@ def crawl_here(
         take_store(db)
     except StoreBusy as error:
         raise StoreBusy(f"{error}. To change a running crawl, see `crawler rate` and `crawler exclude`") from None
-    commands = with_room(db, commands)
+    commands = with_room(db, chain([first], commands))
     if known:
         before = status(db, name, hosts=0)
         say(f"Resuming the crawl {name!r}: {counts_in_words(before)}.")
         if before.state == "paused":
             say(f"It is paused, and waits for: {next_command('resume')}")
-    inbox.post(db, chain([first], commands))
+    inbox.post(db, commands)
     if with_admin:
         click.get_current_context().with_resource(admin_alongside(settings))
     run_here(db, settings, name)
