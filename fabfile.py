@@ -49,11 +49,17 @@ def releases(context: Context) -> None:
         show_releases(fleet)
 
 
-@task(auto_shortflags=False, help={"to": "a release from `fab releases`, or the start of its hash"})
-def rollback(context: Context, to: str | None = None) -> None:
+@task(
+    auto_shortflags=False,
+    help={
+        "to": "a release from `fab releases`, or the start of its hash",
+        "restore": "also undo a migration of the store, from its backup",
+    },
+)
+def rollback(context: Context, to: str | None = None, restore: bool = False) -> None:
     """Take all hosts back to one release: by default, the one before the newest."""
     with _fleet(context) as fleet:
-        rollout.rollback(fleet, to)
+        rollout.rollback(fleet, to, restore=restore)
 
 
 @task

@@ -55,6 +55,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     data: str = "crawl-data"
     store: str | None = None
+    backup_before_migration: bool = True
     broker: tuple[str, ...] = (DEFAULT_BROKER,)
     fetcher: FetcherName = "curl"
     contact: str = ""

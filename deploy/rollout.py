@@ -118,13 +118,13 @@ def _go_back(fleet: Fleet, states: dict[str, State]) -> None:
     owners = [name for name, state in states.items() if state.release and state.uses_store]
     able = fleet.in_parallel(lambda remote: remote.ask("check_store", release=states[remote.host.name].release), owners)
     if len(able) < len(owners):
-        say("No host was taken back.")
+        say("No host was taken back. To put the store back as it was before its migration: fab rollback --restore")
         return
     for name, state in states.items():
         _switch(fleet, name, state, verb="went back to")
 
 
-def rollback(fleet: Fleet, wanted: str | None) -> None:
+def rollback(fleet: Fleet, wanted: str | None, *, restore: bool) -> None:
     """All the hosts that can be reached go to one release, or none does. They keep their store and their broker."""
     states = {name: state for name, state in fleet.states().items() if state.release}
     target = rollback_target(states, wanted)
@@ -133,7 +133,20 @@ def rollback(fleet: Fleet, wanted: str | None) -> None:
     if not set(states) <= set(fleet.working):
         say("No host was taken back.")
         return
+    if restore:
+        _restore_store(fleet, {name: releases[name] for name in states if states[name].uses_store}, list(states))
     _go_back(fleet, {name: state.back_to(releases[name]) for name, state in states.items()})
+
+
+def _restore_store(fleet: Fleet, owners: dict[str, str], everyone: list[str]) -> None:
+    """The host that migrated the store has its backup. All stop first, so that none migrates it again."""
+    found = fleet.in_parallel(lambda remote: remote.ask("backup_for", release=owners[remote.host.name]), list(owners))
+    if not (holder := next((name for name in found if found[name]), None)):
+        raise CrawlerError("no host has a backup from before a migration past that release, and none was taken back")
+    fleet.in_parallel(lambda remote: remote.ask("stop"), everyone)
+    if fleet.failures or not fleet.in_parallel(lambda remote: remote.ask("restore", backup=found[holder]), [holder]):
+        raise CrawlerError("the store is as it was, and hosts are stopped: run `fab restart`")
+    fleet.tell(holder, f"restored {found[holder]}, and saved the newer store beside it")
 
 
 def scale(fleet: Fleet, given: dict[str, str | None]) -> None:

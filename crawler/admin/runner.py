@@ -1,6 +1,7 @@
 """Running the crawls that were started or resumed through the admin, when no service does.
 
-One process at a time can hold a store, so they run in turn. A paused crawl gives way to the next.
+One process at a time can hold a store, so they run in turn. A paused crawl gives way to the next, and all
+give way to a scheduler of the service.
 """
 
 import logging
@@ -15,6 +16,7 @@ from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.database import Database
 from crawler.store.queries.crawls import NoSuchCrawl, load_live
+from crawler.store.queries.service import is_standing_by
 
 _LOOK_EVERY_S = 0.5
 _WIND_DOWN_S = 8.0
@@ -75,10 +77,10 @@ class Runner:
             due = [name for name in self._wanted if states[name] != "paused"]
         if self._running:
             name, process = self._running
-            if process.poll() is not None or states.get(name) == "paused":
+            if process.poll() is not None or states.get(name) == "paused" or is_standing_by(db):
                 self._stop(db)
                 self._news.set()
-        elif due and _is_free(db):
+        elif due and not is_standing_by(db) and _is_free(db):
             self._running = due[0], start_in_background(self._settings, due[0])
 
     def _stop(self, db: Database | None = None) -> None:

@@ -10,6 +10,7 @@ import click
 from crawler import __version__
 from crawler.cli import (
     admin,
+    backups,
     cluster,
     contacts,
     crawling,
@@ -58,6 +59,7 @@ for _module in (
     exporting,
     stored,
     upkeep,
+    backups,
     steering,
     workers,
     cluster,

@@ -105,14 +105,19 @@ def crawl_name() -> str:
     return check_name(_place().get("name", DEFAULT_CRAWL))
 
 
+def local_settings() -> "Settings":
+    """For a command that opens the store itself."""
+    here = settings()
+    if server():
+        raise UsageError("this command needs a store here: name it with --data or --store, or unset CRAWLER_SERVER")
+    return here
+
+
 def store(*, create: bool = False) -> "Database":
     """Closed when the command ends."""
     from crawler.store import open_store
 
-    here = settings()
-    if server():
-        raise UsageError("this command needs a store here: name it with --data or --store, or unset CRAWLER_SERVER")
-    return click.get_current_context().with_resource(open_store(here, create=create))
+    return click.get_current_context().with_resource(open_store(local_settings(), create=create))
 
 
 def next_command(*words: str) -> str:

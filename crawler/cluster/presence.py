@@ -63,6 +63,9 @@ class WorkerInfo(Struct):
     """The same, a second and lately."""
     memory_bytes: int = 0
     latency: Latency | None = None
+    store: str = ""
+    """A scheduler's, with no password."""
+    store_id: str = ""
 
 
 _decode = msgspec.json.Decoder(WorkerInfo).decode

@@ -1,7 +1,9 @@
 """One worker of the service, on RabbitMQ. It waits for the broker and the store inside its own process."""
 
 import asyncio
+import hashlib
 import logging
+import os
 import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
@@ -77,17 +79,23 @@ async def _schedule(settings: Settings, member: Member, stop: "asyncio.Future[No
 
     with open_store(settings, create=True) as db:
         while shards := await _take_shards(db, member, stop):
-            db.check_version()
+            db.version()
             await _work_on_shards(db, shards, settings, member, stop)
 
 
 async def _take_shards(db: "Database", member: Member, stop: "asyncio.Future[None]") -> int:
     """Wait for this scheduler's share of the hosts. Return no shards if it is told to stop."""
-    warn_at = asyncio.get_running_loop().time() + _HAND_OVER_S
+    from crawler.store.queries.service import STANDBY_EVERY_S, note_standing_by
+
+    loop = asyncio.get_running_loop()
+    warn_at = ask_at = loop.time() + _HAND_OVER_S
     while not stop.done():
         if db.try_lock(shards := db.share_of_shards()) and shards:
             return shards
-        if asyncio.get_running_loop().time() > warn_at:
+        if loop.time() > ask_at:
+            note_standing_by(db)
+            ask_at = loop.time() + STANDBY_EVERY_S
+        if loop.time() > warn_at:
             log.warning("another scheduler or crawl is working on the store %s; waiting for it to end", db.name)
             member.info.note, warn_at = "standing by", float("inf")
             member.join()
@@ -100,10 +108,16 @@ async def _work_on_shards(
 ) -> None:
     """Until it is told to stop, or a scheduler comes or goes. All that matters is in the store, so it starts afresh."""
     from crawler.schedule.worker import SchedulerWorker
+    from crawler.store.queries.service import ensure_identity
     from crawler.store.shards import SHARDS
 
     log.info("working on %d of %d shards of the store %s", shards.bit_count(), SHARDS, db.name)
-    loop, bus = asyncio.get_running_loop(), RabbitBus(settings.broker)
+    member.info.store = os.path.abspath(db.name) if db.engine == "sqlite" else db.name
+    member.info.store_id = ensure_identity(db)
+    # A copied SQLite file has its original's identity.
+    place = f"{this_host()} {member.info.store}" if db.engine == "sqlite" else ""
+    claim = hashlib.sha256(f"{member.info.store_id} {place}".encode(errors="replace")).hexdigest()
+    loop, bus = asyncio.get_running_loop(), RabbitBus(settings.broker, store=claim)
     stop_at: float | None = None
     look_at = loop.time() + _SHARE_POLL_S
 

@@ -1,27 +1,38 @@
-"""Copying a SQLite store into an empty PostgreSQL one."""
+"""Copying one store into another, row by row, so that the engines may differ."""
 
+import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from crawler.errors import UsageError
-from crawler.store.engines.sqlite import SqliteDatabase
+from crawler.store import schema
+from crawler.store.database import Database
 
-if TYPE_CHECKING:
-    from crawler.store.engines.postgres import PostgresDatabase
+VIEWS = "postgres views"
+"""In a backup's `meta`. Only the release that made a store knows the queries of its views."""
 
 
-def copy_store(source: SqliteDatabase, target: "PostgresDatabase", progress: Callable[[str, int], None]) -> None:
-    """All of it or nothing."""
-    tables = source.tables  # Search indexes are not among them, and are made again on demand.
-    with source.snapshot(), target.transaction(durable=True):
-        for table in tables:
-            if table != "meta" and target.row(f"SELECT 1 FROM {table} LIMIT 1"):
-                raise UsageError(f"the store {target.name} is not empty")
-        target.run("DELETE FROM meta")
-        for table, names in tables.items():
-            copied = 0
-            for rows in source.batches(f"SELECT * FROM {table}", size=100 if table in ("bodies", "texts") else 5000):
-                target.insert(table, ", ".join(names), rows)
+def copy_store(source: Database, target: Database, progress: Callable[[str, int], None] = lambda *_: None) -> None:
+    """In place of what it holds. Call it in a snapshot of the one and a transaction of the other.
+
+    Search indexes are left out, and are made again on demand.
+    """
+    version, views = source.version(), json.loads(source.meta(VIEWS) or "{}")
+    is_new = target.version() != version
+    if is_new:
+        target.drop_views()
+    for table in target.tables:
+        # Where they can, tables stay, and with them the user's own grants and views.
+        target.run(f"DROP TABLE {table}" if is_new else f"DELETE FROM {table}")
+    if is_new:
+        for script in schema.migrations()[:version]:
+            target.run_script(script)
+        target.forget_tables()
+    for table, columns in target.tables.items():
+        target.run(f"DELETE FROM {table}")  # A migration may have put rows there.
+        if names := ", ".join(name for name in source.tables.get(table, ()) if name in columns):
+            copied, size = 0, 5000 if table in ("urls", "words") else 100
+            for rows in source.batches(f"SELECT {names} FROM {table}", size=size):
+                target.insert(table, names, rows)
                 progress(table, copied := copied + len(rows))
-        target.continue_ids_after(int(source.meta("next_id") or 1))
-    target.run("ANALYZE")
+    target.continue_ids_after(source.last_id())
+    if is_new:
+        target.make_views(None if version == len(schema.migrations()) else views)

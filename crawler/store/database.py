@@ -1,7 +1,7 @@
 """One connection to the store. Queries are plain SQL, with `?` for values, that both engines understand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -110,7 +110,23 @@ class Database(ABC):
         """The first of `ID_BLOCK_SIZE` ids that nobody else gets."""
 
     @abstractmethod
-    def _after_migrating(self) -> None: ...
+    def last_id(self) -> int:
+        """No higher one has been given out."""
+
+    @abstractmethod
+    def continue_ids_after(self, last_id: int) -> None:
+        """For a store whose rows were copied in, ids and all."""
+
+    def views(self) -> dict[str, str]:
+        """The queries of the views that users read, where the engine has them."""
+        return {}
+
+    def make_views(self, views: dict[str, str] | None) -> None:  # noqa: B027
+        """These, or else this release's own."""
+
+    def drop_views(self) -> None:
+        for name in self.views():
+            self.run(f"DROP VIEW {name}")
 
     def __enter__(self) -> Self:
         return self
@@ -151,25 +167,31 @@ class Database(ABC):
             self._ids = iter(range(found + 1, found + ID_BLOCK_SIZE))
         return found
 
-    def migrate(self) -> None:
-        """Bring the store to this release's version, in one transaction."""
+    def migrate(self, save: Callable[[int], str | None]) -> None:
+        """Bring the store to this release's version, in one transaction. `save` backs it up, and says where."""
         scripts = schema.migrations()
-        if self._version(len(scripts)) == len(scripts):
+        if self.version() == len(scripts):
             return
         with self.transaction(durable=True):
             self.guard("migration")
-            for script in scripts[self._version(len(scripts)) :]:
+            version = self.version()
+            saved = save(version) if 0 < version < len(scripts) else None
+            for script in scripts[version:]:
                 self.run_script(script)
-            self._after_migrating()
+            self.forget_tables()
+            self.make_views(None)
             self.set_meta("version", str(len(scripts)))
+            if saved:
+                self.set_meta(f"backup of version {version}", saved)
+
+    def forget_tables(self) -> None:
+        """After their columns have changed."""
+        for name in ("tables", "findings"):
+            vars(self).pop(name, None)
 
     def run_script(self, script: Path) -> None:
         for statement in schema.statements(script, self.engine, self.types):
             self.run(statement)
-
-    def check_version(self) -> None:
-        """Refuse a store that a newer release has migrated since it was opened."""
-        self._version(len(schema.migrations()))
 
     @cached_property
     def tables(self) -> dict[str, list[str]]:
@@ -183,8 +205,9 @@ class Database(ABC):
         found = {table: columns for table, columns in self.tables.items() if "page_id" in columns}
         return {table: [name for name in found[table] if name not in ("page_id", "crawl_id")] for table in found}
 
-    def _version(self, newest: int) -> int:
-        version = int(self.meta("version") or 0) if self.has_table("meta") else 0
+    def version(self) -> int:
+        """It refuses a store that a newer release has migrated, also since it was opened."""
+        version, newest = int(self.meta("version") or 0) if self.has_table("meta") else 0, len(schema.migrations())
         if version > newest:
             raise StoreError(
                 f"the store {self.name} has version {version}, and this release reads up to {newest}: "

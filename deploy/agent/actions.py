@@ -62,6 +62,13 @@ class Agent:
     def check_store(self, release: str) -> None:
         Release(self._home, release).open_store()
 
+    def backup_for(self, release: str) -> str:
+        return self._running().backup_for(Release(self._home, release))
+
+    def restore(self, backup: str) -> None:
+        with self._home.locked():
+            self._running().restore(backup)
+
     def fleet(self) -> dict[str, dict[str, str]]:
         return self._home.fleet()
 
@@ -110,7 +117,7 @@ class Agent:
         state = self._deployed()
         programs, problem, live_workers = self._supervisor.programs(), None, []
         try:
-            live_workers = Release(self._home, state.release or "").live_workers()
+            live_workers = self._running().live_workers()
             silent = health.silent(programs, live_workers, state)
         except HostError as error:
             silent, problem = health.workers_among(programs), str(error)
@@ -124,6 +131,9 @@ class Agent:
         counts = self._deployed().counts
         names = [f"{each}-{number}" for each in counts if role in (None, each) for number in range(counts[each])]
         return {name: self._supervisor.log_tail(name, lines) for name in names}
+
+    def _running(self) -> Release:
+        return Release(self._home, self._deployed().release or "")
 
     def _deployed(self) -> State:
         if not (state := self._home.state()).release:

@@ -28,6 +28,18 @@ try:
 except CrawlerError as error:
     sys.exit(str(error))
 """
+_SHOW_VERSION = """
+import pathlib, crawler.store
+print(len(list(pathlib.Path(crawler.store.__file__).parent.glob("migrations/*.sql"))))
+"""
+_FIND_BACKUP = """
+import os, sys
+from crawler.inputs.config import load_settings
+from crawler.store import open_store
+with open_store(load_settings()) as db:
+    path = db.meta("backup of version " + sys.argv[1])
+    print(path if path and os.path.isfile(path) else "")
+"""
 _SHOW_CONNECTIONS = """
 import json, os
 from crawler.inputs.config import load_settings
@@ -159,6 +171,14 @@ class Release:
     def open_store(self) -> None:
         """This migrates an older store, and fails on a newer one."""
         run(f"release {self.name} cannot open the store", self._python, "-c", _OPEN_STORE, timeout_s=6 * 3600)
+
+    def backup_for(self, earlier: "Release") -> str:
+        """The file on this host that holds the store as the earlier release left it, if there is one."""
+        version = earlier._run_own("does not start", "-c", _SHOW_VERSION).strip()
+        return run("cannot read the store", self._python, "-c", _FIND_BACKUP, version).strip()
+
+    def restore(self, backup: str) -> None:
+        run("cannot restore the store", self._crawler, "restore", "--replace", backup, timeout_s=6 * 3600)
 
     def live_workers(self) -> list[dict[str, Any]]:
         """Those of the whole cluster."""

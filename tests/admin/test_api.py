@@ -148,3 +148,16 @@ def test_a_crawl_serves_the_page_alongside_until_it_ends(cli, site):
     cli.run("cancel", "--server", url)
     assert crawl.wait(60) == 0
     assert "cannot reach the admin" in cli.run("status", "--server", url, expect=1).stderr
+
+
+def test_a_crawl_that_the_admin_runs_gives_way_to_the_service(cli, site, broker_url):
+    admin = Admin(cli)
+    admin.start("default", site.grow(100), rate=0.5)
+    wait_for(lambda: site.page_visits, 60)
+    for role in ("scheduler", "downloader", "parser"):
+        cli.start(role)
+    wait_for(lambda: "shards of the store" in cli.log, 60)
+    assert len(site.page_visits) < 100
+    cli.run("seed", "--rate", "unlimited", "--wait")
+    assert cli.status()["fetched"] == 100
+    admin.close()

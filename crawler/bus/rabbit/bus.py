@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 class RabbitBus:
     """Make it on a running loop. It connects in the background, and again after any fault, until it is closed."""
 
-    def __init__(self, urls: Sequence[str]) -> None:
+    def __init__(self, urls: Sequence[str], *, store: str | None = None) -> None:
+        """A scheduler names its `store`, and the bus then waits while one of another store uses the broker."""
         brokers = read_broker_urls(urls)
         self.problem: str | None = None
         """Why the bus is not connected, once that is known."""
@@ -25,7 +26,7 @@ class RabbitBus:
         self._logged_problems: set[str] = set()
         self._was_connected = False
         self._state_changed = asyncio.Event()
-        self._consumer = Consumer(self._on_change)
+        self._consumer = Consumer(self._on_change, store)
         self._publisher = Publisher(self._on_change, can_hear=lambda: self._consumer.ready)
         self._tasks = [
             asyncio.create_task(stay_connected(brokers, serve, self._on_problem))

@@ -123,7 +123,8 @@ class _Subscription:
 class Consumer:
     """Keeps a worker's subscriptions alive, on one session after another."""
 
-    def __init__(self, changed: Callable[[], None]) -> None:
+    def __init__(self, changed: Callable[[], None], store: str | None) -> None:
+        self._store = store
         self.listeners: list[Callable[[Envelope], None]] = []
         self._changed = changed
         self._requests: list[_ConsumeRequest] = []
@@ -175,6 +176,8 @@ class Consumer:
     async def serve(self, session: Session) -> None:
         channel = await session.channel()
         await topology.declare(session, channel)
+        if self._store:
+            await topology.claim_for_store(session, channel, self._store)
         # Even with no listener yet, so that `listen` takes effect at once.
         await hear_broadcasts(session, channel, self.listeners)
         self._unmet = self._requests.copy()

@@ -21,6 +21,8 @@ from crawler.bus.rabbit.socket_loop import SocketLoop
 
 log = logging.getLogger(__name__)
 
+CLAIM_QUEUE = "crawler.store"
+
 _ANSWER_TIMEOUT_S = 30.0
 _CLOSE_TIMEOUT_S = 1.0
 _FIRST_PAUSE_S = 0.1
@@ -156,6 +158,8 @@ def _explain(error: BaseException) -> str:
     if inner := error.__cause__ or next((arg for arg in error.args if isinstance(arg, BaseException)), None):
         return _explain(inner)
     if isinstance(error, exceptions.ChannelClosedByBroker) and "inequivalent arg" in error.reply_text:
+        if f"'{CLAIM_QUEUE}'" in error.reply_text:
+            return "a scheduler of another store uses it. Stop that one, share its store, or use another vhost"
         return f"a queue or exchange exists with other settings; delete it or use another vhost ({error.reply_text})"
     if isinstance(error, exceptions.ChannelClosed | exceptions.ConnectionClosed):
         return error.reply_text

@@ -6,10 +6,11 @@ from pika.channel import Channel
 
 from crawler.bus import base
 from crawler.bus.base import CONTROL_EXCHANGE, PAGES_EXCHANGE, URLS_EXCHANGE, Address, Queue
-from crawler.bus.rabbit.session import Session
+from crawler.bus.rabbit.session import CLAIM_QUEUE, Session
 from crawler.bus.rules import PARSED_KEY_PREFIXES
 
 _EXCHANGE_TYPES = {URLS_EXCHANGE: "direct", PAGES_EXCHANGE: "topic", CONTROL_EXCHANGE: "fanout"}
+_UNUSED_CLAIM_MS = 5000
 _MAX_DEAD_BYTES = 256 * 2**20
 # RabbitMQ 4 gives up after 20 deliveries, which a worker's restarts can use up, and 3.10 has no value for "never".
 _DELIVERY_LIMIT = 1_000_000
@@ -45,6 +46,14 @@ async def declare(session: Session, channel: Channel) -> None:
         await _declare_queue(session, channel, Address(queue))
     for prefix in sorted(PARSED_KEY_PREFIXES):
         await session.call(channel.queue_bind, Queue.PAGES.full_name, PAGES_EXCHANGE, f"{prefix}.#")
+
+
+async def claim_for_store(session: Session, channel: Channel, store: str) -> None:
+    """The queue lives while some scheduler consumes it, and the broker refuses it to one with another argument."""
+    arguments = {"x-queue-type": "classic", "x-expires": _UNUSED_CLAIM_MS}
+    arguments |= {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": store}
+    await session.call(channel.queue_declare, CLAIM_QUEUE, durable=True, auto_delete=True, arguments=arguments)
+    await session.call(channel.basic_consume, CLAIM_QUEUE, lambda *_: None, auto_ack=True)
 
 
 async def declare_scheduler_queues(session: Session, channel: Channel, last_id: int) -> None:

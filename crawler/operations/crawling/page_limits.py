@@ -7,7 +7,7 @@ from itertools import chain
 from crawler.commands import Seeds
 from crawler.errors import CrawlerError, UsageError
 from crawler.settings import Settings
-from crawler.store import open_as_it_is
+from crawler.store import connect
 from crawler.store.database import Database, StoreError
 from crawler.store.queries.crawls import find_crawl
 from crawler.store.queries.urls import UrlTable, read_entry
@@ -45,10 +45,10 @@ def with_room_if_known(settings: Settings, commands: Iterable[Seeds]) -> list[Se
     """For a sender who needs only the broker, and may not reach the store."""
     commands = list(commands)
     try:
-        db = open_as_it_is(settings)
+        db = connect(settings, create=False)
     except CrawlerError:
         return commands
     with db, suppress(StoreError):
-        db.check_version()
+        db.version()
         with_room(db, commands)
     return commands

@@ -20,6 +20,7 @@ from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.database import Database, NoStore
 from crawler.store.queries import inbox
+from crawler.store.queries.service import identity
 from crawler.web.hosts import is_address
 from crawler.web.urls import host_of, port_of
 
@@ -28,6 +29,7 @@ _SEED_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".xlsx")
 _CHUNK_SEEDS = 5000
 _CHUNK_CHARS = 2**20
 _BROKER_WAIT_S = 10.0
+_LOOK_EVERY_S = 2.0
 _POLL_S = 0.05
 
 log = logging.getLogger(__name__)
@@ -176,11 +178,35 @@ def publish(settings: Settings, commands: Iterable[Seeds], *, with_receipts: boo
 
 def await_receipts(settings: Settings, receipts: list[str], waiting: Callable[[], None]) -> Database:
     """Wait until a scheduler has applied the commands, and return its store."""
-    db = None
+    db, look_at = None, time.monotonic() + _LOOK_EVERY_S
+    signs: dict[tuple[str, int], float] = {}
     while db is None or not inbox.collect_receipts(db, receipts):
+        if time.monotonic() > look_at:
+            signs = _check_same_store(settings, db, signs)
+            look_at = time.monotonic() + _LOOK_EVERY_S
         waiting()
         time.sleep(_POLL_S)
         if db is None:
             with suppress(NoStore):
                 db = open_store(settings)
     return db
+
+
+def _check_same_store(
+    settings: Settings, db: Database | None, earlier: dict[tuple[str, int], float]
+) -> dict[tuple[str, int], float]:
+    """Return when each scheduler last gave a sign. One that was just killed is still listed, but gives no new one."""
+    from crawler.operations.monitoring import cluster
+
+    try:
+        schedulers = [each for each in cluster.workers(settings) if each.alive and each.store_id]
+    except CrawlerError:
+        return earlier
+    if db is None or identity(db) not in {each.store_id for each in schedulers}:
+        for each in schedulers:
+            if earlier.get((each.host, each.pid), each.seen_at) != each.seen_at:
+                raise CrawlerError(
+                    f"the service has the seeds, but --wait cannot follow them here: its store is {each.store} on "
+                    f"{each.host}. Name that with --data or --store, or its admin page with --server"
+                )
+    return {(each.host, each.pid): each.seen_at for each in schedulers}

@@ -8,8 +8,9 @@ from crawler.errors import UsageError
 from crawler.operations.crawling.running import take_store
 from crawler.settings import Settings
 from crawler.store import open_store
-from crawler.store.copy import copy_store
+from crawler.store.backup import restore
 from crawler.store.engines.sqlite import SqliteDatabase
+from crawler.store.queries.crawls import has_crawls
 
 
 def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[str, int], None]) -> None:
@@ -21,8 +22,7 @@ def copy_to_postgres(settings: Settings, target_url: str, progress: Callable[[st
             raise UsageError("the store to copy from must be SQLite: name its folder with --data, and unset --store")
         take_store(source)
         with open_store(replace(settings, store=target_url), create=True) as target:
-            from crawler.store.engines.postgres import PostgresDatabase
-
-            assert isinstance(target, PostgresDatabase)
             take_store(target)
-            copy_store(source, target, progress)
+            if has_crawls(target):
+                raise UsageError(f"the store {target.name} is not empty")
+            restore(source, target, progress)

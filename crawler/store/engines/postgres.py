@@ -16,6 +16,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from crawler.errors import UsageError
+from crawler.store import schema
 from crawler.store.database import ID_BLOCK_SIZE, INDEXED_URL_CHARS, Database, NoStore, Row, StoreError
 from crawler.store.shards import ALL_SHARDS, SHARDS, fair_share, shards_in
 from crawler.web.secrets import masked
@@ -24,6 +25,7 @@ SILENCE_S = 8
 
 _LOCK_SPACE = 0x52414242
 _MEMBERS_LOCK = SHARDS
+_MAKE_IDS = f"CREATE SEQUENCE IF NOT EXISTS ids INCREMENT {ID_BLOCK_SIZE}"
 _CONNECTION_DEFAULTS = {
     "application_name": "rabbit-crawler",
     "connect_timeout": "5",
@@ -218,7 +220,7 @@ class PostgresDatabase(Database):
         self._connection.close()
 
     def continue_ids_after(self, last_id: int) -> None:
-        """For a store whose rows were copied in, ids and all."""
+        self.run(_MAKE_IDS)
         self.run("SELECT setval('ids', ?)", max(1, last_id))
         serial = "SELECT table_name::text FROM information_schema.columns WHERE is_identity = 'YES'"
         for table in self.column(f"{serial} AND table_schema = current_schema() AND column_name = 'id'"):
@@ -227,8 +229,25 @@ class PostgresDatabase(Database):
     def _new_id_block(self) -> int:
         return int(self.value("SELECT nextval('ids')"))
 
-    def _after_migrating(self) -> None:
-        self.run(f"CREATE SEQUENCE IF NOT EXISTS ids INCREMENT {ID_BLOCK_SIZE}")
+    def last_id(self) -> int:
+        return int(self.value("SELECT last_value FROM ids")) + ID_BLOCK_SIZE
+
+    def forget_tables(self) -> None:
+        super().forget_tables()
+        self._column_types.clear()
+
+    def views(self) -> dict[str, str]:
+        ours = {f"crawl_{name}" for name in schema.table_names()}
+        found = self.rows("SELECT viewname::text, definition FROM pg_views WHERE schemaname = current_schema()")
+        return {name: query for name, query in found if name in ours}
+
+    def make_views(self, views: dict[str, str] | None) -> None:
+        self.run(_MAKE_IDS)
+        if views is not None:
+            with self._explained():
+                for name, query in views.items():
+                    self._cursor.execute(f"CREATE VIEW {name} AS {query}")
+            return
         for table, columns in self.findings.items():
             first, *rest = (f"found.{name}" for name in columns)
             url = "urls.url AS page_url" if "url" in columns else "urls.url"

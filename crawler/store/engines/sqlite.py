@@ -35,7 +35,7 @@ class SqliteDatabase(Database):
         "CLUSTERED": "WITHOUT ROWID",
     }
 
-    def __init__(self, path: Path, *, create: bool) -> None:
+    def __init__(self, path: Path, *, create: bool, read_only: bool = False) -> None:
         self.name = str(path)
         self._path = path
         self._lock_fd: int | None = None
@@ -48,10 +48,11 @@ class SqliteDatabase(Database):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with suppress(FileExistsError):
                     os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-            self._connection = sqlite3.connect(path, timeout=_BUSY_TIMEOUT_S, isolation_level=None)
+            uri = path.absolute().as_uri() + "?mode=ro" * read_only
+            self._connection = sqlite3.connect(uri, timeout=_BUSY_TIMEOUT_S, isolation_level=None, uri=True)
         except (OSError, sqlite3.Error) as error:
             raise StoreError(f"cannot open the store {path}: {error}") from None
-        if self.value("PRAGMA journal_mode") != "wal":
+        if not read_only and self.value("PRAGMA journal_mode") != "wal":
             self.rows("PRAGMA page_size = 16384")
             self.rows("PRAGMA auto_vacuum = INCREMENTAL")
             self._when_free("PRAGMA journal_mode = WAL")
@@ -202,8 +203,24 @@ class SqliteDatabase(Database):
         self.set_meta("next_id", str(first + ID_BLOCK_SIZE))
         return first
 
-    def _after_migrating(self) -> None:
-        """The migrations are all that it needs."""
+    def last_id(self) -> int:
+        return int(self.meta("next_id") or 1)
+
+    def continue_ids_after(self, last_id: int) -> None:
+        self.set_meta("next_id", str(last_id + 1))
+
+    def copy_over(self, target: "SqliteDatabase") -> None:
+        """In one step, which reads one snapshot: in several, each write of a crawl would start it again."""
+        try:
+            self._connection.backup(target._connection)
+        except sqlite3.DatabaseError as error:
+            raise target._explained(error) from error
+        target.forget_tables()
+
+    def make_one_file(self) -> None:
+        """With no write-ahead log, it can be read from a folder that cannot be written."""
+        self.rows("PRAGMA synchronous = FULL")
+        self.rows("PRAGMA journal_mode = DELETE")
 
     def _when_free(self, sql: str) -> None:
         """SQLite's own wait naps for up to 100 ms, and so misses the short gaps between a busy scheduler's writes."""

@@ -188,3 +188,7 @@ def load_live(db: Database, now: float | None = None) -> Live:
 
 def save_live(db: Database, scheduler_id: int, live: Live) -> None:
     db.set_meta(f"live {scheduler_id}", msgspec.json.encode(live).decode())
+
+
+def has_crawls(db: Database) -> bool:
+    return db.has_table("crawls") and db.row("SELECT 1 FROM crawls LIMIT 1") is not None

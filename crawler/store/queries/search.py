@@ -293,3 +293,9 @@ class _PostgresIndex(SearchIndex):
 
 def index_of(db: Database, crawl_id: int) -> SearchIndex:
     return (_SqliteIndex if isinstance(db, SqliteDatabase) else _PostgresIndex)(db, crawl_id)
+
+
+def drop_all_indexes(db: Database) -> None:
+    """Call it inside a transaction."""
+    for crawl_id in db.column("SELECT crawl_id FROM search_indexes") if db.has_table("search_indexes") else ():
+        index_of(db, crawl_id).drop_in_transaction()
