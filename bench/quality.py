@@ -21,13 +21,14 @@ from statistics import harmonic_mean, mean
 from crawler.messages import ExtractionConfig
 from crawler.parse.extractors.emails import EmailParser
 from crawler.parse.extractors.keywords import KeywordParser
-from crawler.parse.extractors.main_text import main_text
+from crawler.parse.extractors.main_text import main_text_finder
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.extractors.words import WordParser
 from crawler.parse.readers import read_document
 from crawler.parse.text.chinese import Segmenter
 from crawler.parse.text.words import split_words
 
+main_text = main_text_finder()
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 TREEBANKS = {"simplified": "zh_gsdsimp-ud-dev.conllu.gz", "traditional": "zh_gsd-ud-dev.conllu.gz"}
 
@@ -113,7 +114,7 @@ def show_segmentation():
 
 def show_main_text():
     print("main text: precision {:.3f}, recall {:.3f}, F1 {:.3f}".format(*main_text_scores()))
-    print(f"main text: {microseconds_each(main_text, list(news_pages().values())[::9]) / 1000:.0f} ms a page")
+    print(f"main text: {microseconds_each(main_text, list(news_pages().values())[::9]) / 1000:.1f} ms a page")
 
 
 def show_addresses():

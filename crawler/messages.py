@@ -174,6 +174,9 @@ class ExtractionConfig(Message):
     spider_file: str = ""
     """Only the parsers of an embedded crawl heed it."""
     spider_digest: str = ""
+    content: str = ""
+    """The rule for where the main text is, if words are counted only there."""
+    assets: bool = False
 
 
 class ExtractionConfigWanted(Message):
@@ -241,6 +244,8 @@ class Content(Struct, tag=True, array_like=True, gc=False):
     """Rows for other tables with a `page_id`, by table: its columns in order, less `page_id` and `crawl_id`."""
     requests: list[tuple[str, RequestDetails]] = []
     """What a spider yielded, each with its normalised URL."""
+    assets: str = ""
+    """The URLs of its images, style sheets and scripts, one a line."""
 
 
 def pack_words(counts: Mapping[bytes, int]) -> bytes:
@@ -272,7 +277,15 @@ class NoContent(Struct, tag=True, array_like=True, gc=False):
     detail: str = ""
 
 
-Finding = Content | Listing | NoContent
+class Asset(Struct, tag=True, array_like=True, gc=False):
+    """A file that pages need, which is kept as it is."""
+
+    assets: str = ""
+    """The URLs that a style sheet names, one a line."""
+    note: str = ""
+
+
+Finding = Content | Listing | NoContent | Asset
 
 
 class Result(Struct, array_like=True, gc=False):
@@ -282,7 +295,7 @@ class Result(Struct, array_like=True, gc=False):
     finding: Finding
     recipe: int
     body: bytes
-    """The page as it travelled, for the store. Empty unless the finding is new `Content`."""
+    """The page as it travelled, for the store. Empty unless the finding is new `Content`, or an `Asset`."""
 
 
 class Results(Message):

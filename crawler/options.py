@@ -121,6 +121,9 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     documents: Annotated[bool, Option(SWITCH, ("Read documents", "读取文档"), (
         "Store PDF, Word and Excel files, and read them like pages.",
         "保存 PDF、Word 和 Excel 文件，并像网页一样读取。"))] = False
+    assets: Annotated[bool, Option(SWITCH, ("Keep images, styles and scripts", "保存图片、样式和脚本"), (
+        "Keep the images, styles, scripts and fonts that pages need, so that a WARC export replays.",
+        "保存页面所需的图片、样式、脚本和字体，使导出的 WARC 可以回放。"))] = False
     render: Annotated[tuple[str, ...], Option(
         ValueKind("auto|HOST-PATTERN", "host_pattern"), ("Load in a browser", "用浏览器加载"), (
         "Load these hosts' pages in Chromium, or with `auto` any page that is empty until its scripts run.",
@@ -137,6 +140,10 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     text: Annotated[Literal["all", "main"], Option(
         choice(all=("All the text", "全部文字"), main=("The main text", "仅正文")), ("Count in", "统计范围"), (
         "Where words and keywords are counted.", "在哪些文字中统计词频和关键词。"), PARSING)] = "all"
+    content: Annotated[str, Option(
+        ValueKind("RULE", "crawler.parse.article.content_rule:checked"), ("Main text is in", "正文位置"), (
+        "Where the main text is, by css:SELECTOR or xpath:EXPRESSION, in place of the guess.",
+        "用 css:选择器 或 xpath:表达式 指明正文所在，替代自动判断。"), PARSING)] = ""
     item: Annotated[str, Option(ValueKind("RULE", "text"), ("Item rule", "记录规则"), (
         "Each match is a row of `items`, and fields are read inside it.",
         "每处匹配生成 items 表的一行，字段在其内部读取。"), SCRAPING)] = ""

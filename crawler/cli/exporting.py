@@ -33,7 +33,8 @@ _BINARY_FORMATS = ("xlsx", "parquet", "warc", "warc.gz")
     "--output",
     "place",
     metavar="FILE",
-    help="A file, or a FOLDER/ for one named after the table. [default: standard output]",
+    help="A file, or a FOLDER/ for one named after the table; as text or markdown, one for each page. "
+    "[default: standard output]",
 )
 @click.option("--host", metavar="HOST", help="Only this host and its www. twin.")
 @click.option(
@@ -59,7 +60,7 @@ def export(
     extra: tuple[str, ...],
 ) -> None:
     from crawler.export.files import replacing
-    from crawler.export.formats import ending_of, format_for
+    from crawler.export.formats import FOLDER_FORMATS, ending_of, format_for
     from crawler.inputs.options import spelled_as_key
     from crawler.operations.results import reading
     from crawler.operations.rpc.calls import Export
@@ -78,6 +79,11 @@ def export(
         raise UsageError(f"{format_name} is not for a terminal: add -o {table}.{format_name}")
     operations = common.operations()
     wanted = Export(common.crawl_name(), table, format_name, host, limit, extra_columns, where, "", sort, columns)
+    if output and format_name in FOLDER_FORMATS and (output.is_dir() or to_folder):
+        from crawler.cli.corpus import export_folder
+
+        export_folder(operations, wanted, output)
+        return
     if output and to_folder:
         output /= table + ending_of(format_name)
     try:

@@ -13,7 +13,9 @@ from crawler.errors import UsageError
 from crawler.export.cells import FORMULA_START, Columns, Rows, as_text
 
 FORMATS = ("table", "jsonl", "csv", "xlsx", "parquet")
-PAGE_FORMATS = ("warc", "warc.gz", "text", "markdown")
+FOLDER_FORMATS = {"text": "text-files", "markdown": "markdown-files"}
+"""What is asked of a store, which may be remote, for a folder with a file for each page."""
+PAGE_FORMATS = ("warc", "warc.gz", *FOLDER_FORMATS, *FOLDER_FORMATS.values())
 """For the pages themselves, rather than rows about them."""
 
 _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".xlsx": "xlsx", ".parquet": "parquet"}
@@ -40,7 +42,9 @@ def ending_of(format: str) -> str:
 def check_format(format: str) -> None:
     """Refuse a format that is unknown, or whose library is missing."""
     if format not in FORMATS:
-        raise UsageError(f"unknown format {format!r}: choose from {', '.join(FORMATS + PAGE_FORMATS)}")
+        raise UsageError(
+            f"unknown format {format!r}: choose from {', '.join(FORMATS + PAGE_FORMATS[: -len(FOLDER_FORMATS)])}"
+        )
     if format == "parquet" and find_spec("pyarrow") is None:
         raise UsageError('Parquet needs the pyarrow library: pip install ".[parquet]"')
 

@@ -10,13 +10,16 @@ import re
 import time
 import uuid
 from collections.abc import Iterable
+from http import HTTPStatus
 from typing import BinaryIO
 
 from zlib_ng import zlib_ng
 
 from crawler import __version__
 from crawler.export.cells import iso_time
+from crawler.store.queries.assets import StoredRedirect, stored_assets, stored_redirects
 from crawler.store.queries.bodies import StoredPage
+from crawler.store.queries.source import Source
 
 _GZIP_LEVEL = 4
 _GZIP_WRAPPER = 16 + zlib_ng.MAX_WBITS
@@ -24,30 +27,58 @@ _STATUS_LINE = re.compile(r"(?:(HTTP/1\.[01])|\S+) +\d+ *(.*)")
 _FRAMING = ("content-encoding", "transfer-encoding", "content-length")
 
 
-def write_warc(pages: Iterable[StoredPage], out: BinaryIO, *, compress: bool) -> int:
-    """Return the number of pages. Compressed, each record is a gzip member, so that readers can seek to it."""
+class WarcWriter:
+    """Writes a `warcinfo` record, and then responses. Compressed, each record is a gzip member, for seeking."""
 
-    def write(kind: str, date: float, fields: dict[str, str], block: bytes) -> str:
+    def __init__(self, out: BinaryIO, *, compress: bool, with_requests: bool) -> None:
+        self._out, self._compress, self._with_requests = out, compress, with_requests
+        about = {"software": f"rabbit-crawler/{__version__}", "format": "WARC File Format 1.1"}
+        if with_requests:
+            about["description"] = "Requests and redirects are rebuilt from the crawl's records, with few headers"
+        self._info_id = self._record(
+            "warcinfo", time.time(), {"Content-Type": "application/warc-fields"}, _lines(about)
+        )
+
+    def add(self, page: StoredPage) -> None:
+        body = page.body()
+        self._exchange(page.url, page.fetched_at, _head(page, len(body)), body)
+
+    def add_redirect(self, redirect: StoredRedirect, date: float) -> None:
+        head = f"HTTP/1.1 {redirect.status} {HTTPStatus(redirect.status).phrase}\r\n".encode()
+        self._exchange(
+            redirect.url, date, head + _lines({"Location": redirect.target, "Content-Length": "0"}) + b"\r\n", b""
+        )
+
+    def _exchange(self, url: str, date: float, head: bytes, body: bytes) -> None:
+        about = {"WARC-Target-URI": url, "WARC-Warcinfo-ID": self._info_id}
+        fields = about | {"WARC-Payload-Digest": _digest(body), "Content-Type": "application/http; msgtype=response"}
+        response_id = self._record("response", date, fields, head + body)
+        if self._with_requests:
+            host, _, target = url.partition("://")[2].partition("/")
+            fields = about | {"WARC-Concurrent-To": response_id, "Content-Type": "application/http; msgtype=request"}
+            self._record("request", date, fields, f"GET /{target} HTTP/1.1\r\nHost: {host}\r\n\r\n".encode())
+
+    def _record(self, kind: str, date: float, fields: dict[str, str], block: bytes) -> str:
         record_id = f"<urn:uuid:{uuid.uuid4()}>"
         fields = {"WARC-Type": kind, "WARC-Record-ID": record_id, "WARC-Date": iso_time(date)} | fields
         fields |= {"WARC-Block-Digest": _digest(block), "Content-Length": str(len(block))}
         record = b"".join([b"WARC/1.1\r\n", _lines(fields), b"\r\n", block, b"\r\n\r\n"])
-        out.write(zlib_ng.compress(record, _GZIP_LEVEL, wbits=_GZIP_WRAPPER) if compress else record)
+        self._out.write(zlib_ng.compress(record, _GZIP_LEVEL, wbits=_GZIP_WRAPPER) if self._compress else record)
         return record_id
 
-    about = {"software": f"rabbit-crawler/{__version__}", "format": "WARC File Format 1.1"}
-    info_id = write("warcinfo", time.time(), {"Content-Type": "application/warc-fields"}, _lines(about))
-    count = 0
+
+def write_warc(source: Source, pages: Iterable[StoredPage], out: BinaryIO, *, compress: bool) -> int:
+    """Return the number of pages. A crawl that keeps assets gets all that a replay needs, whatever their host."""
+    is_archive, count = source.crawl.options.assets, 0
+    writer = WarcWriter(out, compress=compress, with_requests=is_archive)
     for page in pages:
-        body = page.body()
-        fields = {
-            "WARC-Target-URI": page.url,
-            "WARC-Warcinfo-ID": info_id,
-            "WARC-Payload-Digest": _digest(body),
-            "Content-Type": "application/http; msgtype=response",
-        }
-        write("response", page.fetched_at, fields, _head(page, len(body)) + body)
+        writer.add(page)
         count += 1
+    if is_archive:
+        for asset in stored_assets(source.of_all_hosts()):
+            writer.add(asset)
+        for redirect in stored_redirects(source.of_all_hosts()):
+            writer.add_redirect(redirect, source.crawl.round_at)
     out.flush()
     return count
 

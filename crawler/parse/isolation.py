@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from crawler.messages import Finding, Listing, NoContent
+from crawler.messages import Asset, Finding, Listing, NoContent
 from crawler.orphans import die_with_parent
 from crawler.parse.document import Document
 from crawler.parse.plugins import describe
@@ -39,7 +39,7 @@ _ORPHAN_S = 600.0
 """Where the system cannot end a child with its parent, it ends itself after this long."""
 
 T = TypeVar("T")
-Opened = Document | Listing | NoContent
+Opened = Document | Listing | NoContent | Asset
 
 
 class Slow(BaseException):

@@ -1,6 +1,6 @@
 """One response in, one finding out."""
 
-from crawler.messages import Content, Finding, Listing, NoContent, Page
+from crawler.messages import Asset, Content, Finding, Listing, NoContent, Page
 from crawler.parse.document import Document
 from crawler.parse.extractors.links import header_forbids_following, header_link
 from crawler.parse.extractors.pipeline import Extractor
@@ -17,7 +17,7 @@ def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
     return finding_in(page, body, open_response(page, body), extractor)
 
 
-def open_response(page: Page, body: bytes) -> Document | Listing | NoContent:
+def open_response(page: Page, body: bytes) -> Document | Listing | NoContent | Asset:
     try:
         data = _unpacked(page, body)
         kind = confirmed_kind(page.kind, data)
@@ -32,7 +32,9 @@ def open_response(page: Page, body: bytes) -> Document | Listing | NoContent:
         return NoContent(Reason.BAD_PACKING, str(error))
 
 
-def finding_in(page: Page, body: bytes, document: Document | Listing | NoContent, extractor: Extractor) -> Finding:
+def finding_in(
+    page: Page, body: bytes, document: Document | Listing | NoContent | Asset, extractor: Extractor
+) -> Finding:
     if not isinstance(document, Document):
         return document
     document.nofollow |= header_forbids_following(page.head)

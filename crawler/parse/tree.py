@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, cast
 import turbohtml
 from turbohtml import Document
 from turbohtml import Element as Element
+from turbohtml import Markdown as Markdown
 from turbohtml import Namespace as Namespace
 from turbohtml import Node as Node
 from turbohtml import Text as Text
@@ -127,3 +128,11 @@ def _piled_tags(root: Element) -> list[str]:
         return []
     tags = Counter(element.tag for element in cast(list[Element], _first_too_deep(root)))
     return [tag for tag, count in tags.items() if count >= _PILE]
+
+
+def detect_language(text: str) -> tuple[str | None, float]:
+    """Its ISO 639-3 code, and how sure that is from 0 to 1."""
+    from turbohtml import detect
+
+    match = detect.detect_language(text)
+    return match.language, match.confidence

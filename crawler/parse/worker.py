@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawler.bus.base import Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import BadMessage, Opener, open_page, seal, seal_in_parts
-from crawler.messages import Content, ExtractionConfig, ExtractionConfigWanted, Finding, Page, Result, Results
+from crawler.messages import Asset, Content, ExtractionConfig, ExtractionConfigWanted, Finding, Page, Result, Results
 from crawler.parse import isolation
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.plugins import load_plugins
@@ -138,7 +138,7 @@ class Parser:
             if (found := self._extractor_for(job)) is None:
                 continue
             finding, body = await self._read(job, found[0]), job.delivery.envelope.body
-            is_new_content = isinstance(finding, Content) and not job.page.stored
+            is_new_content = isinstance(finding, (Content, Asset)) and not job.page.stored
             results, deliveries = by_desk.setdefault(job.page.crawl.scheduler_id, ([], []))
             results.append(Result(job.page, finding, found[1], body if is_new_content else b""))
             deliveries.append(job.delivery)

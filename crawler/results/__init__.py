@@ -17,6 +17,8 @@ TABLES = (
     "sites",
     "keywords",
     "words",
+    "articles",
+    "trends",
     "changes",
     "history",
 )

@@ -51,14 +51,17 @@ def extraction_config(options: CrawlOptions, crawl_key: int = 0, version: int = 
     scraping = {
         name: getattr(options, name) for name in ("item", "spider", "spider_args", "spider_file", "spider_digest")
     }
-    return ExtractionConfig(crawl_key, version, *extracted, **scraping)
+    # Exports read the rule for themselves, so only `--text main` makes it a cause to parse pages again.
+    content = options.content if options.text == "main" else ""
+    return ExtractionConfig(crawl_key, version, *extracted, content=content, assets=options.assets, **scraping)
 
 
 def _selection(options: CrawlOptions) -> tuple[object, ...]:
     """The options that decide which URLs are fetched."""
     filters = (options.scope, options.include, options.exclude, options.media, options.sitemaps, options.ignore_robots)
     limits = (options.depth, options.max_pages, options.max_pages_per_host, options.max_new_pages)
-    return (*filters, *limits, options.allow_network, options.typed_endpoints, options.domains, bool(options.spider))
+    networks = (options.allow_network, options.typed_endpoints)
+    return (*filters, *limits, *networks, options.assets, options.domains, bool(options.spider))
 
 
 def _plan_next_round(crawl: CrawlRecord, now: float) -> None:

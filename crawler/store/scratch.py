@@ -52,3 +52,26 @@ class RowsByKey:
 def rows_by_key(rows: Iterable[Row]) -> Iterator[RowsByKey]:
     with scratch("CREATE TABLE rows (key PRIMARY KEY, row) WITHOUT ROWID") as work:
         yield RowsByKey(work, rows)
+
+
+class FirstInBuckets:
+    """Rows that are each put in several buckets, of which each keeps only its first."""
+
+    def __init__(self, work: sqlite3.Connection) -> None:
+        self._work = work
+
+    def add(self, buckets: Sequence[int], row: Row) -> None:
+        row_id = self._work.execute("INSERT INTO rows VALUES (?)", (pickle.dumps(row),)).lastrowid
+        self._work.executemany("INSERT OR IGNORE INTO buckets VALUES (?, ?)", [(each, row_id) for each in buckets])
+
+    def among(self, buckets: Sequence[int]) -> list[Row]:
+        """In the order they were added."""
+        holders = f"SELECT row_id FROM buckets WHERE bucket IN ({', '.join('?' * len(buckets))})"
+        found = self._work.execute(f"SELECT row FROM rows WHERE rowid IN ({holders}) ORDER BY rowid", buckets)
+        return [pickle.loads(row) for (row,) in found]
+
+
+@contextmanager
+def first_in_buckets() -> Iterator[FirstInBuckets]:
+    with scratch("CREATE TABLE rows (row); CREATE TABLE buckets (bucket INTEGER PRIMARY KEY, row_id)") as work:
+        yield FirstInBuckets(work)

@@ -48,6 +48,13 @@ KINDS = {
             types=r".*[/+-](?:nd)?json",
         ),
         FileKind("data", when=lambda _: False),  # What a spider asks for, if it is of no other kind.
+        FileKind("css", when=lambda options: options.assets, types="text/css"),
+        # Last, since it takes types that a reader above may want.
+        FileKind(
+            "asset",
+            when=lambda options: options.assets,
+            types=r"(?:image|font)/.+|.+(?:java|ecma)script|application/(?:.*font.*|octet-stream)",
+        ),
     ]
 }
 

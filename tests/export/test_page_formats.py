@@ -8,7 +8,7 @@ import brotli
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from crawler.export.warc import write_warc
+from crawler.export.warc import WarcWriter
 from crawler.operations.results import reading
 from crawler.store.queries.bodies import StoredPage
 from tests.support.command import FLAT_OUT, PROGRAM
@@ -54,7 +54,7 @@ def test_a_warc_reader_gets_each_pages_bytes(cli, site):
 )
 def test_any_head_becomes_one_that_is_true_of_the_body(head):
     page = StoredPage("http://a.example/", "", 200, 0.0, "html", "text/html", head, "", b"1\r\nx\r\n0\r\n\r\n")
-    write_warc([page], out := io.BytesIO(), compress=False)
+    WarcWriter(out := io.BytesIO(), compress=False, with_requests=False).add(page)
     ((headers, body),) = responses(io.BytesIO(out.getvalue())).values()
     assert (body, headers["Content-Length"], headers["Content-Type"]) == (page.packed, "11", "text/html")
     assert headers.statusline == "200 OK"

@@ -23,4 +23,4 @@ def test_segmentation_is_as_good_as_jieba_in_both_scripts():
 def test_main_text_of_news_pages():
     shared_data("news-pages")
     *_, f1 = quality.main_text_scores()
-    assert f1 >= 0.95
+    assert f1 >= 0.96

@@ -134,10 +134,6 @@ def _check_extraction(changes: Mapping[str, Any]) -> None:
         from crawler.parse.items.scraper import check_rules
 
         check_rules(changes.get("fields", {}), changes.get("item", ""))
-    if changes.get("text") == "main":
-        from crawler.parse.extractors.main_text import require_main_text
-
-        require_main_text()
 
 
 def publish(settings: Settings, commands: Iterable[Seeds], *, with_receipts: bool = False) -> list[str]:

@@ -1,11 +1,12 @@
 """Reading a crawl's tables, and writing them out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
 
 from crawler.errors import CrawlerError, UsageError
-from crawler.export.formats import PAGE_FORMATS, check_format, write_rows
+from crawler.export.formats import FOLDER_FORMATS, PAGE_FORMATS, check_format, write_rows
 from crawler.inputs.options import unknown_key
 from crawler.results import declaration
 from crawler.results.selection import EVERYTHING, Selection
@@ -39,10 +40,6 @@ def check_export(table: str, format: str, extra_columns: Sequence[str] = ()) -> 
     for column in extra_columns:
         if column not in EXTRA_COLUMNS:
             raise unknown_key(column, EXTRA_COLUMNS, "column")
-    if extra_columns or format in ("text", "markdown"):
-        from crawler.parse.extractors.main_text import require_main_text
-
-        require_main_text()
 
 
 def export(
@@ -66,19 +63,20 @@ def export(
     Main text is found by `processes` forks of this one, so a caller with threads must leave that at 1.
     """
     check_export(table, format, extra_columns)
-    source, declared, chosen = _source(db, name, host), declaration(table), Selection(where, containing, sort)
+    source = replace(_source(db, name, host), processes=processes)
+    declared, chosen = declaration(table), Selection(where, containing, sort)
     if format in PAGE_FORMATS:
         if columns:
             raise UsageError(f"{format} has no columns to choose from")
-        return _write_pages(islice(_chosen_pages(source, chosen), limit), format, out, processes)
+        return _write_pages(source, islice(_chosen_pages(source, chosen), limit), format, out)
     # Extra columns are slow, so they are made only for the chosen rows, unless the choice rests on them.
     late = any(column in each.lower() for column in extra_columns for each in (*where, *sort))
     found = declared.read(source) if late else chosen.apply(declared.read(source), declared.searched)
     if extra_columns:
-        from crawler.operations.results.articles import with_columns
+        from crawler.operations.results.corpus import with_columns
 
         found = Table(found.columns, islice(found.rows, None if late else limit))
-        found = with_columns(source, found, list(dict.fromkeys(extra_columns)), processes)
+        found = with_columns(source, found, list(dict.fromkeys(extra_columns)))
     found = Selection(columns=columns).apply(chosen.apply(found, declared.searched) if late else found)
     return write_rows(format, found.columns, islice(found.rows, limit), out)
 
@@ -92,14 +90,15 @@ def _chosen_pages(source: Source, chosen: Selection) -> Iterator[StoredPage]:
     )
 
 
-def _write_pages(pages: Iterator[StoredPage], format: str, out: BinaryIO, processes: int) -> int:
+def _write_pages(source: Source, pages: Iterator[StoredPage], format: str, out: BinaryIO) -> int:
     if format.startswith("warc"):
         from crawler.export.warc import write_warc
 
-        return write_warc(pages, out, compress=format == "warc.gz")
-    from crawler.operations.results.articles import write_articles
+        return write_warc(source, pages, out, compress=format == "warc.gz")
+    from crawler.operations.results.corpus import write_document, write_files
 
-    return write_articles(pages, out, processes, as_markdown=format == "markdown")
+    write = write_files if format in FOLDER_FORMATS.values() else write_document
+    return write(source, pages, format.partition("-")[0], out)
 
 
 def _source(db: Database, name: str, host: str | None) -> Source:

@@ -13,7 +13,6 @@ import msgspec
 from crawler.messages import Content, ExtractionConfig
 from crawler.parse.document import Document
 from crawler.parse.extractors.links import links_of
-from crawler.parse.extractors.main_text import main_text, require_main_text
 from crawler.parse.plugins import ParserBase, describe
 from crawler.parse.text.visible import plain_text
 
@@ -44,6 +43,7 @@ BUILT_INS = [
     BuiltIn("emails", "emails"),
     BuiltIn("contacts", "clues", lambda config: config.focus == "contacts"),
     BuiltIn("keywords", "keywords", lambda config: config.keywords, counts=True),
+    BuiltIn("assets", "assets", lambda config: config.assets),
 ]
 
 
@@ -51,9 +51,11 @@ class Extractor:
     """Finds all that one crawl asks for. A part that raises loses its own value on that page, and leaves a note."""
 
     def __init__(self, config: ExtractionConfig, plugins: Sequence[ParserBase] = ()) -> None:
-        self._main_text_only = config.text == "main"
-        if self._main_text_only:
-            require_main_text()
+        self._main_text = None
+        if config.text == "main":
+            from crawler.parse.extractors.main_text import main_text_finder
+
+            self._main_text = main_text_finder(config.content)
         wanted = [each for each in BUILT_INS if each.when(config)]
         self._built_ins = [(each, import_module(f"{__package__}.{each.name}").make(config)) for each in wanted]
         # A crawl's own rule beats a plug-in of the same name, which whoever wrote the rule may not know of.
@@ -70,8 +72,9 @@ class Extractor:
         notes = [document.note] if document.note else []
         attempt = partial(_attempt, notes)
         counted = document
-        if self._main_text_only:
-            counted = dataclasses.replace(document, text=plain_text(attempt("main text", main_text, document) or ""))
+        if self._main_text:
+            main_text = attempt("main text", self._main_text, document)
+            counted = dataclasses.replace(document, text=plain_text(main_text or ""))
         digest = hashlib.sha256(document.text.encode()).digest()
         content = Content(document.title, document.text, digest, "\n".join(links), follow=not document.nofollow)
         for built_in, find in self._built_ins:

@@ -1,17 +1,17 @@
 """Bytes to a `Document`: one module for each of `web.kinds.KINDS`, imported when its first file arrives.
 
 Each has `read(url, data, content_type)`, which takes a normalised URL and an unpacked body. For a file that makes no
-page it returns `NoContent` with the reason, or a `Listing`.
+page it returns `NoContent` with the reason, a `Listing` or an `Asset`.
 """
 
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 
-from crawler.messages import Listing, NoContent
+from crawler.messages import Asset, Listing, NoContent
 from crawler.parse.document import Document
 
-Reader = Callable[[str, bytes, str], Document | Listing | NoContent]
+Reader = Callable[[str, bytes, str], Document | Listing | NoContent | Asset]
 
 
 @cache

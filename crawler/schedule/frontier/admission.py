@@ -39,6 +39,8 @@ class Admission:
 
     def judge(self, entry: Entry) -> Verdict:
         options, url = self._options, entry.url
+        if entry.role == "asset" and options.assets and not entry.is_page:
+            return self._judge_asset(entry)
         if options.spider:
             url = url_of(url)
         # Seeds, their redirects and their sitemaps are at depth 0, and belong to the crawl wherever they are.
@@ -68,6 +70,16 @@ class Admission:
         if not entry.is_page and (limit := self.limit_reached(entry.host, entry.reason)):
             return "skipped", limit
         return WANTED
+
+    def _judge_asset(self, entry: Entry) -> Verdict:
+        """It belongs to its page wherever it is kept, and adds no page."""
+        if "#" in entry.url:
+            return "skipped", Reason.URL_TOO_LONG
+        if self._excluded and self._excluded(entry.url):
+            return "skipped", Reason.EXCLUDED
+        if trap := trap_reason(entry.url):  # Style sheets can import each other without end.
+            return "skipped", trap
+        return ("skipped", Reason.CANCELLED) if self._crawl.state == "cancelled" else WANTED
 
     def limit_reached(self, host: str, reason_before: str | None = None) -> str | None:
         """A round's budget is for what is new, so what the crawl's own limits left out stays under those."""

@@ -192,9 +192,12 @@ class Frontier:
         targets = list(dict.fromkeys([*preferred, *targets])) if preferred else targets
         return Edges(self.crawl.key, source.url, source.depth + 1, 0, targets, preferred=frozenset(preferred))
 
+    def assets(self, source: Entry, targets: str) -> Edges:
+        return Edges(self.crawl.key, source.url, source.depth + 1, 0, targets.split(), "asset")
+
     def hop(self, source: Entry, targets: list[str], role: Role | None = None) -> Edges:
         """A redirect or a nested sitemap, which adds no depth."""
-        role = role or ("sitemap" if source.is_sitemap else "page")
+        role = role or ("sitemap" if source.is_sitemap else "asset" if source.role == "asset" else "page")
         targets = targets if source.hops < MAX_HOPS else []
         edges = Edges(self.crawl.key, source.url, source.depth, source.hops + 1, targets, role, source.priority)
         if self.spider and role == "page" and targets == [source.redirect]:
@@ -213,6 +216,8 @@ class Frontier:
                 if ours is not unknown:
                     targets = [*filter(cached.__contains__, targets), *ours]
                 self.urls.load(ours)
+            if edges.role == "asset":
+                work += self._make_assets(targets)
             for url in targets:
                 entry = cached.get(url)
                 if entry is None:
@@ -275,7 +280,7 @@ class Frontier:
             if (
                 url in sent
                 and sent[url] <= rank
-                and not (edges.redirect or edges.requests)
+                and not (edges.redirect or edges.requests or edges.role == "asset")
                 and url not in edges.preferred
             ):
                 continue
@@ -294,6 +299,17 @@ class Frontier:
         entry = Entry(self.db.new_id(), self.crawl.id, url, host_of(url), depth, hops, found_on, role, priority)
         self.states.add(entry, self.admission.judge(entry))
 
+    def _make_assets(self, urls: list[str]) -> list[Edges]:
+        """For those known so far only from links, such as a picture that is both linked to and shown."""
+        redirects = []
+        for entry in filter(None, map(self.urls.cached.get, urls)):
+            if entry.role == "page" and entry.depth and not entry.is_page:
+                self.states.rank(entry, entry.depth, entry.hops, entry.found_on, "asset")
+                if entry.redirect:
+                    redirects.append(self.hop(entry, [entry.redirect]))
+                self._judge_again(entry)
+        return redirects
+
     def _rerank(self, entry: Entry, depth: int, hops: int, found_on: str, role: Role) -> list[Edges]:
         """Give the entry a lower rank, and return its own edges if they gain by it."""
         closer, was_last_hop = (depth, hops) != (entry.depth, entry.hops), entry.hops >= MAX_HOPS
@@ -309,6 +325,8 @@ class Frontier:
             for kind, targets in self.pages.links_of(entry):
                 if kind == "sitemaps":
                     edges.append(self.hop(entry, targets.split("\n"), "sitemap"))
+                elif kind == "assets":
+                    edges.append(self.assets(entry, targets))
                 elif kind != "nofollow":
                     edges.append(self.links(entry, targets.split("\n")))
         if entry.is_page:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from crawler.messages import Content, Listing, Result
+from msgspec.structs import replace
+
+from crawler.messages import Asset, Content, Listing, Result
 from crawler.schedule.frontier.graph import Frontier, may_be_rendered
 from crawler.schedule.frontier.revisits import lastmods_in
 from crawler.schedule.sharding.messages import CrawlChanged
 from crawler.store.queries import rounds
+from crawler.store.queries.assets import add_asset
 from crawler.store.queries.changes import note_change
 from crawler.store.queries.urls import Entry, State
 
@@ -50,6 +53,10 @@ def drop_page(frontier: Frontier, entry: Entry) -> None:
 def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) -> None:
     page, finding, states = result.page, result.finding, frontier.states
     if isinstance(finding, Content):
+        if entry.role == "asset" and frontier.admission.judge(replace(entry, role="page"))[0] != "pending":
+            drop_page(frontier, entry)
+            states.conclude(entry, "fetched", detail="a page, where an asset was expected", status=page.status)
+            return
         if not entry.is_page and (limit := frontier.admission.limit_reached(entry.host)):
             states.judge(entry, ("skipped", limit))
             return
@@ -58,6 +65,12 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
             states.leave_to_browser(entry)
         else:
             _record_page(frontier, entry, result, finding, links)
+    elif isinstance(finding, Asset):
+        drop_page(frontier, entry)
+        states.conclude(entry, "fetched", detail=finding.note or "kept as an asset", status=page.status)
+        add_asset(frontier.db, entry.id, result)
+        frontier.pages.add_links(entry, "assets", finding.assets)
+        frontier.offer(frontier.assets(entry, finding.assets))
     elif isinstance(finding, Listing):
         drop_page(frontier, entry)
         states.conclude(entry, "fetched", detail=finding.note or None, status=page.status)
@@ -93,6 +106,8 @@ def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Cont
         answers.note(content)
     if content.follow:
         frontier.offer(frontier.links(entry, links, content.preferred))
+    if content.assets:
+        frontier.offer(frontier.assets(entry, content.assets))
     if frontier.spider:
         frontier.spider.follow(entry, result, content)
 
@@ -108,6 +123,7 @@ def _record_reparsed(frontier: Frontier, entry: Entry, result: Result) -> None:
         pages.add(entry, result, result.finding)
         if result.finding.follow and (preferred := result.finding.preferred):
             frontier.offer(frontier.links(entry, preferred, preferred))
+        frontier.offer(frontier.assets(entry, result.finding.assets))
         if frontier.spider:
             frontier.spider.follow(entry, result, result.finding)
         elif frontier.crawl.options.spider_digest and result.finding.follow:

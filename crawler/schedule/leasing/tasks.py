@@ -14,7 +14,7 @@ _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 def needs_browser(frontier: Frontier, entry: Entry) -> bool:
-    if not (patterns := frontier.crawl.options.render) or not may_be_rendered(entry):
+    if not (patterns := frontier.crawl.options.render) or not may_be_rendered(entry) or entry.role == "asset":
         return False
     return entry.role == "script shell" or best_pattern(dict.fromkeys(patterns), entry.host) is not None
 

@@ -11,7 +11,7 @@ from crawler.store.queries import clues, words
 from crawler.store.queries.urls import Entry
 from crawler.store.shards import ALL_SHARDS, holds_sql, shard_of, shards_in
 
-LinkKind = Literal["followed", "nofollow", "listed", "sitemaps"]
+LinkKind = Literal["followed", "nofollow", "listed", "sitemaps", "assets"]
 
 _PAGE_COLUMNS = "url_id, crawl_id, text_id, recipe, shard, http_status, is_shell, fetched_at, title, fields, note"
 
@@ -50,6 +50,8 @@ class PageWriter:
         if result.page.stored:
             self._links[entry.id] = []
         self.add_links(entry, "followed" if content.follow else "nofollow", content.links)
+        if content.assets:
+            self.add_links(entry, "assets", content.assets)
 
     def add_links(self, entry: Entry, kind: LinkKind, targets: str) -> None:
         if targets:
@@ -75,7 +77,8 @@ class PageWriter:
         self._pages.pop(entry.id, None)
         self._links.pop(entry.id, None)
         self._delete_findings([entry.id])
-        self._db.run("DELETE FROM bodies WHERE url_id = ?", entry.id)
+        for table in ("bodies", "assets"):
+            self._db.run(f"DELETE FROM {table} WHERE url_id = ?", entry.id)
 
     def replace_findings(self, entry: Entry, findings: Mapping[str, Sequence[Sequence[object]]]) -> None:
         """For a URL that is no page, but whose errback has given items."""

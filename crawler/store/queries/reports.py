@@ -40,7 +40,9 @@ def read_page(db: Database, page_id: int) -> PageRecord | None:
     if row is None:
         return None
     page: list[Any] = [*row[:-1], msgspec.json.decode(row[-1] or "{}")]
-    page.append("\n".join(db.column("SELECT targets FROM links WHERE url_id = ?", page_id)).split())
+    page.append(
+        "\n".join(db.column("SELECT targets FROM links WHERE url_id = ? AND kind != 'assets'", page_id)).split()
+    )
     page.append(db.column("SELECT email FROM emails WHERE page_id = ? ORDER BY email", page_id))
     page.append(db.rows("SELECT keyword, count, context FROM keywords WHERE page_id = ? ORDER BY 2 DESC, 1", page_id))
     return PageRecord(*page)

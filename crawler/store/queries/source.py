@@ -48,6 +48,8 @@ class Source:
     crawl: CrawlRecord
     host: str | None = None
     """Read only this host and its `www.` twin, on any port."""
+    processes: int = 1
+    """How many forks may share slow work on the rows. A process with threads must not fork."""
 
     def of_all_hosts(self) -> "Source":
         return Source(self.db, self.crawl)

@@ -16,7 +16,7 @@ from crawler.store.shards import ALL_SHARDS, holds, holds_sql, shard_of, shards_
 from crawler.web.hosts import sort_key
 
 State = Literal["pending", "fetched", "failed", "skipped", "outside"]
-Role = Literal["page", "bare seed", "sitemap", "guessed sitemap", "script shell"]
+Role = Literal["page", "bare seed", "sitemap", "guessed sitemap", "script shell", "asset"]
 
 FIRST, LATER, LAST = 0, 1, 2
 """Priorities."""

@@ -5,11 +5,10 @@ import sys
 
 import msgspec
 import pytest
-from lxml import etree
 
-from crawler.errors import CrawlerError, UsageError
+from crawler.errors import UsageError
 from crawler.messages import Content, ExtractionConfig
-from crawler.parse.extractors.main_text import main_text, markdown
+from crawler.parse.extractors.main_text import main_text_finder
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.items.scraper import check_rules
 from crawler.parse.plugins import ParserBase, load_plugins
@@ -287,20 +286,10 @@ def test_main_text_narrows_words_and_keywords_only():
     assert content.emails[0][0] == "shop@example.org"
 
 
-def test_markdown_keeps_structure_and_leaves_the_tree_alone():
-    document = page(ARTICLE)
-    before = etree.tostring(document.tree)
-    text = markdown(document)
-    assert "## Arctic life" in text
-    assert "](https://contact.example.org/map)" in text
-    assert etree.tostring(document.tree) == before
-
-
 def test_plain_text_is_all_main_text():
-    assert main_text(page("<b>owl", is_html=False)) == "<b>owl"
+    assert main_text_finder()(page("<b>owl", is_html=False)) == "<b>owl"
 
 
-def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "trafilatura", None)
-    with pytest.raises(CrawlerError, match=r'pip install "\.\[main-text\]"'):
-        Extractor(ExtractionConfig(text="main"))
+def test_a_content_rule_says_where_words_are_counted():
+    content = extract(ARTICLE, text="main", content="css:footer", keywords=("walrus", "giftshop"))
+    assert [hit[:2] for hit in content.keywords] == [("giftshop", 1)]

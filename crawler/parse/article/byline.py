@@ -1,0 +1,60 @@
+"""The blocks in which a page says who wrote its text and when: those near its headline, and at its end."""
+
+from crawler.parse.article.blocks import Block, Layout
+from crawler.parse.article.hints import BIT
+from crawler.parse.article.selection import box_around
+
+_ELSEWHERE = BIT["comment"] | BIT["related"] | BIT["side"] | BIT["menu"] | BIT["overlay"]
+_MAX_SIZE = 300
+_BELOW, _ABOVE, _AFTER = 25, 4, 10
+
+
+class Byline:
+    """Short blocks by place: `below` the headline, `above` it, in the `opening`, at the `end`, the `rest`."""
+
+    def __init__(self, layout: Layout, headline: int | None, kept: list[int]) -> None:
+        self._layout = layout
+        first, last = (kept[0], kept[-1]) if kept else (headline or 0, headline or 0)
+        top = first if headline is None or headline > last else headline
+        self._anchors = top, first
+        self.below: list[Block] = []
+        self.above: list[Block] = []
+        self.opening: list[Block] = []
+        self.end: list[Block] = []
+        self.rest: list[Block] = []
+        if not layout.blocks:
+            return
+        between = range(top + (top == headline), max(top, first) + 3)
+        below = [*between[:_BELOW], *between[_BELOW:][-8:]]
+        self.below = self._short([place for place in below if place <= first])
+        self.opening = self._short([place for place in below if place > first])
+        self.above = self._short(
+            [place for place in range(top - 1, top - 1 - _ABOVE, -1) if self._is_beside(place, top)]
+        )
+        self.end = self._short(list(range(max(last - 2, between.stop), last + _AFTER)))
+        self.rest = self._short([top, *range(between.stop, min(last + 4 * _AFTER, between.stop + 500))])
+
+    def _is_beside(self, place: int, top: int) -> bool:
+        """Whether a block above the headline belongs with it, and not with the page's banner."""
+        if place < 0:
+            return False
+        shared, box = box_around(self._layout, place, top), self._layout.blocks[place].box
+        while box is not shared:
+            if (box.tag == "header" or box.hints & BIT["advert"]) and shared.tag != "article":
+                return False
+            box = box.parent
+        return shared.tag == "article" or (shared.depth > 1 and (top - place <= 2 or top - shared.start <= 2 * _ABOVE))
+
+    def _short(self, places: list[int]) -> list[Block]:
+        blocks = (self._layout.blocks[place] for place in places if 0 <= place < len(self._layout.blocks))
+        return [block for block in blocks if block.size <= _MAX_SIZE and not self._is_elsewhere(block)]
+
+    def _is_elsewhere(self, block: Block) -> bool:
+        box = block.box
+        while box.depth > 1 and not any(box.start <= anchor < box.end for anchor in self._anchors):
+            if box.hints & _ELSEWHERE and not box.hints & BIT["byline"]:
+                return True
+            if box.hints & BIT["footer"] and not box.hints & BIT["content"] and not box.element.closest("article"):
+                return True
+            box = box.parent
+        return False
