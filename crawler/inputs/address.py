@@ -31,11 +31,14 @@ _PUNCTUATION = ",;，；。、！？： \t"
 _BEFORE_LAST_MARK = re.compile(r"((?:https?://)?[^/(]+?|.*(?:/|\.html?|\.php|\.aspx?))[.:!?)]{1,3}", re.I)
 _BETWEEN_SITES = re.compile(r"\s+(?:(?:[/|&]|and|or|或|和)\s+)?|[，；、]|[,;|](?=\s|https?://|www\.)", re.I)
 _BETWEEN_HOSTS = re.compile(r"[,;|]|/(?=www\.)")
+_NOTHING_AROUND = re.compile(r"(?:https?://)?(?!.*/www\.)[\w.-]++(?:/[\w./?=&%-]*+)?(?<![.?])", re.ASCII)
 _MAX_CELL_CHARS = 2000
 
 
 def seeds_in(cell: str) -> list[Seed]:
     """One for each site that a cell or a line names, or one bad seed."""
+    if _NOTHING_AROUND.fullmatch(cell):
+        return [_parse(cell)]
     if len(cell) <= _MAX_CELL_CHARS:
         words = filter(None, _BETWEEN_SITES.split(_REMARK.sub(" ", cell)))
         parts = [part for word in words for part in _hosts_in(word) if not _LABEL.fullmatch(part)]
