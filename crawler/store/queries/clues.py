@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawler.messages import ClueKind
 from crawler.store.database import Database, Row
+from crawler.store.queries.urls import url_is
 from crawler.web.hosts import without_www
 from crawler.web.urls import origin_of
 
@@ -19,8 +20,8 @@ class PageFacts(NamedTuple):
 
 
 def page_at(db: Database, crawl_id: int, url: str) -> PageFacts | None:
-    sql = "SELECT id, is_shell FROM urls JOIN pages ON url_id = id WHERE urls.crawl_id = ? AND url = ?"
-    row = db.row(sql, crawl_id, url)
+    sql = f"SELECT id, is_shell FROM urls JOIN pages ON url_id = id WHERE urls.crawl_id = ? AND {url_is(db)}"
+    row = db.row(sql, crawl_id, url, url)
     return PageFacts(*row) if row else None
 
 
@@ -31,7 +32,7 @@ def url_of(db: Database, page_id: int) -> str:
 def reasons_on(db: Database, crawl_id: int, site: str) -> set[str]:
     """Of the URLs on a host, with any port, and on its `www.` twin."""
     # `|| ''` keeps SQLite off the index of reasons, where it would read the whole crawl's.
-    sql = "SELECT DISTINCT reason FROM urls WHERE crawl_id = ? AND url >= ? AND url < ? AND reason || '' != ''"
+    sql = f"SELECT DISTINCT reason FROM urls WHERE crawl_id = ? AND {_on_origin(db)} AND reason || '' != ''"
     origins = [f"{scheme}://{www}{without_www(site)}" for scheme in ("http", "https") for www in ("", "www.")]
     return {reason for origin in origins for reason in db.column(sql, crawl_id, origin + "/", origin + "0")}
 
@@ -44,8 +45,14 @@ def best_answer(db: Database, crawl_id: int, site: str) -> int | None:
 
 def has_other_deep_seed(db: Database, crawl_id: int, seed: str) -> bool:
     """Whether another seed names a page below the same home page."""
-    sql = "SELECT 1 FROM urls WHERE crawl_id = ? AND url > ? AND url < ? AND found_on = '' AND url != ? LIMIT 1"
-    return db.row(sql, crawl_id, origin_of(seed) + "/", origin_of(seed) + "0", seed) is not None
+    sql = f"SELECT 1 FROM urls WHERE crawl_id = ? AND {_on_origin(db)} AND found_on = '' AND url NOT IN (?, ?) LIMIT 1"
+    home = origin_of(seed) + "/"
+    return db.row(sql, crawl_id, home, origin_of(seed) + "0", seed, home) is not None
+
+
+def _on_origin(db: Database) -> str:
+    """A condition that takes the origin with `/` after it, and with the next character, `0`."""
+    return f"{db.indexed('url')} >= ? AND {db.indexed('url')} < ?"
 
 
 def forgotten_among(db: Database, phones: Collection[str]) -> set[str]:
