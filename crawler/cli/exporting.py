@@ -13,7 +13,7 @@ from crawler.cores import usable_cores
 from crawler.errors import UsageError
 from crawler.results import TABLES
 
-_BINARY_FORMATS = ("xlsx", "parquet", "warc", "warc.gz")
+_BINARY_FORMATS = ("xlsx", "parquet", "warc", "warc.gz", "original")
 
 
 @click.command(
@@ -25,8 +25,8 @@ _BINARY_FORMATS = ("xlsx", "parquet", "warc", "warc.gz")
     "--format",
     "format_name",
     metavar="F",
-    help="table, jsonl, csv, xlsx or parquet; for pages also warc, warc.gz, text or markdown. "
-    "[default: by the file's ending]",
+    help="table, jsonl, csv, xlsx or parquet; for pages also warc, warc.gz, text, markdown, or original for the files "
+    "of documents. [default: by the file's ending]",
 )
 @click.option(
     "-o",
@@ -83,6 +83,11 @@ def export(
         from crawler.cli.corpus import export_folder
 
         export_folder(operations, wanted, output)
+        return
+    if output and format_name == "original" and (to_folder or output.suffix.lower() != ".zip"):
+        from crawler.cli.originals import export_originals
+
+        export_originals(operations, wanted, output)
         return
     if output and to_folder:
         output /= table + ending_of(format_name)

@@ -15,7 +15,7 @@ from crawler.export.cells import FORMULA_START, Columns, Rows, as_text
 FORMATS = ("table", "jsonl", "csv", "xlsx", "parquet")
 FOLDER_FORMATS = {"text": "text-files", "markdown": "markdown-files"}
 """What is asked of a store, which may be remote, for a folder with a file for each page."""
-PAGE_FORMATS = ("warc", "warc.gz", *FOLDER_FORMATS, *FOLDER_FORMATS.values())
+PAGE_FORMATS = ("warc", "warc.gz", "original", *FOLDER_FORMATS, *FOLDER_FORMATS.values())
 """For the pages themselves, rather than rows about them."""
 
 _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".xlsx": "xlsx", ".parquet": "parquet"}

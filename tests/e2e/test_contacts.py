@@ -56,3 +56,8 @@ def test_documents_are_counted_then_read_and_searched(either_bus, cli, site):
     (row,) = rows(cli, "sites", "read")
     assert (row["emails"], row["phones"]) == (["press@example.org"], ["+442079460958"])
     assert "/get?id=2" in cli.run("search", "招标", "--json", "--name", "read").stdout
+
+    cli.run("export", "pages", "--format", "original", "-o", "files/", "--name", "read")
+    saved = {path.name: path.read_bytes() for path in (cli.folder / "files").glob("*/*")}
+    assert saved == {"a.PDF@v=1.pdf": site.pages["/a.PDF?v=1"].body, "get@id=2.docx": site.pages["/get?id=2"].body}
+    assert "海象招标公告" in cli.run("export", "pages", "--format", "markdown", "--name", "read").stdout

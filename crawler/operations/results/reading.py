@@ -16,6 +16,7 @@ from crawler.store.queries.bodies import StoredPage, stored_page, stored_pages
 from crawler.store.queries.crawls import get_crawl
 from crawler.store.queries.source import Source
 from crawler.web.hosts import parse_pattern
+from crawler.web.kinds import DOCUMENT_KINDS
 
 EXTRA_COLUMNS = ("main_text", "markdown")
 """Columns of `pages` that are slow to make, and so made only when asked for."""
@@ -68,7 +69,10 @@ def export(
     if format in PAGE_FORMATS:
         if columns:
             raise UsageError(f"{format} has no columns to choose from")
-        return _write_pages(source, islice(_chosen_pages(source, chosen), limit), format, out)
+        pages = _chosen_pages(source, chosen)
+        if format == "original":
+            pages = (page for page in pages if page.kind in DOCUMENT_KINDS)
+        return _write_pages(source, islice(pages, limit), format, out)
     # Extra columns are slow, so they are made only for the chosen rows, unless the choice rests on them.
     late = any(column in each.lower() for column in extra_columns for each in (*where, *sort))
     found = declared.read(source) if late else chosen.apply(declared.read(source), declared.searched)
@@ -91,6 +95,10 @@ def _chosen_pages(source: Source, chosen: Selection) -> Iterator[StoredPage]:
 
 
 def _write_pages(source: Source, pages: Iterator[StoredPage], format: str, out: BinaryIO) -> int:
+    if format == "original":
+        from crawler.export.originals import write_originals
+
+        return write_originals(pages, out)
     if format.startswith("warc"):
         from crawler.export.warc import write_warc
 
