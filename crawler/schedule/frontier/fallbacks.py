@@ -5,7 +5,6 @@ from crawler.schedule.frontier.graph import Frontier
 from crawler.store.queries import clues
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import is_address, without_www
-from crawler.web.profiles import profile_at
 from crawler.web.urls import origin_of
 
 
@@ -27,6 +26,8 @@ def try_home_page(frontier: Frontier, entry: Entry, status: int) -> bool:
     """For a URL that is gone. On a site that other seeds share, the home page would be somebody else's."""
     if not _may_fall_back(frontier, entry):
         return False
+    from crawler.web.profiles import profile_at  # Its patterns take long to compile.
+
     way = [entry]
     while way[-1].found_on and (source := frontier.look_up(way[-1].found_on)):
         way.append(source)
