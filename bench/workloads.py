@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from functools import partial
 from statistics import median
 
-from bench import contenders, scheduling, sites
+from bench import contenders, scheduling, shop, sites
 from bench.contenders import Contender, embedded, seeded
 from bench.processes import BenchError, Cost, measured, run_together
 from bench.server import Hit, Server, serving
@@ -42,6 +42,11 @@ def chinese(options: Options) -> None:
     """The Debian Reference in Chinese on 16 hosts, embedded; the rivals use jieba"""
     with serving(sites.chinese(), 16) as server:
         _race(server, embedded, options, words="jieba")
+
+
+def scraping(options: Options) -> None:
+    """A shop of 10,000 list and detail pages on 8 hosts: rules and spiders, beside a Scrapy spider on its own engine"""
+    shop.compare(10_000, options.rounds)
 
 
 def wide(options: Options) -> None:
@@ -188,6 +193,7 @@ WORKLOADS = {
     "service": over_rabbitmq,
     "large": large,
     "chinese": chinese,
+    "shop": scraping,
     "wide": wide,
     "polite": polite,
     "startup": startup,

@@ -1,4 +1,4 @@
-"""python -m bench.faults [--topology NAME] [--faults N] [--seed N] [--only KIND]"""
+"""python -m bench.faults [--topology NAME] [--faults N] [--seed N] [--only KIND] [--spider]"""
 
 import argparse
 import shutil
@@ -19,13 +19,16 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", metavar="KIND", action="append", default=[], help="Repeatable.")
+    parser.add_argument("--spider", action="store_true", help="Crawl with bench/faults/spider.py.")
     given = parser.parse_args()
     if given.faults < 1:
         parser.error("--faults must be 1 or more")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     folder = Path(mkdtemp(prefix="faults-"))
     try:
-        tally = run(TOPOLOGIES[given.topology], folder, given.faults, given.seed, only=given.only, say=_say)
+        tally = run(
+            TOPOLOGIES[given.topology], folder, given.faults, given.seed, only=given.only, spider=given.spider, say=_say
+        )
     except BenchError as error:
         sys.exit(f"{error}\nThe logs are in {folder}")
     shutil.rmtree(folder)

@@ -1,6 +1,7 @@
 """A crawler set up in one topology, kept running as a supervisor would keep it."""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -66,6 +67,7 @@ class Rig:
             self._start_node(folder / f"broker{number}")
         self._settings = Settings(str(self.disk.folder), self.postgres.url if self.postgres else None)
         (folder / "crawler.toml").write_text('plugins = ["bench.faults.poison:Poison"]')
+        shutil.copy(Path(__file__).with_name("spider.py"), folder)
         self._env = {name: value for name, value in os.environ.items() if not name.startswith("CRAWLER_")}
         self._env |= {"CRAWLER_DATA": self._settings.data, "CRAWLER_CONFIG": str(folder / "crawler.toml")}
         self._env |= {"CRAWLER_STORE": self.postgres.url} if self.postgres else {}

@@ -34,6 +34,7 @@ def run(
     seed: int,
     *,
     only: Collection[str] = (),
+    spider: bool = False,
     pages_per_site: int = 400,
     say: Callable[[str], object] = print,
 ) -> Tally:
@@ -43,7 +44,7 @@ def run(
         raise BenchError(f"no such fault here: {', '.join(unknown)}. There are: {', '.join(faults)}")
     kinds = _shuffled_for_ever(list(only or faults), chance)
     with rigged(topology, folder / "disturbed") as rig, tangle(rig.site_addresses, pages_per_site, seed) as sites:
-        words = [*(site.url for site in sites), "--keyword", KEYWORD]
+        words = [*(site.url for site in sites), "--keyword", KEYWORD, *(["--spider-name", "spider"] * spider)]
         expected = _undisturbed(folder / "undisturbed", words, len(sites) * pages_per_site)
         for site in sites:
             site.visits.clear()
@@ -80,6 +81,8 @@ def _undisturbed(folder: Path, words: list[str], least_pages: int) -> Tables:
     blamed = {row["url"]: row["reason"] for row in tables["urls"] if (row["reason"] or "").startswith("parser")}
     if blamed != {words[0] + path: reason for path, reason in POISONED.items()} or len(tables["pages"]) < least_pages:
         raise BenchError(f"the undisturbed crawl has {len(tables['pages'])} pages, and blames {blamed}")
+    if "--spider-name" in words and not all(any(row[name] for row in tables["items"]) for name in ("posted", "lost")):
+        raise BenchError("the undisturbed crawl's spider has not posted, or has had no errback called")
     return tables
 
 

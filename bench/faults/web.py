@@ -36,6 +36,7 @@ def tangle(addresses: Sequence[str | None], pages_per_site: int, seed: int) -> I
             if site is sites[0]:
                 oddities |= dict.fromkeys(POISONED, "<p>Bad for parsers")
             site.pages |= oddities | {"/robots.txt": text("User-agent: *\nDisallow: /private")}
+            site["/echo"] = lambda visit: Answer(visit.body, headers={"Content-Type": "application/json"})
             for number, path in enumerate(paths):
                 links = [*paths[3 * number + 1 : 3 * number + 4], anywhere(), anywhere()]
                 links += [odd for place, odd in enumerate(oddities) if number == (place + 1) * len(paths) // 12]
