@@ -108,12 +108,7 @@ def _ours(words: Command, server: Server) -> Run:
     with TemporaryDirectory(prefix="bench-") as data, measured() as cost:
         run_together(["crawler", "crawl", *FLAT_OUT, *words, *server.seeds], settings={"CRAWLER_DATA": data})
         lines = output_of(["crawler", "export", "items", "--format", "jsonl"], {"CRAWLER_DATA": data})
-    return cost, [_as_expected(json.loads(line)) for line in lines.splitlines()]
-
-
-def _as_expected(item: Item) -> Item:
-    item.pop("page_url", None)
-    return item
+    return cost, [json.loads(line) for line in lines.splitlines()]
 
 
 def _scrapy(processes: int, server: Server) -> Run:

@@ -61,14 +61,17 @@ class Note:
 
 
 def test_forms_json_headers_and_cookies(quick):
-    quick.web["/"] = "<form method=post action=/in><input type=hidden name=token value=t><input name=who></form>"
+    quick.web["/"] = "<p>"
     quick.web["/in"] = quick.web["/api"] = lambda sent: as_json({"got": sent.body.decode()})
     body = """
     custom_settings = {"DEFAULT_REQUEST_HEADERS": {"Accept-Language": "zh"}}
 
     def parse(self, response):
-        yield scrapy.FormRequest.from_response(response, formdata={"who": "ana"}, callback=self.got)
-        yield scrapy.http.JsonRequest(response.urljoin("/api"), data=[1], callback=self.got, cookies={"a": 1})
+        return scrapy.FormRequest(response.urljoin("/in"), formdata={"token": "t", "who": "ana"}, callback=self.inside)
+
+    def inside(self, response):
+        asks = scrapy.http.JsonRequest(response.urljoin("/api"), data=[1], callback=self.got, cookies={"a": 1})
+        return [self.got(response), asks]
 
     def got(self, response):
         return {"method": response.request.method, **response.json()}
@@ -77,7 +80,7 @@ def test_forms_json_headers_and_cookies(quick):
     (_, listed), (method, form) = quick.items("method", "got")
     assert (method, parse_qs(form), json.loads(listed)) == ("POST", {"token": ["t"], "who": ["ana"]}, [1])
     (headers,) = (each.headers for each in quick.sent if each.url.endswith("/api"))
-    wanted = {"Cookie": "a=1", "Accept-Language": "zh", "Referer": SHOP + "/", "Content-Type": "application/json"}
+    wanted = {"Cookie": "a=1", "Accept-Language": "zh", "Referer": SHOP + "/in", "Content-Type": "application/json"}
     assert wanted.items() <= headers.items()
 
 
@@ -235,3 +238,15 @@ def test_a_callback_that_waits_and_a_start_that_raises_are_explained(quick):
     quick.web["/"] = "<p>"
     waits = "    async def parse(self, response):\n        await asyncio.sleep(1)"
     assert "in parse: RuntimeError" in quick.crawl(spider(waits, before="import asyncio")).problems
+
+
+def test_a_meta_refresh_is_a_redirect(quick):
+    quick.web["/"] = '<meta http-equiv="refresh" content="0; url=/new">'
+    quick.web["/new"] = '<noscript><meta http-equiv="refresh" content="0; url=/plain"></noscript>'
+    body = "    def parse(self, response):\n        yield {'at': response.url}"
+    assert quick.crawl(spider(body)).items("at") == [SHOP + "/new"]
+
+
+def test_a_script_that_starts_scrapy_itself_is_not_run(quick):
+    with pytest.raises(UsageError, match="starts Scrapy itself, at line 2"):
+        quick.crawl(spider("", before="process = scrapy.crawler.CrawlerProcess()"))

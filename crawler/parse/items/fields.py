@@ -9,11 +9,14 @@ from crawler.inputs.scraping import split_field_rule
 from crawler.parse.items.dates import read_date
 from crawler.parse.items.numbers import read_machine_number, read_number
 from crawler.parse.items.rules import Region, Rule
-from crawler.parse.text.visible import visible_text
-from crawler.parse.tree import Element, Node, RootNode
+from crawler.parse.text.visible import squeeze, visible_text
+from crawler.parse.tree import Element, Node, RootNode, Text
 from crawler.web.urls import absolute
 
 _UNSHOWN_TAGS = frozenset({"script", "style", "title"})
+_PLAIN_TAGS = frozenset(
+    {"a", "b", "i", "em", "strong", "span", "time", "p", "div", "li", "td", "dd", "h1", "h2", "h3", "h4"}
+)
 _URL_ATTRIBUTES = ("href", "data-src", "src", "content")
 
 
@@ -67,6 +70,8 @@ def text_of(match: Any) -> str:
         return match.strip()
     if not isinstance(match, Node):
         return "" if (value := _simplest(match)) is None else json.dumps(value, ensure_ascii=False)
+    if isinstance(match, Element) and match.tag in _PLAIN_TAGS and len(match) == 1 and isinstance(match[0], Text):
+        return squeeze(match.text)  # What `visible_text` gives, for a tenth of its work.
     if isinstance(match, RootNode) and match.root is not None:
         match = match.root
     return visible_text(match) if isinstance(match, Element) and match.tag not in _UNSHOWN_TAGS else match.text.strip()

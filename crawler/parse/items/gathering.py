@@ -1,5 +1,6 @@
 """Gathering what one page gives, within what a result can carry."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,7 +32,12 @@ class Gatherer:
         self._room = MAX_SCRAPED_BYTES
 
     def item(self, fields: Mapping[str, Any]) -> None:
-        encoded = _encode(fields if isinstance(fields, dict) else dict(fields))
+        fields = fields if isinstance(fields, dict) else dict(fields)
+        try:
+            encoded = _encode(fields)
+        except UnicodeError:
+            # A site that cuts a text in the middle of an emoji leaves half of it in its JSON.
+            encoded = _encode(json.loads(json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace")))
         if len(encoded) > MAX_ITEM_BYTES:
             raise ValueError(f"an item is over {MAX_ITEM_BYTES // 2**20} MiB")
         self._spend(len(encoded))

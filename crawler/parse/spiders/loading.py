@@ -1,5 +1,6 @@
 """Finding a spider's code on this machine. A crawl only names it, as `module` or `module:Class`."""
 
+import ast
 import inspect
 import os
 import sys
@@ -91,8 +92,21 @@ def _run_file(path: Path) -> ModuleType:
     module = ModuleType(name if package else f"spider_{name}")
     module.__file__, module.__package__ = os.fspath(path), package
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    tree = ast.parse(path.read_bytes(), path)
+    _refuse_own_engine(tree, path)
+    exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
     return module
+
+
+def _refuse_own_engine(tree: ast.Module, path: Path) -> None:
+    """A script that starts Scrapy as it is loaded would crawl once in each parser, and at no pace of ours."""
+    for statement in tree.body:
+        calls = ast.walk(statement) if isinstance(statement, ast.Assign | ast.AnnAssign | ast.Expr) else ()
+        for call in calls:
+            if isinstance(call, ast.Call) and ast.unparse(call.func).endswith(("CrawlerProcess", "CrawlerRunner")):
+                raise UsageError(
+                    f'{path.name} starts Scrapy itself, at line {call.lineno}: put that under if __name__ == "__main__"'
+                )
 
 
 def _spider_class(module: ModuleType, wanted: str, path: Path) -> type:

@@ -44,11 +44,13 @@ class SpiderPage:
     def headers(self) -> Message:
         """By name, in any case. Cookies are left out."""
         headers = Message()
-        for line in self._head.split("\r\n")[1:]:
-            name, colon, value = line.partition(":")
-            if colon:
-                headers[name] = value.strip()
+        for name, value in self.header_lines():
+            headers[name] = value
         return headers
+
+    def header_lines(self) -> list[tuple[str, str]]:
+        lines = (line.partition(":") for line in self._head.split("\r\n")[1:])
+        return [(name, value.strip()) for name, colon, value in lines if colon]
 
     @cached_property
     def html(self) -> str:

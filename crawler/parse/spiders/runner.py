@@ -128,7 +128,7 @@ class SpiderRunner:
 
 def each_output(outputs: Any) -> Iterator[Any]:
     """A callback may yield, or return one thing or several, and may be `async`."""
-    if inspect.isawaitable(outputs):
+    if inspect.iscoroutine(outputs):  # Not anything awaitable: a Scrapy request is that too.
         outputs = _result_of(outputs)
     if isinstance(outputs, AsyncIterator):
         outputs = _drained(outputs)

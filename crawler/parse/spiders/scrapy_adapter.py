@@ -1,6 +1,6 @@
 """Scrapy's spiders on our engine: its requests and responses are made and read here, and nothing else of it runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from itemadapter import ItemAdapter
 from msgspec.structs import replace
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Headers, Response
+from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 from scrapy.signalmanager import SignalManager
 from scrapy.spidermiddlewares.httperror import HttpError
@@ -17,6 +17,7 @@ from scrapy.spiders import CrawlSpider, CSVFeedSpider, XMLFeedSpider
 from scrapy.statscollectors import MemoryStatsCollector
 from scrapy.utils.iterators import xmliter_lxml
 from twisted.python.failure import Failure
+from w3lib.html import get_meta_refresh
 
 from crawler.errors import UsageError
 from crawler.parse.spiders import scrapy_settings
@@ -30,6 +31,7 @@ from crawler.web.urls import host_of, normalize, origin_of
 _KWARGS = "$cb_kwargs"
 _GIVEN_BY_US = ("link_text", "redirect_urls", "depth")
 _FOR_MIDDLEWARES = ("proxy", "cookiejar", "dont_redirect", "dont_retry", "playwright", "splash", "download_timeout")
+_HEAD_BYTES = 4096
 _ERROR_STATUSES = range(400, 600)
 
 
@@ -92,13 +94,24 @@ class ScrapyRunner(SpiderRunner):
         request = self._request_of(page)
         if page.reason:
             return self._method(page.request.errback)(_failure(page, request))
-        headers = Headers()
-        for name, value in page.headers.items():
-            if name.lower() != "content-encoding":
-                headers.appendlist(name, str(value).encode("latin-1", "replace"))
-        kind = responsetypes.from_args(headers=headers, url=page.url, body=page.body)
+        headers = _by_name(page.header_lines(), "latin-1")
+        headers.pop("content-encoding", None)
+        kind: Any = HtmlResponse
+        if page.document.markup is None or not headers.get("content-type", [b""])[-1].startswith(b"text/html"):
+            kind = responsetypes.from_args(headers=Headers(headers), url=page.url, body=page.body)
         response = kind(page.url, status=page.status, headers=headers, body=page.body, request=request)
+        if target := self._refresh_target(response):
+            return request.replace(url=target, method="GET", body=b"")
         return (request.callback or self._default_callback)(response, **request.cb_kwargs)
+
+    def _refresh_target(self, response: Response) -> str | None:
+        """Scrapy takes a prompt `<meta>` refresh for a redirect."""
+        if not isinstance(response, HtmlResponse) or b"refresh" not in response.body[:_HEAD_BYTES].lower():
+            return None
+        delay_s, target = get_meta_refresh(response.text[:_HEAD_BYTES], response.url, response.encoding)
+        is_prompt = delay_s is not None and delay_s < self._settings.getint("METAREFRESH_MAXDELAY")
+        is_on = self._settings.getbool("METAREFRESH_ENABLED") and not response.meta.get("dont_redirect")
+        return target if is_on and is_prompt and target and normalize(target) not in (None, response.url) else None
 
     def _default_callback(self, response: Any, **kwargs: Any) -> Any:
         spider = self.spider
@@ -120,9 +133,7 @@ class ScrapyRunner(SpiderRunner):
         if details.redirected_from:
             meta["redirect_urls"] = list(details.redirected_from)
         callback, errback = (self._method(name) if name else None for name in (details.callback, details.errback))
-        headers = Headers()
-        for name, value in details.headers:
-            headers.appendlist(name, value)
+        headers = _by_name(details.headers, "utf-8")
         return scrapy.Request(
             page.url, callback, details.method, headers, details.body, meta=meta, errback=errback, cb_kwargs=kwargs
         )
@@ -187,10 +198,19 @@ class ScrapyRunner(SpiderRunner):
         return tuple(fields)
 
     def _as_item(self, output: Any) -> Mapping[str, Any]:
+        if type(output) is dict and all(map(_is_plain, output.values())):
+            return output
         if not ItemAdapter.is_item(output):
             raise TypeError(f"a callback may yield items and requests, not {type(output).__name__}")
         fields: dict[str, Any] = ItemAdapter(output).asdict()
         return fields
+
+
+def _by_name(lines: Iterable[tuple[str, str]], encoding: str) -> dict[Any, list[bytes]]:
+    headers: dict[str, list[bytes]] = {}
+    for name, value in lines:
+        headers.setdefault(name.lower(), []).append(value.encode(encoding, "replace"))
+    return headers
 
 
 def _host_in(domain: str) -> str:
@@ -198,6 +218,11 @@ def _host_in(domain: str) -> str:
     if (url := normalize(domain if "://" in domain else f"http://{domain.lstrip('.')}")) is None:
         raise UsageError(f"{domain!r} in allowed_domains is no domain")
     return host_of(url)
+
+
+def _is_plain(value: Any) -> bool:
+    """It holds no item, which only Scrapy's slow adapter could unpack."""
+    return all(map(_is_plain, value)) if type(value) is list else value is None or isinstance(value, str | int | float)
 
 
 def _is_scrapys(function: Any) -> bool:

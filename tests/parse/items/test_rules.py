@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crawler.errors import UsageError
 from crawler.inputs.options import parse_options
@@ -8,8 +10,11 @@ from crawler.messages import ExtractionConfig
 from crawler.options import CrawlOptions
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.items import gathering
+from crawler.parse.items.fields import text_of
 from crawler.parse.items.scraper import check_rules
 from crawler.parse.readers import read_document
+from crawler.parse.text.visible import visible_text
+from crawler.parse.tree import parse
 
 URL = "https://shop.example/tea/"
 CARDS = """<html lang="de"><h1>Tees</h1>
@@ -24,8 +29,8 @@ def scraped(body, item, *fields, kind="html", head=""):
     return Extractor(config).extract(read_document(URL, body.encode(), "charset=utf-8", kind), head)
 
 
-def rows(*given, **more):
-    return [json.loads(fields) for _, fields in scraped(*given, **more).findings.get("items", [])]
+def rows(*words, **more):
+    return [json.loads(fields) for _, fields in scraped(*words, **more).findings.get("items", [])]
 
 
 def column(body, item, field, **more):
@@ -155,3 +160,13 @@ def test_mistakes_are_refused(item, field, words):
 def test_a_name_given_again_replaces_its_rule_and_its_type():
     first = CrawlOptions().changed(parse_options({"fields": {"price:number": "css:b", "og:title": "css:i"}}))
     assert first.changed(parse_options({"field": "price=css:u"})).fields == {"price": "css:u", "og:title": "css:i"}
+
+
+def test_half_an_emoji_does_not_cost_the_item():
+    assert column('[{"a": "tea \\ud83c"}]', "json:@", "x=json:a", kind="json") == ["tea ?"]
+
+
+@given(st.sampled_from(["b", "p", "li", "h1"]), st.text(" a龙\t\n\xa0\xad\u3000\u200b\x01\u2028", max_size=8))
+def test_the_short_way_to_a_leafs_text_gives_the_same(tag, text):
+    (element,) = parse(f"<{tag}>{text}</{tag}>").iter_elements(tag)
+    assert text_of(element) == visible_text(element)
