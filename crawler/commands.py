@@ -66,9 +66,10 @@ class Delete(CrawlCommand):
 
 
 class Forget(Message):
-    """Keep an address out of every crawl."""
+    """Keep a value out of the store."""
 
     email: str
+    """Or a value of another kind. Empty, it only has the schedulers catch up with a store that was cleared."""
 
 
 class SetRate(Message):

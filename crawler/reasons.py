@@ -123,6 +123,8 @@ class Reason(ReasonCode):
         "the next recrawl takes it, or raise --max-new-pages", "下次重新抓取时会抓取，也可调高每轮新页面上限")
     EXCLUDED = ("excluded", "skipped", "已排除",
         "it matches an --exclude", "它符合一条跳过规则")
+    FORGOTTEN = ("forgotten", "skipped", "已遗忘",
+        "it holds an address or a number that `forget` keeps out", "它含有已用 forget 清除的地址或号码")
     NOT_INCLUDED = ("not included", "skipped", "不符合包含规则",
         "it matches no --include", "它不符合任何一条包含规则")
     MEDIA = ("media file", "skipped", "媒体文件",

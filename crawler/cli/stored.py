@@ -97,15 +97,18 @@ def reparse(reset: tuple[str, ...], **flags: Any) -> None:
 @click.argument("emails", metavar="EMAIL|PHONE...", nargs=-1, required=True)
 @place_options
 def forget(emails: tuple[str, ...]) -> None:
-    """Keep an address or a phone number out of the contact tables of every crawl in the store, from now on.
+    """Take an address or a phone number out of every crawl in the store, and keep it out from now on.
 
-    The stored pages still hold it.
+    Stored pages are rewritten, and so are the store's files. This cannot be undone.
     """
-    from crawler.operations.maintenance.stored import forget
+    from crawler.operations.maintenance.forgetting import forget
+    from crawler.store import backups_folder
 
     for email, pages in forget(common.store(), common.settings(), emails).items():
-        found = f"was on {pages:,} {'page' if pages == 1 else 'pages'}" if pages else "was in no table"
-        say(f"{email} {found}, and is kept out from now on. Stored pages are not changed.")
+        found = f"was on {pages:,} {'page' if pages == 1 else 'pages'}" if pages else "was on no page"
+        say(f"{email} {found}, and is kept out from now on.")
+    if any((folder := backups_folder(common.settings())).glob("*")):
+        say(f"The backups in {folder} are not changed. Delete those that you no longer need.")
 
 
 COMMANDS = (search, reparse, forget)

@@ -12,7 +12,6 @@ from msgspec.structs import astuple, replace
 from crawler.results.table import Columns, ResultTable, Rows, Source
 from crawler.store.database import Row
 from crawler.store.queries.changes import Findings, changes_as_found, changes_by_url, decode_findings, findings_after
-from crawler.store.queries.forgotten import Forgotten
 
 MAX_COMPARED_LINES = 2000
 """Matching lines takes quadratic time. Past this, the part that differs is shown as replaced whole."""
@@ -50,26 +49,24 @@ COLUMNS: Columns = {
 
 def changes_of(source: Source, offset: int) -> Iterator[Change]:
     """Of the last round, in the order the URLs were found."""
-    forgotten = Forgotten(source)
-    return (change_of(source, forgotten, row) for row in changes_as_found(source, source.crawl.round, offset))
+    return (change_of(source, row) for row in changes_as_found(source, source.crawl.round, offset))
 
 
 def _rows(source: Source, _: Columns) -> Rows:
-    forgotten = Forgotten(source)
-    return (astuple(change_of(source, forgotten, row)) for row in changes_by_url(source))
+    return (astuple(change_of(source, row)) for row in changes_by_url(source))
 
 
-def change_of(source: Source, forgotten: Forgotten, row: Row) -> Change:
+def change_of(source: Source, row: Row) -> Change:
     url, url_id, round_number, _, change, old_findings = row
     old, new = decode_findings(old_findings), findings_after(source.db, source.crawl, url_id, round_number)
     if old.text is not None and old.title is None:
         old = replace(old, title=new.title, links=new.links, fields=new.fields, items=new.items)
-    had, has = set(old.emails) - forgotten.emails, set(new.emails) - forgotten.emails
+    had, has = set(old.emails), set(new.emails)
     fields = {name: {"old": old.fields.get(name), "new": new.fields.get(name)} for name in old.fields | new.fields}
     return Change(
         url,
         change,
-        text_difference(*(forgotten.blanked(each.text or "", had | has) for each in (old, new))),
+        text_difference(old.text or "", new.text or ""),
         sorted(has - had),
         sorted(had - has),
         _more_often(new, old),

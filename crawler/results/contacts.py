@@ -126,8 +126,7 @@ class SiteContacts:
         ranks = sorted(
             (page not in self._contact_pages, -counts[phone], -weight, phone) for page, phone, weight in found
         )
-        forgotten = clues.forgotten_among(self._source.db, counts)
-        return [phone for phone in dict.fromkeys(rank[-1] for rank in ranks) if phone not in forgotten]
+        return list(dict.fromkeys(rank[-1] for rank in ranks))
 
     def _profiles(self) -> list[str]:
         if seed := profile_at(self._landing.url):

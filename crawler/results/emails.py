@@ -4,16 +4,14 @@ from itertools import groupby
 from operator import itemgetter
 
 from crawler.results.table import Columns, ResultTable, Rows, Source
-from crawler.store.queries.forgotten import Forgotten
 from crawler.store.scratch import sorted_rows
 
 
 def _rows(source: Source, _: Columns) -> Rows:
-    blanked = Forgotten(source).blanked
     in_order = sorted_rows(source.findings("emails", "email", "context"), itemgetter(2, 1, 0), [False] * 3)
     for email, group in groupby(in_order, itemgetter(2)):
         found = list(group)
-        yield email, found[0][0], len(found), blanked(found[0][3]), [row[0] for row in found]
+        yield email, found[0][0], len(found), found[0][3], [row[0] for row in found]
 
 
 TABLE = ResultTable(

@@ -7,15 +7,13 @@ from msgspec.structs import astuple
 from crawler.results.changes import COLUMNS, change_of
 from crawler.results.table import Columns, ResultTable, Rows, Source
 from crawler.store.queries.changes import changes_as_found, kept_rounds
-from crawler.store.queries.forgotten import Forgotten
 
 
 def _rows(source: Source, _: Columns) -> Rows:
-    forgotten = Forgotten(source)
     for number in kept_rounds(source.db, source.crawl, source.crawl.round + 1):
         for row in changes_as_found(source, number):
             started = datetime.fromtimestamp(row[3], UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            yield number, started, *astuple(change_of(source, forgotten, row))
+            yield number, started, *astuple(change_of(source, row))
 
 
 TABLE = ResultTable(

@@ -1,15 +1,13 @@
 """The `keywords` table. As with words, a text counts once however many pages have it."""
 
 from crawler.results.table import Columns, ResultTable, Rows, Source
-from crawler.store.queries.forgotten import Forgotten
 
 
 def _rows(source: Source, _: Columns) -> Rows:
-    blanked = Forgotten(source).blanked
     for url, _depth, keyword, count, context in source.findings(
         "keywords", "keyword", "count", "context", copies=False
     ):
-        yield keyword, url, count, blanked(context)
+        yield keyword, url, count, context
 
 
 TABLE = ResultTable(

@@ -36,7 +36,7 @@ from crawler.schedule.sharding.messages import (
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.settings import Settings
 from crawler.store.database import Database
-from crawler.store.queries import changes, crawls, inbox, rounds, sites, webhooks, words
+from crawler.store.queries import changes, crawls, forgotten, inbox, rounds, sites, webhooks, words
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.urls import Role
 from crawler.store.shards import shard_of
@@ -116,7 +116,7 @@ class CommandHandler:
         if isinstance(command, Seeds):
             self._seed(command, now)
         elif isinstance(command, Forget):
-            self._router.tell_all(EmailForgotten(0, command.email))
+            self._forget(command.email)
         elif not isinstance(command, CrawlCommand):
             self._steer(command)
         elif crawl := crawls.find_crawl(self._db, command.crawl):
@@ -235,6 +235,14 @@ class CommandHandler:
         for shard, urls in by_shard.items():
             self._router.send(shard, Revisit(crawl.key, urls))
         return bool(by_shard)
+
+    def _forget(self, value: str) -> None:
+        self._router.tell_all(EmailForgotten(0, ""))
+        if value:
+            forgotten.add(self._db, value)
+            for crawl in crawls.all_crawls(self._db):
+                if crawl.finished_at is None:  # Its pending URLs may hold the value.
+                    self._save(crawl, review=True)
 
     def _steer(self, command: SteeringCommand) -> None:
         steering = crawls.load_steering(self._db)

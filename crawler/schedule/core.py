@@ -22,8 +22,8 @@ from crawler.schedule.sharding import messages as shard
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.settings import Settings
 from crawler.store.database import Database
-from crawler.store.queries import crawls, inbox, sites
-from crawler.store.queries.pages import forget_email, write_pages
+from crawler.store.queries import crawls, forgotten, inbox, sites
+from crawler.store.queries.pages import write_pages
 from crawler.store.queries.words import Merger
 from crawler.store.shards import ALL_SHARDS
 from crawler.web.urls import host_of
@@ -78,6 +78,7 @@ class Scheduler:
         self._commands = CommandHandler(db, settings, self.router) if self.router.leads else None
         self._merger = Merger(db, shards)
         self._words_wanted = False
+        self._redactor = forgotten.redactor(db)
         self._frontiers: dict[int, Frontier] = {}
         self.hosts = HostHeap(dict(sites.load_rests(db, now)))
         self.leases = Leases(db, self.hosts, Routes(crawls.load_steering(db), proxy_variables), settings.site)
@@ -117,6 +118,7 @@ class Scheduler:
         with self._db.transaction(durable=any(isinstance(message, Seeds) for message in messages)):
             self._take_commands(messages, now, tick)
             self._read_shard_messages(out, now)
+            self._redact(messages)
             self._take_reports(messages, out, now)
             self._record_results(messages)
             self._keep_time(tick, now)
@@ -152,7 +154,7 @@ class Scheduler:
                 self.leases.routes.steering = crawls.load_steering(self._db)
                 self._felt_at_once(out, now)
             elif isinstance(message, shard.EmailForgotten):
-                forget_email(self._db, message.email)
+                self._catch_up_with_forgetting(message.email)
             elif isinstance(message, shard.WordsWanted):
                 self._words_wanted = True
             elif (frontier := self._frontier_of(message.crawl_key)) is None:
@@ -171,6 +173,12 @@ class Scheduler:
                 outcomes.take_redirect(frontier, message, self.leases.cookies.header)
             else:
                 frontier.offer(message)
+
+    def _redact(self, messages: Sequence[Incoming]) -> None:
+        if self._redactor:
+            from crawler.store.forgetting.pages import redact_messages
+
+            redact_messages(self._redactor, messages)
 
     def _take_reports(self, messages: Sequence[Incoming], out: Outgoing, now: float) -> None:
         for message in messages:
@@ -276,6 +284,13 @@ class Scheduler:
         if review:
             frontier.urls.count_again()
             frontier.start_review()
+
+    def _catch_up_with_forgetting(self, value: str) -> None:
+        if value:  # Only the first release sent one.
+            forgotten.add(self._db, value)
+        self._redactor, self._words_wanted = forgotten.redactor(self._db), True
+        for frontier in self._frontiers.values():
+            frontier.urls.forget_cached()
 
     def _felt_at_once(self, out: Outgoing, now: float) -> None:
         """End the runs that were planned before a change, and plan anew."""

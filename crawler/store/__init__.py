@@ -18,7 +18,10 @@ def open_store(settings: Settings, *, create: bool = False) -> Database:
     """Connect, and migrate the store if it is of an older version."""
     db = connect(settings, create=create)
     try:
-        db.migrate(partial(_before_migrating, settings))
+        if db.migrate(partial(_before_migrating, settings)) and db.row("SELECT 1 FROM forgetting"):
+            from crawler.store.forgetting.scrub import finish_after_upgrade
+
+            finish_after_upgrade(db)
     except BaseException:
         db.close()
         raise

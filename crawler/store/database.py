@@ -53,8 +53,8 @@ class Database(ABC):
         """A long answer, a part at a time. Call it inside a snapshot."""
 
     @abstractmethod
-    def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
-        """Run a statement that ends in `IN`, for a list of any length."""
+    def rows_among(self, sql: str, *values: object, among: Sequence[object], lock: bool = False) -> list[Row]:
+        """Run a statement that ends in `IN`, for a list of any length. With `lock`, others cannot change the rows."""
 
     @abstractmethod
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
@@ -95,8 +95,12 @@ class Database(ABC):
         """Names and types."""
 
     @abstractmethod
-    def row_key(self, table: str) -> str:
-        """The columns, joined by commas, that single out a row."""
+    def key_columns(self, table: str) -> list[str]:
+        """Those that single out a row."""
+
+    @abstractmethod
+    def rewrite_files(self) -> None:
+        """So that they hold no trace of deleted rows. Writers wait meanwhile."""
 
     @abstractmethod
     def give_space_back(self) -> None:
@@ -167,11 +171,14 @@ class Database(ABC):
             self._ids = iter(range(found + 1, found + ID_BLOCK_SIZE))
         return found
 
-    def migrate(self, save: Callable[[int], str | None]) -> None:
-        """Bring the store to this release's version, in one transaction. `save` backs it up, and says where."""
+    def migrate(self, save: Callable[[int], str | None]) -> bool:
+        """Bring the store to this release's version, in one transaction. `save` backs it up, and says where.
+
+        Return whether it was of an older one.
+        """
         scripts = schema.migrations()
         if self.version() == len(scripts):
-            return
+            return False
         with self.transaction(durable=True):
             self.guard("migration")
             version = self.version()
@@ -183,6 +190,7 @@ class Database(ABC):
             self.set_meta("version", str(len(scripts)))
             if saved:
                 self.set_meta(f"backup of version {version}", saved)
+        return True
 
     def forget_tables(self) -> None:
         """After their columns have changed."""

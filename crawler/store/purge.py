@@ -17,7 +17,7 @@ def purge_some(db: Database, crawl_id: int) -> None:
         return
     for table, columns in db.tables.items():
         if "crawl_id" in columns and not _url_column(columns):
-            key = db.row_key(table)
+            key = ", ".join(db.key_columns(table))
             some = f"SELECT {key} FROM {table} WHERE crawl_id = ? LIMIT {batch}"
             if db.run(f"DELETE FROM {table} WHERE ({key}) IN ({some})", crawl_id) == batch:
                 return

@@ -3,7 +3,8 @@
 import pytest
 
 from crawler.errors import UsageError
-from crawler.operations.maintenance.stored import forget, start_reparse
+from crawler.operations.maintenance.forgetting import forget
+from crawler.operations.maintenance.stored import start_reparse
 from crawler.operations.results.contacts import Shortfall, contact_counts
 from crawler.reasons import Fault
 from tests.support.rig import MovedTo

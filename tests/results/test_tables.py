@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from crawler.errors import CrawlerError, UsageError
 from crawler.operations.maintenance import stored
+from crawler.operations.maintenance.forgetting import forget
 from crawler.operations.results import reading
 from crawler.operations.results.browse import browse
 from crawler.parse.plugins import BUILT_IN_COLUMNS
@@ -129,13 +130,13 @@ def test_a_bad_export_is_refused_by_name(table, format, columns, message):
         reading.check_export(table, format, columns)
 
 
-def test_a_forgotten_address_leaves_every_table_but_pages_for_good(rig):
+def test_a_forgotten_address_leaves_the_contexts_of_others_for_good(rig):
     cut = "x" * 40 + "-bo@example.org " + "y" * 35
     says = f"Staff: ANA@example.org, diana@example.org, 请写给ana@example.org。<p>{cut} cy@example.org"
     rig.web = {f"{A}/": f"<p>{says}", f"{B}/": "<p>ana@example.org"}
     rig.crawl(A, keywords=["staff"])
     written = ["Ana <Ana@Example.ORG>", f"mailto:{'x' * 40}-bo%40example.org"]
-    assert list(stored.forget(rig.db, rig.settings, written).values()) == [1, 1]
+    assert list(forget(rig.db, rig.settings, written).values()) == [1, 1]
     stored.start_reparse(rig.db, rig.settings, "default", {})
     rig.crawl(B)
     cy, diana = rig.rows("emails")
@@ -149,7 +150,7 @@ def test_a_forgotten_address_leaves_every_table_but_pages_for_good(rig):
 def test_only_an_address_can_be_forgotten(new_rig, written):
     rig = new_rig()
     with pytest.raises(UsageError, match="not one email address"):
-        stored.forget(rig.db, rig.settings, [written])
+        forget(rig.db, rig.settings, [written])
 
 
 def test_copies_add_no_keyword_hits_in_a_crawl_or_a_host(rig):

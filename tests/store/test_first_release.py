@@ -45,11 +45,14 @@ def assert_same(rig, crawls, but=()):
 def test_every_table_reads_as_it_did(old):
     rig, made = old
     assert all(made["opened"]["done"].values())
-    assert_same(rig, made["opened"])
+    assert_same(rig, {"done": made["opened"]["done"]})
+    assert_same(rig, made["opened"], but=["top_words"])  # Those change as the waiting words are merged.
     assert rig.found("龙井", "done") == ["http://done.test/zh"]
     assert (status(rig.db, "done").finished, status(rig.db, "half").finished) == (True, False)
     assert load_steering(rig.db).rates == {"x.test": 0.5}
     assert [row["email"] for row in rig.rows("emails", "private")] == ["desk@private.test"]
+    assert rig.rows("pages", "private")[0]["text"] == "Write to [forgotten] or desk@private.test"
+    assert not rig.db.row("SELECT 1 FROM words WHERE word = 'secret'")
 
 
 def test_its_unfinished_work_is_done_as_that_release_did_it(old):

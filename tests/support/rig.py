@@ -21,7 +21,7 @@ class MovedTo(str):
 
 
 class Rig:
-    """`web` maps a URL to HTML, a status, a `Fault` or a `MovedTo`. Any other URL is a 404."""
+    """`web` maps a URL to HTML, (kind, type, bytes), a status, a `Fault` or a `MovedTo`. Others are 404."""
 
     def __init__(self, settings):
         self.settings = settings
@@ -78,6 +78,10 @@ class Rig:
                 return Outcome(url, fault=fault)
             case int(status):
                 return Outcome(url, status)
+            case (kind, content_type, data):
+                body, coding = for_travel(data, "", 2**24)
+                pages.append((Page(lease.crawl, url, kind, 200, content_type, coding, _HEAD, 2**24, self._now), body))
+                return Outcome(url, 200, parsing=True)
             case html:
                 body, coding = for_travel(html.encode(), "", 2**24)
                 page = Page(lease.crawl, url, "html", 200, "text/html; charset=utf-8", coding, _HEAD, 2**24, self._now)

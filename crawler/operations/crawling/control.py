@@ -43,14 +43,14 @@ def submit(db: Database, settings: Settings, commands: Iterable[Command]) -> Non
     inbox.post(db, commands)
     give_up_at = time.monotonic() + _WAIT_S
     while not inbox.is_empty(db):
-        if _apply_here(db, settings):
+        if apply_here(db, settings):
             return
         if time.monotonic() > give_up_at:
             raise CrawlerError("the scheduler is busy or stuck; the change is stored, and applies when it gets to it")
         time.sleep(_POLL_S)
 
 
-def _apply_here(db: Database, settings: Settings) -> bool:
+def apply_here(db: Database, settings: Settings) -> bool:
     """Return false if a scheduler has the store."""
     if not db.try_lock():
         return False
@@ -131,7 +131,7 @@ def finish_deleting(db: Database, settings: Settings, name: str) -> bool:
     if not has_leftovers(db, name):
         return False
     while has_leftovers(db, name):
-        if not _apply_here(db, settings):
+        if not apply_here(db, settings):
             time.sleep(_POLL_S)
     db.give_space_back()
     return True

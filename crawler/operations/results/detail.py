@@ -8,8 +8,6 @@ from crawler.errors import UsageError
 from crawler.store.database import Database
 from crawler.store.queries import reports
 from crawler.store.queries.crawls import get_crawl
-from crawler.store.queries.forgotten import Forgotten
-from crawler.store.queries.source import Source
 from crawler.store.queries.urls import read_entry
 from crawler.store.queries.words import decode_counts
 
@@ -55,14 +53,13 @@ def page_detail(db: Database, name: str, url: str) -> PageDetail:
         entry = read_entry(db, crawl.id, url)
         if entry is None or (page := reports.read_page(db, entry.id)) is None:
             raise UsageError(f"the crawl {name!r} holds no page at {url[:200]}")
-    blanked = Forgotten(Source(db, crawl)).blanked
     return PageDetail(
         *(url, page.status, page.title, page.depth, page.found_on, page.fetched_at, page.note),
         text=page.text[:_TEXT_CHARS],
         text_chars=len(page.text),
         fields=page.fields,
         emails=page.emails,
-        keywords=[KeywordHit(keyword, count, blanked(context)) for keyword, count, context in page.keywords],
+        keywords=[KeywordHit(*hit) for hit in page.keywords],
         top_words=sorted(decode_counts(page.words).items(), key=lambda item: (-item[1], item[0]))[:_WORDS],
         links=page.links[:_LINKS],
         link_count=len(page.links),

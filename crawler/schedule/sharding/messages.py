@@ -64,7 +64,7 @@ class WordsWanted(_Base):
 
 
 class EmailForgotten(_Base):
-    """An address must leave the store."""
+    """The list of forgotten values has grown, or the store has been cleared of them."""
 
     email: str
 

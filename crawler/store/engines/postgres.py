@@ -103,8 +103,9 @@ class PostgresDatabase(Database):
             while rows := cursor.fetchmany(size):
                 yield rows
 
-    def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
-        return self.rows(f"{sql.removesuffix('IN')} = ANY(?)", *values, _without_nul(among)) if among else []
+    def rows_among(self, sql: str, *values: object, among: Sequence[object], lock: bool = False) -> list[Row]:
+        sql = f"{sql.removesuffix('IN')} = ANY(?){' FOR UPDATE' * lock}"
+        return self.rows(sql, *values, _without_nul(among)) if among else []
 
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
         if not (rows := list(rows)):
@@ -210,8 +211,13 @@ class PostgresDatabase(Database):
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
         return self.row(sql, name) is not None
 
-    def row_key(self, table: str) -> str:
-        return "ctid"
+    def key_columns(self, table: str) -> list[str]:
+        sql = "SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)"
+        return self.column(f"{sql} WHERE indrelid = ?::regclass AND indisprimary", table) or self.tables[table]
+
+    def rewrite_files(self) -> None:
+        # The planner's statistics hold samples of values, too.
+        self.run(f"VACUUM (FULL, ANALYZE) {', '.join(self.tables)}")
 
     def give_space_back(self) -> None:
         self.run("VACUUM (SKIP_LOCKED)")

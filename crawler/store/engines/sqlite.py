@@ -87,7 +87,7 @@ class SqliteDatabase(Database):
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 
-    def rows_among(self, sql: str, *values: object, among: Sequence[object]) -> list[Row]:
+    def rows_among(self, sql: str, *values: object, among: Sequence[object], lock: bool = False) -> list[Row]:
         found: list[Row] = []
         for at in range(0, len(among), _IN_LIST_SIZE):
             part = among[at : at + _IN_LIST_SIZE]
@@ -170,8 +170,16 @@ class SqliteDatabase(Database):
     def columns_of(self, table: str) -> list[tuple[str, str]]:
         return self.rows("SELECT name, type FROM pragma_table_info(?)", table)
 
-    def row_key(self, table: str) -> str:
-        return ", ".join(self.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", table)) or "rowid"
+    def key_columns(self, table: str) -> list[str]:
+        return self.column("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", table) or self.tables[table]
+
+    def rewrite_files(self) -> None:
+        self._when_free("VACUUM")
+        give_up_at = time.monotonic() + _BUSY_TIMEOUT_S
+        while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > give_up_at:
+                raise StoreError(f"a reader keeps {self.name}-wal from being emptied: run the command again later")
+            time.sleep(_BUSY_POLL_S)
 
     def room_for(self, rows: int) -> int:
         fitting = max(1, min(rows, shutil.disk_usage(self._path).free // _LOG_BYTES_PER_ROW))

@@ -10,6 +10,7 @@ from crawler.store.database import Database, Row
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.items import items_of
 from crawler.store.queries.source import Source
+from crawler.web.redaction import MARK
 
 _COLUMNS = "url_id, changes.round, round_at, change, old_findings"
 
@@ -56,10 +57,8 @@ def findings_of(db: Database, url_id: int) -> Findings:
     )
 
 
-def _findings_in(db: Database, content: Content, recipe: int) -> Findings:
-    emails = {email for email, _ in content.emails}
-    forgotten = db.rows_among("SELECT email FROM forgotten WHERE email IN", among=list(emails))
-    emails.difference_update(email for (email,) in forgotten)
+def _findings_in(content: Content, recipe: int) -> Findings:
+    emails = [email for email, _ in content.emails]
     links, items = sorted(content.links.split()), sorted(item for _, item in content.findings.get("items", ()))
     return Findings(content.text, sorted(emails), {}, content.title, links, content.fields, items, recipe)
 
@@ -73,7 +72,7 @@ def note_change(db: Database, crawl: CrawlRecord, url_id: int, result: Result | 
         db.run(f"DELETE FROM changes {where}", *key)
     old, new = decode_findings(noted) if noted else findings_of(db, url_id), Findings()
     if result and isinstance(result.finding, Content):
-        new = _findings_in(db, result.finding, result.recipe)
+        new = _findings_in(result.finding, result.recipe)
     if not new.differs_from(old):
         return False
     change = "new" if old.text is None else "gone" if new.text is None else "changed"
@@ -83,7 +82,9 @@ def note_change(db: Database, crawl: CrawlRecord, url_id: int, result: Result | 
 
 
 def decode_findings(stored: str) -> Findings:
-    return msgspec.json.decode(stored, type=Findings)
+    findings = msgspec.json.decode(stored, type=Findings)
+    findings.emails = [email for email in findings.emails if email != MARK]
+    return findings
 
 
 def findings_after(db: Database, crawl: CrawlRecord, url_id: int, round_number: int) -> Findings:

@@ -1,15 +1,12 @@
 """What the contact sheet, and a crawl that is after one, ask of the store."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from crawler.messages import ClueKind
-from crawler.store.database import Database, Row
+from crawler.store.database import Database
 from crawler.store.queries.urls import url_is
 from crawler.web.hosts import without_www
 from crawler.web.urls import origin_of
-
-_ANY_CRAWL = "crawl_id IN (SELECT id FROM crawls)"
 
 
 class PageFacts(NamedTuple):
@@ -53,22 +50,3 @@ def has_other_deep_seed(db: Database, crawl_id: int, seed: str) -> bool:
 def _on_origin(db: Database) -> str:
     """A condition that takes the origin with `/` after it, and with the next character, `0`."""
     return f"{db.indexed('url')} >= ? AND {db.indexed('url')} < ?"
-
-
-def forgotten_among(db: Database, phones: Collection[str]) -> set[str]:
-    return {phone for (phone,) in db.rows_among("SELECT email FROM forgotten WHERE email IN", among=list(phones))}
-
-
-def without_forgotten(db: Database, rows: list[Row]) -> list[Row]:
-    """For rows of `clues`."""
-    forgotten = forgotten_among(db, [value for _, _, value, kind, _ in rows if kind == ClueKind.PHONE])
-    return [row for row in rows if row[2] not in forgotten]
-
-
-def count_pages_with_phone(db: Database, phone: str) -> int:
-    sql = f"SELECT count(*) FROM clues WHERE {_ANY_CRAWL} AND kind = ? AND value = ?"
-    return int(db.value(sql, ClueKind.PHONE.value, phone))
-
-
-def delete_phone(db: Database, phone: str) -> None:
-    db.run(f"DELETE FROM clues WHERE {_ANY_CRAWL} AND kind = ? AND value = ?", ClueKind.PHONE.value, phone)

@@ -70,3 +70,11 @@ def collect_receipts(db: Database, receipts: list[str]) -> bool:
     with db.transaction():
         db.run_many("DELETE FROM receipts WHERE receipt = ?", [(receipt,) for receipt in receipts])
     return True
+
+
+def last_shard_message(db: Database) -> int:
+    return int(db.value("SELECT max(id) FROM shard_messages") or 0)
+
+
+def holds_shard_messages_up_to(db: Database, last: int) -> bool:
+    return db.row("SELECT 1 FROM shard_messages WHERE id <= ? LIMIT 1", last) is not None

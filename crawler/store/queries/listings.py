@@ -9,8 +9,6 @@ from urllib.parse import quote
 
 from crawler.store.database import Database, Row
 from crawler.store.queries.crawls import CrawlRecord
-from crawler.store.queries.forgotten import Forgotten
-from crawler.store.queries.source import Source
 from crawler.store.queries.urls import read_tallies
 from crawler.web.folding import folded, holder_of, sort_text
 
@@ -105,7 +103,7 @@ def _emails(query: ListingQuery) -> _Found:
     for row in rows:
         found = query.db.rows(f"{first} ORDER BY depth, url LIMIT 1", query.crawl.id, row["email"])
         row["url"], row["context"] = found[0]
-    return _blanked(query, rows), None
+    return rows, None
 
 
 def _keywords(query: ListingQuery) -> _Found:
@@ -116,12 +114,7 @@ def _keywords(query: ListingQuery) -> _Found:
     urls: dict[int, str] = dict(query.db.rows_among("SELECT id, url FROM urls WHERE id IN", among=ids))
     for row in rows:
         row["url"] = urls[row.pop("page_id")]
-    return _blanked(query, rows), None
-
-
-def _blanked(query: ListingQuery, rows: list[Record]) -> list[Record]:
-    blanked = Forgotten(Source(query.db, query.crawl)).blanked
-    return [row | {"context": blanked(row["context"])} for row in rows]
+    return rows, None
 
 
 def _with_reasons(query: ListingQuery, counts: dict[str, int], *states: str) -> _Found:

@@ -7,7 +7,7 @@ import msgspec
 
 from crawler.messages import Content, CrawlRef, Page, Result
 from crawler.store.database import Database, Row
-from crawler.store.queries import clues, words
+from crawler.store.queries import words
 from crawler.store.queries.urls import Entry
 from crawler.store.shards import ALL_SHARDS, holds_sql, shard_of, shards_in
 
@@ -126,9 +126,9 @@ class PageWriter:
             gathered.clear()
 
     def _delete_findings(self, url_ids: list[int]) -> None:
-        self.loose_texts.update(
-            row[0] for row in self._db.rows_among("SELECT text_id FROM pages WHERE url_id IN", among=url_ids)
-        )
+        # A `forget` may be giving one of them another text.
+        texts = self._db.rows_among("SELECT text_id FROM pages WHERE url_id IN", among=url_ids, lock=True)
+        self.loose_texts.update(text_id for (text_id,) in texts)
         for table in ("pages", "links"):
             self._db.rows_among(f"DELETE FROM {table} WHERE url_id IN", among=url_ids)
         for table in self._db.findings if url_ids else ():
@@ -158,16 +158,11 @@ class PageWriter:
             keywords += [(url_id, keyword, crawl_id, count, context) for keyword, count, context in content.keywords]
             for table, rows in content.findings.items():
                 findings.setdefault(table, []).extend((url_id, crawl_id, *row) for row in rows)
-        if "clues" in findings:
-            findings["clues"] = clues.without_forgotten(db, findings["clues"])
         for table, rows in findings.items():
             db.insert(table, ", ".join(["page_id", "crawl_id", *db.findings[table]]), rows)
         db.insert("pages", _PAGE_COLUMNS, pages)
         db.insert("bodies", "url_id, kind, content_type, encoding, head, body", bodies)
-        if emails:
-            found = db.rows_among("SELECT email FROM forgotten WHERE email IN", among=[row[1] for row in emails])
-            forgotten = {email for (email,) in found}
-            db.insert("emails", "page_id, email, crawl_id, context", [row for row in emails if row[1] not in forgotten])
+        db.insert("emails", "page_id, email, crawl_id, context", emails)
         db.insert("keywords", "page_id, keyword, crawl_id, count, context", keywords)
 
     def _write_texts(self) -> dict[tuple[int, bytes], int]:
@@ -217,10 +212,3 @@ def write_pages(db: Database, writers: Collection[PageWriter]) -> None:
 
 def count_shells(db: Database, crawl_id: int) -> int:
     return int(db.value("SELECT count(*) FROM pages WHERE crawl_id = ? AND is_shell = 1", crawl_id))
-
-
-def forget_email(db: Database, email: str) -> None:
-    """Or a phone number, in E.164."""
-    db.run("INSERT INTO forgotten VALUES (?) ON CONFLICT DO NOTHING", email)
-    db.run("DELETE FROM emails WHERE crawl_id IN (SELECT id FROM crawls) AND email = ?", email)
-    clues.delete_phone(db, email)

@@ -99,7 +99,3 @@ def busiest_hosts(db: Database, crawl_id: int, limit: int) -> list[tuple[str, in
 
 def count_outdated(db: Database, crawl_id: int, recipe: int) -> int:
     return int(db.value("SELECT count(*) FROM pages WHERE crawl_id = ? AND recipe < ?", crawl_id, recipe))
-
-
-def count_pages_with_email(db: Database, email: str) -> int:
-    return int(db.value("SELECT count(*) FROM emails WHERE crawl_id IN (SELECT id FROM crawls) AND email = ?", email))
