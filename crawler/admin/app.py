@@ -18,6 +18,7 @@ from crawler.admin.events import Overview, events, overview
 from crawler.admin.guard import Tickets, refusal
 from crawler.admin.runner import Runner
 from crawler.errors import CrawlerError, UsageError
+from crawler.operations.maintenance.tokens import OWNER
 from crawler.operations.monitoring import cluster
 from crawler.operations.rpc.calls import LocalOperations
 from crawler.settings import Settings
@@ -62,12 +63,14 @@ def make_app(settings: Settings, token: str, tickets: Tickets, is_stopping: Call
         return FileResponse(_STATIC / "index.html")
 
     @app.get(SIGN_IN_PATH, summary="Trade the start-up link's `ticket` for the token")
-    def sign_in() -> dict[str, str]:
+    def sign_in(request: Request) -> dict[str, str]:
+        if request.state.caller is not OWNER:
+            raise HTTPException(403, "a named token cannot be traded for the admin's own")
         return {"token": token}
 
     @app.get("/api/events", summary="An `Overview` each second, as server-sent events", response_class=Response)
-    def follow(name: str | None = None) -> Response:
-        stream = events(lambda: overview(settings, runner, name), is_stopping)
+    def follow(request: Request, name: str | None = None) -> Response:
+        stream = events(lambda: overview(settings, runner, name), is_stopping, request.state.is_allowed)
         return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
     @app.get("/metrics", summary="Figures in Prometheus's text format", response_class=Response)

@@ -65,7 +65,9 @@ def _add_turn(crawl: Status, runner: Runner, service: bool) -> None:
         crawl.warnings = [*crawl.warnings, masked(problem)]
 
 
-async def events(read: Callable[[], Overview], is_stopping: Callable[[], bool]) -> AsyncIterator[bytes]:
-    while not is_stopping():
+async def events(
+    read: Callable[[], Overview], is_stopping: Callable[[], bool], is_allowed: Callable[[], bool]
+) -> AsyncIterator[bytes]:
+    while not is_stopping() and await run_in_threadpool(is_allowed):
         yield b"data: " + msgspec.json.encode(await run_in_threadpool(read)) + b"\n\n"
         await asyncio.sleep(_EVERY_S)

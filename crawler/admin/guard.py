@@ -13,10 +13,16 @@ import time
 from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crawler.errors import CrawlerError
+from crawler.operations.maintenance.tokens import OWNER
+from crawler.operations.rpc.endpoints import only_reads
+from crawler.store.queries.tokens import NamedToken
 
 MAX_WRONG_TOKENS = 10
 WRONG_TOKEN_MEMORY_S = 60
@@ -80,9 +86,20 @@ class Guesses:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, tickets: Tickets, own_host: str, allowed_hosts: Iterable[str]) -> None:
+    """Lets a request through with its `state.caller`, and `state.is_allowed` for one that goes on for long."""
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        token: str,
+        find_token: Callable[[bytes], NamedToken | None],
+        tickets: Tickets,
+        own_host: str,
+        allowed_hosts: Iterable[str],
+    ) -> None:
         self._app = app
         self._token = token.encode()
+        self._find_token = find_token
         self._tickets = tickets
         self._guesses = Guesses()
         self._allowed_hosts = {_host_in(name) for name in allowed_hosts} - {""}
@@ -95,10 +112,10 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
             await send(message)
 
-        refused = self._refuse(Request(scope)) if scope["type"] == "http" else None
+        refused = await self._refuse(Request(scope)) if scope["type"] == "http" else None
         await (refused or self._app)(scope, receive, send_with_headers)
 
-    def _refuse(self, request: Request) -> Response | None:
+    async def _refuse(self, request: Request) -> Response | None:
         host, path = request.headers.get("host", ""), request.scope["path"]
         if not self._is_ours(_host_in(host)):
             return refusal(403, "this host name is not the admin's: use its address, or start it with --allow-host")
@@ -110,17 +127,28 @@ class Guard:
         if not is_own_origin or request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return refusal(403, "requests from other sites are refused")
         if self._tickets.redeem(path, request.query_params.get("ticket", "")):
+            request.state.caller = OWNER
             return None
-        return self._refuse_token(request)
+        return await self._refuse_token(request)
 
-    def _refuse_token(self, request: Request) -> Response | None:
+    async def _refuse_token(self, request: Request) -> Response | None:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         address = request.client.host if request.client else ""
         if scheme.lower() == "bearer" and (guess := given.strip().encode()):
             # The right token waits too, or the answer would tell a guesser which one it is.
             if self._guesses.too_many(address):
                 return refusal(429, "too many wrong tokens: wait a minute", {"Retry-After": str(WRONG_TOKEN_MEMORY_S)})
-            if hmac.compare_digest(guess, self._token):
+            is_owner = hmac.compare_digest(guess, self._token)
+            try:
+                caller = OWNER if is_owner else await run_in_threadpool(self._find_token, guess)
+            except CrawlerError:
+                self._guesses.note(address, guess)
+                return refusal(503, "the token cannot be checked, for the store does not answer")
+            if caller and caller.read_only and not only_reads(request.method, request.scope["path"]):
+                return refusal(403, f"the token {caller.name!r} can only read")
+            if caller:
+                request.state.caller = caller
+                request.state.is_allowed = lambda: is_owner or self._find_token(guess) is not None
                 return None
             self._guesses.note(address, guess)
         return refusal(401, "the admin's token is missing or wrong", {"WWW-Authenticate": "Bearer"})

@@ -6,15 +6,19 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import uvicorn
 
 from crawler.admin.app import SIGN_IN_PATH, make_app
 from crawler.admin.guard import Guard, Tickets
 from crawler.errors import CrawlerError
+from crawler.operations.maintenance.tokens import find_token
 from crawler.operations.rpc.token import TOKEN_VARIABLE, admin_token, token_from_environment, token_path
 from crawler.orphans import stop_with_supervisor
 from crawler.settings import Settings
+from crawler.store import open_store
+from crawler.store.queries.tokens import NamedToken
 
 _LINK_LIFE_S = 3600.0
 _SHUTDOWN_S = 3
@@ -29,7 +33,7 @@ def serve(
     app = make_app(settings, token, tickets, lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(
-            Guard(app, token, tickets, host, host_names),
+            Guard(app, token, partial(_named_token, settings), tickets, host, host_names),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -73,3 +77,8 @@ def _listen(host: str, port: int, *, any_port: bool) -> socket.socket:
 def _address(host: str, listener: socket.socket) -> str:
     name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     return f"http://{name}:{listener.getsockname()[1]}"
+
+
+def _named_token(settings: Settings, token: bytes) -> NamedToken | None:
+    with open_store(settings, create=True) as db:
+        return find_token(db, token)

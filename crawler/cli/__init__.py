@@ -20,6 +20,7 @@ from crawler.cli import (
     scraping,
     steering,
     stored,
+    tokens,
     upkeep,
     workers,
 )
@@ -64,6 +65,7 @@ for _module in (
     workers,
     cluster,
     admin,
+    tokens,
 ):
     for _command in _module.COMMANDS:
         cli.add_command(_command)

@@ -9,6 +9,7 @@ from crawler.errors import UsageError
 from crawler.store.copy import VIEWS, copy_store
 from crawler.store.database import Database, StoreError
 from crawler.store.engines.sqlite import SqliteDatabase
+from crawler.store.queries import tokens
 from crawler.store.queries.search import drop_all_indexes
 
 
@@ -43,6 +44,8 @@ def open_backup(path: Path) -> SqliteDatabase:
 
 def restore(backup: SqliteDatabase, db: Database, progress: Callable[[str, int], None] = lambda *_: None) -> None:
     """All of it or nothing, in place of what the store holds. The caller has its lock."""
+    # A token that was revoked since must not come back.
+    tokens_now = db.meta(tokens.KEY) if db.has_table("meta") else None
     if isinstance(db, SqliteDatabase):
         backup.copy_over(db)
     with db.transaction(durable=True):
@@ -51,6 +54,8 @@ def restore(backup: SqliteDatabase, db: Database, progress: Callable[[str, int],
             drop_all_indexes(db)
             with backup.snapshot():
                 copy_store(backup, db, progress)
+        if tokens_now:
+            db.set_meta(tokens.KEY, tokens_now)
         # It is another store now, with no scheduler at work on it.
         db.run("DELETE FROM meta WHERE key IN ('identity', ?) OR key LIKE 'live %'", VIEWS)
     if not isinstance(db, SqliteDatabase):

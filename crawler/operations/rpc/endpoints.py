@@ -98,3 +98,7 @@ def arguments_type(endpoint: Endpoint) -> type[Struct]:
 
 def result_type(endpoint: Endpoint) -> Any:
     return get_type_hints(endpoint.operation, include_extras=True)["return"]
+
+
+def only_reads(method: str, path: str) -> bool:
+    return method == "GET" or path == f"{EXPORT_PATH}/ticket"
