@@ -127,7 +127,7 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     render: Annotated[tuple[str, ...], Option(
         ValueKind("auto|HOST-PATTERN", "host_pattern"), ("Load in a browser", "用浏览器加载"), (
         "Load these hosts' pages in Chromium, or with `auto` any page that is empty until its scripts run.",
-        "用 Chromium 加载这些主机的页面；填 auto 则加载所有须运行脚本才有内容的页面。"))] = ()
+        "用 Chromium 加载这些主机的页面；填 auto 则加载所有须运行脚本才有内容的页面。"), (*CRAWLING, "try"))] = ()
 
     # What is read from a page
     keywords: Annotated[tuple[str, ...], Option(ValueKind("TEXT", "keyword"), ("Keywords", "关键词"), (
@@ -191,10 +191,12 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
 
     # The network
     ca_pem: Annotated[str, Option(ValueKind("FILE", "certificates"), ("Certificate authority", "证书颁发机构"), (
-        "One more certificate authority to trust.", "额外信任的证书颁发机构。"), name="ca_file")] = ""
+        "One more certificate authority to trust.", "额外信任的证书颁发机构。"),
+        (*CRAWLING, "try"), name="ca_file")] = ""
     allow_network: Annotated[tuple[str, ...], Option(
         ValueKind("CIDR", "network"), ("Private networks to allow", "允许访问的内网网段"), (
-        "A private network that may be fetched from.", "未列出的内网地址一律拒绝访问。"), WATCHING)] = ()
+        "A private network that may be fetched from.", "未列出的内网地址一律拒绝访问。"),
+        (*WATCHING, "try"))] = ()
     typed_endpoints: tuple[tuple[str, int], ...] = ()
     # fmt: on
 

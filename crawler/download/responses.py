@@ -52,7 +52,7 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
         return outcome, None
     if succeeded and kind == "robots":
         outcome.robots = peek(body, encoding, task.max_bytes)
-    if request and succeeded and kind == "other":
+    if request and succeeded and kind in ("other", "css", "asset"):
         kind = "data"
     outcome.parsing = succeeded and kind in KINDS
     if succeeded and kind == "other" and is_document(peek(body, encoding, _DOCUMENT_SNIFF_BYTES) if encoding else body):

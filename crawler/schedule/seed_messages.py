@@ -2,6 +2,8 @@
 
 import re
 
+import msgspec
+
 from crawler.bus.base import Envelope
 from crawler.bus.codec import BadMessage, Opener, is_ours
 from crawler.commands import Seeds
@@ -43,8 +45,8 @@ def _check_spider(seeds: Seeds) -> None:
             seeds.changes |= {"spider": spider_name(seeds.changes["spider"]), "spider_file": ""}
         for seed in seeds.seeds:
             if seed.request:
-                checked(seed.request)
-    except ValueError as error:
+                msgspec.json.decode(checked(seed.request).meta.decode() or "{}", type=dict)
+    except (ValueError, msgspec.DecodeError) as error:
         raise BadMessage(f"its spider or its requests are refused: {error}") from None
 
 

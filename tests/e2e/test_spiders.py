@@ -12,6 +12,8 @@ import pytest
 import crawler
 from crawler.bus.codec import BadMessage, seal
 from crawler.commands import Seeds
+from crawler.messages import Seed
+from crawler.request import RequestDetails
 from crawler.schedule.seed_messages import open_seeds
 from crawler.store.shards import shard_of
 from tests.e2e.rig import LOOPBACK, assert_paced
@@ -154,6 +156,9 @@ def test_a_message_names_no_file():
     assert seeds.changes == {"spider": "shop", "spider_file": ""}
     with pytest.raises(BadMessage):
         open_seeds(seal(Seeds("default", [], {"spider": "../shop"})))
+    for request in (RequestDetails(meta=b"\xff"), RequestDetails(meta=b"[]"), RequestDetails("GET / X")):
+        with pytest.raises(BadMessage):
+            open_seeds(seal(Seeds("default", [Seed("", "https://shop.example/", request=request)])))
 
 
 def test_requests_cross_between_schedulers(cli, postgres_url, broker_url, site, new_site):

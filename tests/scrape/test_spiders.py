@@ -240,6 +240,21 @@ def test_a_file_with_several_spiders_must_say_which(quick):
     assert quick.crawl(code, SHOP, spider=f"{quick.file}:B").items("by") == ["B"]
 
 
+def test_under_assets_a_callback_gets_what_it_asked_for_and_nothing_else(quick):
+    picture = Answer(b"\x89PNG\0", headers={"Content-Type": "image/png"})
+    quick.web |= {"/": '<img src="/a.png"><img src="/odd">', "/a.png": picture, "/b.png": picture}
+    quick.web["/odd"] = Answer(b"\0\1\2", headers={"Content-Type": "application/x-odd"})
+    quick.crawl(following('{"at": "home"}', 'page.follow("/b.png", self.show)'), SHOP, assets=True)
+    assert quick.items("at") == ["home", SHOP + "/b.png"] and "/a.png" in quick.paths
+
+
+def test_many_like_answers_are_no_trap_and_no_outage(quick):
+    quick.web = {"/": "<p>", "/stock": as_json({"left": 0})} | {f"/api?id={n}": as_json([]) for n in range(400)}
+    asks = 'from (page.follow("/stock", self.show, json=n) for n in range(400))'
+    quick.crawl(following(asks, 'from (page.follow(f"/api?id={n}", self.show) for n in range(400))'), SHOP)
+    assert len(quick.rows("items")) == 800 and quick.paths.count("/stock") == 400
+
+
 def test_large_bodies_are_spread_over_leases(quick):
     quick.web |= {"/": "<p>", "/a": lambda sent: as_json(len(sent.body))}
     asks = (f'page.follow("/a", self.show, body="{n}" * 900_000)' for n in range(9))

@@ -121,6 +121,10 @@ class SpiderRequests:
                 return entries[:count]
         return entries
 
+    def has_callback(self, entry: Entry) -> bool:
+        """Not what the crawl fetches for itself, unless the spider has asked for it too."""
+        return not (entry.is_sitemap or entry.role == "asset") or self.table.get(entry.id) is not None
+
     def for_task(self, entry: Entry) -> RequestDetails:
         details = self.details_of(entry)
         # The callback gets a status that may pass only on the last try.

@@ -24,7 +24,7 @@ def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
         task = Task(entry.url, MAX_SITEMAP_BYTES, "sitemap", cookie)
     else:
         task = Task(entry.url, frontier.crawl.options.max_size, "page", cookie)
-    if frontier.spider and not entry.is_sitemap:
+    if frontier.spider and frontier.spider.has_callback(entry):
         task.request = frontier.spider.for_task(entry)
     # What a script builds may change while the page's own bytes do not.
     if entry.is_page and not needs_browser(frontier, entry) and (stored := frontier.pages.response(entry.id)):

@@ -23,7 +23,8 @@ CREATE TABLE requests (
     recipe INTEGER NOT NULL,        -- under which it was last asked for
     round INTEGER NOT NULL,
     purpose {BYTES} NOT NULL,
-    asked {BYTES} NOT NULL          -- see `Asked`
+    meta TEXT NOT NULL,             -- JSON, or empty. It may hold what a page said, so `forget` must see it
+    asked {BYTES} NOT NULL          -- the rest: see `Asked`
 );
 
 -- Requests for a URL that another request has, with another callback or meta.

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from crawler.reasons import Reason
 from crawler.request import RequestDetails
@@ -44,6 +45,10 @@ class Asked(NamedTuple):
 _decode = msgspec.msgpack.Decoder(Asked).decode
 
 
+def _with_meta(asked: Asked, meta: bytes) -> Asked:
+    return asked if meta == asked.details.meta else asked._replace(details=replace(asked.details, meta=meta))
+
+
 class RequestTable:
     """Only for URLs in the given shards, whose rows nobody else writes."""
 
@@ -62,9 +67,9 @@ class RequestTable:
     def load(self, url_ids: Iterable[int]) -> None:
         if missing := [each for each in url_ids if each not in self._cached]:
             self._cached |= dict.fromkeys(missing)
-            sql = "SELECT url_id, asked FROM requests WHERE url_id IN"
-            for url_id, asked in self._db.rows_among(sql, among=missing):
-                self._cache(url_id, _decode(asked))
+            sql = "SELECT url_id, meta, asked FROM requests WHERE url_id IN"
+            for url_id, meta, asked in self._db.rows_among(sql, among=missing):
+                self._cache(url_id, _with_meta(_decode(asked), meta.encode()))
 
     def get(self, url_id: int) -> Asked | None:
         if url_id not in self._cached:
@@ -104,10 +109,14 @@ class RequestTable:
         db, crawl_id = self._db, self._crawl_id
         db.insert(
             "requests",
-            "url_id, recipe, round, purpose, asked",
-            [(url_id, *each[:2], each.details.purpose, _encode(each)) for url_id, each in self._changed.items()],
+            "url_id, recipe, round, purpose, meta, asked",
+            [
+                (url_id, *each[:2], each.details.purpose, each.details.meta.decode(), _encode(_with_meta(each, b"")))
+                for url_id, each in self._changed.items()
+            ],
             "ON CONFLICT (url_id) DO UPDATE SET "
-            "recipe = excluded.recipe, round = excluded.round, purpose = excluded.purpose, asked = excluded.asked",
+            "recipe = excluded.recipe, round = excluded.round, purpose = excluded.purpose, "
+            "meta = excluded.meta, asked = excluded.asked",
         )
         if self._dropped:
             db.insert(
