@@ -63,6 +63,8 @@ class Task(Struct, array_like=True, gc=False):
     """SHA-256 of that page's body, as it travelled."""
     request: RequestDetails | None = None
     """In a spider's crawl, where `url` is the request's key."""
+    address: str | None = None
+    """What to ask for in place of `url`, on a site that keeps its session in the path."""
 
 
 class Lease(Message):
@@ -246,6 +248,10 @@ class Content(Struct, tag=True, array_like=True, gc=False):
     """What a spider yielded, each with its normalised URL."""
     assets: str = ""
     """The URLs of its images, style sheets and scripts, one a line."""
+    not_found: bool = False
+    """The page says only that there is no such page."""
+    moves_to: str | None = None
+    """The link that a refresh or a script sends the reader to at once."""
 
 
 def pack_words(counts: Mapping[bytes, int]) -> bytes:

@@ -88,6 +88,9 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         "只跟随匹配的链接：网址中的文字，可用 * 和末尾的 $，或写成 re:正则表达式。"))] = ()
     exclude: Annotated[tuple[str, ...], Option(PATTERN, ("Skip URLs that contain", "跳过包含以下内容的网址"), (
         "Skip URLs that match.", "跳过匹配的网址。"))] = ()
+    not_a_trap: Annotated[tuple[str, ...], Option(PATTERN, ("Never take for a trap", "不视为陷阱的网址"), (
+        "Never take URLs that match for a trap, or for a page that says it was not found.",
+        "匹配的网址不会被当作陷阱或“页面不存在”的提示页。"))] = ()
     depth: Annotated[Count | None, Option(LIMIT, ("Depth", "深度"), (
         "Most links between a seed and a page.", "距起始网址的链接层数。"))] = None
     max_pages: Annotated[Positive | None, Option(LIMIT, ("Most pages", "页面上限"), (

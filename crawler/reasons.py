@@ -81,6 +81,8 @@ class Reason(ReasonCode):
     # From the site's answers
     HTTP = ("http", "failed", "HTTP",
         "the site answered with this status", "这是网站返回的状态码")
+    NOT_FOUND_PAGE = ("page says not found", "failed", "页面提示不存在",
+        "if it is a real page, --not-a-trap keeps it", "如确为正常页面，将它列为“不视为陷阱的网址”即可保留")
     BAD_REDIRECT = ("bad redirect", "failed", "跳转无效",
         "only the site can mend it", "只能由网站修复")
     REDIRECT_LOOP = ("redirect loop", "failed", "循环跳转",
@@ -136,13 +138,23 @@ class Reason(ReasonCode):
     URL_TOO_LONG = ("trap: url too long", "skipped", "陷阱：网址过长",
         "give it as a seed to fetch it", "将它作为起始网址即可抓取")
     REPEATING_PATH = ("trap: repeating path", "skipped", "陷阱：路径重复",
-        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+        "--not-a-trap fetches it", "将它列为“不视为陷阱的网址”即可抓取")
     PATH_TOO_DEEP = ("trap: path too deep", "skipped", "陷阱：路径过深",
-        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+        "--not-a-trap fetches it", "将它列为“不视为陷阱的网址”即可抓取")
     GROWING_QUERY = ("trap: ever-growing query", "skipped", "陷阱：查询参数不断增长",
-        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+        "--not-a-trap fetches it", "将它列为“不视为陷阱的网址”即可抓取")
     NESTED_URL = ("trap: url nested in itself", "skipped", "陷阱：网址自我嵌套",
-        "give it as a seed to fetch it", "将它作为起始网址即可抓取")
+        "--not-a-trap fetches it", "将它列为“不视为陷阱的网址”即可抓取")
+    NOTHING_NEW = ("trap: nothing new", "skipped", "陷阱：同类网址不再有新内容",
+        "--not-a-trap with this pattern fetches it", "将此规则列为“不视为陷阱的网址”即可抓取")
+    SESSION_COPY = ("trap: known page, new session id", "skipped", "陷阱：已有页面，仅会话标识不同",
+        "--not-a-trap with this pattern fetches it", "将此规则列为“不视为陷阱的网址”即可抓取")
+
+    # Links that give no page
+    ACTS = ("link that acts", "skipped", "执行操作的链接",
+        "an --include that matches fetches it", "用包含规则匹配它即可抓取")
+    ADDRESS_LINK = ("link that hides an address", "skipped", "隐藏邮箱的链接",
+        "its owner hid the address from robots", "网站不希望程序读取该邮箱")
 
     # Guesses of the crawler's that led nowhere
     NO_HTTPS = ("no https, tried http", "skipped", "没有 https，已改用 http",
@@ -179,6 +191,9 @@ class Reason(ReasonCode):
         "no page that was fetched holds one", "已抓取的页面中都没有邮箱")
 # fmt: on
 
+
+YIELD_TRAPS = (Reason.NOTHING_NEW, Reason.SESSION_COPY)
+"""A URL that has one of these has the pattern of its trap as its detail."""
 
 REASONS: dict[str, ReasonCode] = {each.value: each for each in (*Fault, *Reason)}
 

@@ -13,7 +13,7 @@ from crawler.cli.scraping import say_how_scraping_went
 from crawler.operations.monitoring.documents import documents_passed_over
 from crawler.operations.monitoring.overview import standing
 from crawler.operations.monitoring.status import Status, example_of
-from crawler.reasons import Fault
+from crawler.reasons import YIELD_TRAPS, Fault
 
 _TERMINAL_EVERY_S = 0.1
 _PLAIN_EVERY_S = 5.0
@@ -86,12 +86,14 @@ def summarise(name: str, took_s: float, result: Callable[[], None] | None = None
     say(f"{'Cancelled' if now.state == 'cancelled' else 'Finished'} in {took_s:,.1f} s: {counts_in_words(now)}.")
     # A refusal that the user can lift is never left out.
     shown = now.reasons[:_SHOWN_REASONS]
-    shown += [each for each in now.reasons[_SHOWN_REASONS:] if each.reason == Fault.PRIVATE_ADDRESS]
+    shown += [each for each in now.reasons[_SHOWN_REASONS:] if each.reason in (Fault.PRIVATE_ADDRESS, *YIELD_TRAPS)]
     for each in shown:
         url, detail = call(example_of, name, each.reason) or ("", None)
         say(f"  {each.count:,} {each.state}: {each.reason}, such as {url[:200]}" + (f" ({detail})" if detail else ""))
     if len(shown) < len(now.reasons):
         say(f"  and more reasons: {next_command('status')}")
+    if any(each.reason in YIELD_TRAPS for each in now.reasons):
+        say(f"  For the traps that were cut, and how to lift each: {next_command('status')}")
     if now.script_shells:
         say(f"  {_counted(now.script_shells, 'page')} arrived as an empty script shell. To use a browser:")
         say(f'    pip install ".[render]"; {next_command("crawl", "--render", "auto")}; {next_command("recrawl")}')

@@ -1,5 +1,6 @@
 """`status` and `why`."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
@@ -42,6 +43,8 @@ def _show_status(now: "Status", others: list[str]) -> None:
     show(f"{now.name}: {now.state}\n{counts_in_words(now)}")
     for each in now.reasons:
         show(f"  {each.count:,} {each.state}: {each.reason}")
+    for trap in now.traps:
+        show(f"Cut as a trap: {trap.skipped:,} URLs. To fetch them: --not-a-trap {shlex.quote(trap.pattern)}")
     for warning in now.warnings:
         show(f"Warning: {warning}")
     if now.hosts:

@@ -121,8 +121,9 @@ class LeaseRun:
         if task.cookie and not profile.keeps_own_cookies:
             headers += (("Cookie", task.cookie),)
         request = Request(task.url, headers, task.max_bytes, lease.rules, lease.proxy, task.expects == "robots")
+        request.url = task.address or request.url
         if details := task.request:
-            request.url, request.headers = url_of(task.url), merged_headers(headers, details)
+            request.url, request.headers = url_of(request.url), merged_headers(headers, details)
             request.method, request.body = details.method, details.body
         self._last_request_at = now
         if lease.interval_s:

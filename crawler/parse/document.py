@@ -32,6 +32,12 @@ class Document:
     base: str = ""
     """The normalised URL that `hrefs` are relative to."""
     nofollow: bool = False
+    heading: str = ""
+    """The start of the first `h1`, if a reader sees it."""
+    moves_to: str | None = None
+    """Where a refresh or a script sends the reader at once, as written."""
+    shown: Element | None = None
+    """What is left of the tree that `text` was written from, unless it is large. It saves a second parse."""
     note: str = ""
     """What went less than well, such as a page read only in part."""
     source: str = ""

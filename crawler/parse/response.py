@@ -2,7 +2,7 @@
 
 from crawler.messages import Asset, Content, Finding, Listing, NoContent, Page
 from crawler.parse.document import Document
-from crawler.parse.extractors.links import header_forbids_following, header_link
+from crawler.parse.extractors.links import add_header_links, move_of
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.readers import reader_for
 from crawler.parse.readers.html import is_script_shell
@@ -37,10 +37,9 @@ def finding_in(
 ) -> Finding:
     if not isinstance(document, Document):
         return document
-    document.nofollow |= header_forbids_following(page.head)
-    if refresh := header_link(page.url, page.head):
-        document.hrefs.append(refresh)
+    add_header_links(document, page.head)
     content = Content("", "", b"", "") if page.failure else extractor.extract(document, page.head)
+    content.moves_to = move_of(document)
     content.script_shell = not page.rendered and is_script_shell(document)
     if extractor.spider:
         extractor.spider.add_to(content, page, document, _unpacked(page, body))

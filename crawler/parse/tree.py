@@ -6,6 +6,7 @@ This is the only module that imports turbohtml. Others take its types from here.
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, cast
 
@@ -37,11 +38,20 @@ SURE_CHARS = 2**18
 """Markup this short, or with no more tags than `_SURE_TAGS`, is soon parsed whatever it holds."""
 _SURE_TAGS = 50_000
 _TRIAL_STEP_CHARS = 2**11
+MAX_NODES = 2_000_000
+"""Elements and texts. A dense table of 10 MiB has 1.6 million."""
+_MAX_TRIAL_BYTES = 280 * 2**20
+_count_nodes = turbohtml.XPath("count(descendant::node())")
 
 MAX_DEPTH = 512
 """turbohtml's limit. Past it, an element's content is put after the element, and a script would become text."""
 _PILE = 8
-_FLATTENINGS = 3
+_FLATTENINGS = 4
+_FORMATTING_TAGS = ("a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
+_MAX_COPIED_CHARS = 2**23
+_CHARS_AROUND_ATTRIBUTE = 8
+_SURE_TO_READ_CHARS, _SURE_TO_WRITE_CHARS = 2**30, 2**26
+"""Were each formatting tag as long as the page, so many characters could still be read in turn, or held at once."""
 _first_too_deep = turbohtml.XPath(f"descendant::*[ancestor::*[{MAX_DEPTH - 1}]][1]/ancestor::*")
 _comments = turbohtml.XPath("descendant::comment()")
 
@@ -89,18 +99,28 @@ def is_unwieldy(markup: str) -> bool:
     """Tries the markup on a slower parser, which can be stopped."""
     if len(markup) <= SURE_CHARS or markup.count("<") <= _SURE_TAGS:
         return False
-    give_up_at = time.process_time() + MAX_TREE_CPU_S
+    import psutil
+
+    give_up_at, memory = time.process_time() + MAX_TREE_CPU_S, psutil.Process().memory_info
+    most_bytes = memory().rss + _MAX_TRIAL_BYTES
     with turbohtml.IncrementalParser(positions=False) as parser:
-        for start in range(0, len(markup), _TRIAL_STEP_CHARS):
+        for step, start in enumerate(range(0, len(markup), _TRIAL_STEP_CHARS)):
             parser.feed(markup[start : start + _TRIAL_STEP_CHARS])
-            if time.process_time() > give_up_at:
+            if time.process_time() > give_up_at or (step % 16 == 0 and memory().rss > most_bytes):
                 return True
-    return False
+        return cast(float, _count_nodes(parser.close())) > MAX_NODES
 
 
 def parse_without_comments(markup: str) -> Element:
-    """Frameworks put comments between the parts of a price or an address."""
+    """A tree for others, who may write all of it out."""
     root = parse(markup)
+    if _copies_outweigh(root, markup, _SURE_TO_WRITE_CHARS):
+        root = parse(_emptied(markup, _FORMATTING_TAGS))
+    return drop_comments(root)
+
+
+def drop_comments(root: Element) -> Element:
+    """Frameworks put comments between the parts of a price or an address."""
     for comment in cast(list[Node], _comments(root)):
         comment.extract()
     root.normalize()
@@ -108,22 +128,43 @@ def parse_without_comments(markup: str) -> Element:
 
 
 def parse_flattened(markup: str) -> tuple[str, Element]:
-    """The markup and its tree. Tags that pile up past `MAX_DEPTH`, as when one is never closed, are made empty."""
+    """The markup and its tree. Tags that pile up, as when one is never closed, are made empty."""
     root = parse(markup)
     for _ in range(_FLATTENINGS):
-        if not (piled := _piled_tags(root)):
+        if not (piled := _piled_tags(root, markup)):
             break
-        for tag in piled:
-            empty = "area" if tag == "a" else "br" if tag in BLOCK_TAGS else "wbr"
-            markup = re.sub(rf"</?{re.escape(tag)}(?=[\s/>])", f"<{empty}", markup, flags=re.IGNORECASE)
-        root = parse(markup)
+        del root
+        root = parse(markup := _emptied(markup, piled))
     return markup, root
 
 
-def _piled_tags(root: Element) -> list[str]:
+def _emptied(markup: str, tags: Sequence[str]) -> str:
+    for tag in tags:
+        empty = "area" if tag == "a" else "br" if tag in BLOCK_TAGS else "wbr"
+        markup = re.sub(rf"</?{re.escape(tag)}(?=[\s/>])", f"<{empty}", markup, flags=re.IGNORECASE)
+    return markup
+
+
+def _copies_outweigh(root: Element, markup: str, sure_chars: int) -> bool:
+    """Each later block gets a copy of an unclosed formatting tag. All share its attributes until those are read."""
+    if not any(islice(root.iter_elements(_FORMATTING_TAGS), sure_chars // (len(markup) + 1), None)):
+        return False
+    room = 2 * len(markup) + _MAX_COPIED_CHARS
+    for element in root.iter_elements(_FORMATTING_TAGS):
+        for name in element.attrs:
+            room -= len(name) + len(element.attr(name) or "") + _CHARS_AROUND_ATTRIBUTE
+        if room < 0:
+            return True
+    return False
+
+
+def _piled_tags(root: Element, markup: str) -> Sequence[str]:
     # A branch that is too deep has this many elements in a row in its lower half, so a sample cannot miss it.
     half = MAX_DEPTH // 2
-    samples = islice(root.iter_elements(), half - 1, None, half)
+    samples = list(islice(root.iter_elements(), half - 1, None, half))
+    may_be_heavy = (len(samples) + 1) * half * len(markup) > _SURE_TO_READ_CHARS
+    if may_be_heavy and _copies_outweigh(root, markup, _SURE_TO_READ_CHARS):
+        return _FORMATTING_TAGS
     if not any(len(list(sample.ancestors)) >= half for sample in samples):
         return []
     tags = Counter(element.tag for element in cast(list[Element], _first_too_deep(root)))

@@ -61,7 +61,7 @@ def _selection(options: CrawlOptions) -> tuple[object, ...]:
     filters = (options.scope, options.include, options.exclude, options.media, options.sitemaps, options.ignore_robots)
     limits = (options.depth, options.max_pages, options.max_pages_per_host, options.max_new_pages)
     networks = (options.allow_network, options.typed_endpoints)
-    return (*filters, *limits, *networks, options.assets, options.domains, bool(options.spider))
+    return (*filters, *limits, *networks, options.not_a_trap, options.assets, options.domains, bool(options.spider))
 
 
 def _plan_next_round(crawl: CrawlRecord, now: float) -> None:

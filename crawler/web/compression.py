@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 
 import brotli  # type: ignore[import-untyped]
+import deflate
 import zstandard
 from zlib_ng import zlib_ng as zlib
 
@@ -39,6 +40,8 @@ _zstd = _Zstd()
 def unpack(body: bytes, encoding: str, max_bytes: int) -> bytes:
     """The body without its coding: empty, `gzip`, `deflate`, `br` or `zstd`."""
     if encoding == "zstd" and (whole := _single_zstd_frame(body, max_bytes)):
+        return whole
+    if encoding == "gzip" and (whole := _single_gzip_member(body, max_bytes)):
         return whole
     pieces, size = [], 0
     for piece in _pieces(body, encoding):
@@ -128,6 +131,19 @@ def _gzip_pieces(body: bytes) -> Iterator[bytes]:
         if len(body) >= at + 8 and body[at : at + 4] != checksum.to_bytes(4, "little"):
             raise Corrupt("damaged gzip data")
         at += 8
+
+
+def _single_gzip_member(body: bytes, max_bytes: int) -> bytes | None:
+    """The quick way for a sound body, whose last bytes state its size. libdeflate takes half the time of zlib-ng."""
+    if not 0 < (size := int.from_bytes(body[-4:], "little")) <= max_bytes:
+        return None
+    try:
+        whole = bytes(deflate.gzip_decompress(body, size))
+    except (deflate.DeflateError, ValueError):
+        return None
+    # It stops after the first member without a word, so that member's trailer has to be the body's end.
+    trailer = deflate.crc32(whole).to_bytes(4, "little") + len(whole).to_bytes(4, "little")
+    return whole if body.find(trailer) == len(body) - len(trailer) else None
 
 
 def _deflate_pieces(body: bytes) -> Iterator[bytes]:

@@ -1,7 +1,9 @@
 """robots.txt, to RFC 9309. Protego matches the rules; this module decides which lines it sees."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 if TYPE_CHECKING:
     from protego import Protego
@@ -10,7 +12,14 @@ PRODUCT_TOKEN = "rabbit-crawler"
 MAX_ROBOTS_BYTES = 512 * 1024
 
 _AGENT_LINE = re.compile(r"user[- ]?agent\b[\s:]*(\*(?!\S)|\*?[\w-]*)", re.IGNORECASE)
-_is_other_known_line = re.compile(r"allow|di[as]+l+[oa]w|site-?map|crawl[- ]delay", re.IGNORECASE).match
+_is_rule = re.compile(r"allow|di[as]+l+[oa]w", re.IGNORECASE).match
+_is_sitemap_line = re.compile(r"site-?map", re.IGNORECASE).match
+_DELAY_LINE = re.compile(r"crawl[- ]delay[\s:]*(\d{1,9}(?:[.,]\d+)?|\.\d+)\s*(ms\b|milli|m\b|min)?", re.IGNORECASE)
+_UNITS_S = {"": 1, "ms": 0.001, "milli": 0.001, "m": 60, "min": 60}
+_HIGH_ESCAPE = re.compile(r"%([89a-fA-F][0-9a-fA-F])")
+_BEFORE_A_LINE = re.compile("^[ \t\ufeff\udc80-\udcff]+")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_ASCII = bytes(range(128))
 # RFC 9309 has three line ends, where `str.splitlines` has eleven.
 _FALSE_LINE_END = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 _US, _OTHERS = "us", "others"
@@ -28,36 +37,55 @@ class Robots:
         if body:
             import protego
 
-            self._rules = protego.Protego.parse(_lines_for(token, _text_of(body)))
-            self.crawl_delay_s = self._rules.crawl_delay(_US) or 0.0
+            lines, self.crawl_delay_s = _lines_for(token, _text_of(body))
+            self._rules = protego.Protego.parse(lines)
             self.sitemaps = list(dict.fromkeys(self._rules.sitemaps))
 
     def allows(self, url: str) -> bool:
-        return self._rules is None or self._rules.can_fetch(url, _US)
+        return self._rules is None or self._rules.can_fetch(
+            _told_apart(url) if "%" in url or not url.isascii() else url, _US
+        )
 
 
 def _text_of(body: bytes) -> str:
-    from w3lib.encoding import html_to_unicode
-
-    _, text = html_to_unicode("text/plain; charset=utf-8", body[:MAX_ROBOTS_BYTES])
+    is_utf16 = body.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    text = body[:MAX_ROBOTS_BYTES].decode(*(("utf-16", "replace") if is_utf16 else ("utf-8", "surrogateescape")))
     if len(body) >= MAX_ROBOTS_BYTES:
         # Half a rule is another rule: "Allow: /public" would become "Allow: /".
         text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
     return _FALSE_LINE_END.sub(" ", text)
 
 
-def _lines_for(token: str, text: str) -> str:
-    """The file with each group named as ours, everyone's or another's, and without lines that mean nothing.
+def _told_apart(text: str) -> str:
+    """Protego reads escapes as UTF-8, and makes one character of all that are not. So each byte becomes its own."""
+    escaped = quote(text, _ASCII, errors="surrogateescape")
+    return _HIGH_ESCAPE.sub(lambda byte: quote(chr(int(byte[1], 16))), escaped)
 
-    Protego would let "rabbit" match "rabbit-crawler", and let an unknown line split a group.
+
+def _lines_for(token: str, text: str) -> tuple[str, float]:
+    """The file with each group named as ours, everyone's or another's, and with nothing but rules; and our delay.
+
+    Protego would let "rabbit" match "rabbit-crawler", and let any other line split a group. A delay is for the
+    agents that stand directly above it, or above its rules.
     """
     names = {token.lower(): _US, "*": "*"}
-    lines = []
+    lines: list[str] = []
+    agents: set[str] = set()
+    delays: dict[str, float] = {}
+    named, is_listing_agents = set(), False
     for written in text.splitlines():
-        line = written.partition("#")[0].lstrip(" \t\ufeff\ufffd")
+        line = _BEFORE_A_LINE.sub("", written.partition("#")[0])
         if agent := _AGENT_LINE.match(line):
-            name = agent[1].lower()
-            lines.append(f"user-agent: {names.get(name.lstrip('*') or name, _OTHERS)}")
-        elif _is_other_known_line(line):
-            lines.append(line)
-    return "\n".join(lines)
+            name = names.get(agent[1].lower().lstrip("*") or agent[1], _OTHERS)
+            agents, is_listing_agents = (agents if is_listing_agents else set()) | {name}, True
+            named.add(name)
+            lines.append(f"user-agent: {name}")
+        elif delay := _DELAY_LINE.match(line):
+            is_listing_agents = False
+            delays |= dict.fromkeys(agents, float(delay[1].replace(",", ".")) * _UNITS_S[(delay[2] or "").lower()])
+        elif _is_rule(line):
+            is_listing_agents = False
+            lines.append(_told_apart(line.rstrip()))
+        elif _is_sitemap_line(line):
+            lines.append(_NOT_UTF8.sub(lambda byte: quote(byte[0], errors="surrogateescape"), line))
+    return "\n".join(lines), delays.get(_US if _US in named else "*", 0.0)

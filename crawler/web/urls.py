@@ -17,13 +17,14 @@ _TRACKING_NAME = (
     r"(?:utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|gad_campaignid|srsltid|_ga|_gl|fbclid|igshid|msclkid"
     r"|twclid|ttclid|yclid|li_fat_id|mc_cid|mc_eid|mkt_tok|_hsenc|_hsmi|__hstc|__hssc|__hsfp|hsCtaTracking)"
 )
-_has_tracking = re.compile(rf"[?&]{_TRACKING_NAME}").search
+_SESSION_NAME = r"(?:PHPSESSID|phpsessid|JSESSIONID|jsessionid|ASPSESSIONID\w*|osCsid|zenid|CFID|CFTOKEN)"
+_has_tracking = re.compile(rf"[?&](?:{_TRACKING_NAME}|{_SESSION_NAME})").search
 # Some servers split at ";" too, so a value that holds one may hide a real parameter.
-_is_tracking = re.compile(rf"{_TRACKING_NAME}(?:=[^;]*)?").fullmatch
+_is_tracking = re.compile(rf"(?:{_TRACKING_NAME}|{_SESSION_NAME})(?:=[^;]*)?").fullmatch
 
 # A short `sid` may well be the number of a story or a section.
 _SESSION_PARAMETER = re.compile(r";(?:(?:jsessionid|phpsessid|sessionid|sessid)=|sid=[\w-]{16})[^/;]*", re.IGNORECASE)
-_ASP_SESSION_SEGMENT = re.compile(r"/\((?:[ASF]\([\w-]{16,}\))+\)(?=/)")
+ASP_SESSION_SEGMENT = re.compile(r"/\((?:[ASF]\([\w-]{16,}\))+\)(?=/)")
 
 NO_BASE = "about:blank"
 """The base for a URL that has to be absolute."""
@@ -145,7 +146,7 @@ def _without_tracking(url: str) -> str:
 
 def _without_session(url: str) -> str | None:
     origin, path = origin_of(url), path_of(url)
-    bare_path = _ASP_SESSION_SEGMENT.sub("", _SESSION_PARAMETER.sub("", path))
+    bare_path = ASP_SESSION_SEGMENT.sub("", _SESSION_PARAMETER.sub("", path))
     if bare_path == path:
         return url
     # What is left may be a dot segment, as in "/..;jsessionid=1".

@@ -46,7 +46,7 @@ class Rig:
                 break
             pages, messages = out.pages[:most_reparsed], []
             for lease in out.leases:
-                messages.append(Report(lease.id, [self._fetch(lease, task.url, pages) for task in lease.tasks], [], 0))
+                messages.append(Report(lease.id, [self._fetch(lease, task, pages) for task in lease.tasks], [], 0))
             if any(page.crawl.recipe > recipe.version for page, _ in pages):
                 later = scheduler.step([ExtractionConfigWanted(pages[0][0].crawl.key)], self._now)
                 (recipe,) = (each for each in later.broadcasts if isinstance(each, ExtractionConfig))
@@ -69,9 +69,9 @@ class Rig:
             pass
         return [result.url for result in search.search(self.db, name, query, **more).results]
 
-    def _fetch(self, lease, url, pages):
-        self.fetched.append(url)
-        match self.web.get(url, 404):
+    def _fetch(self, lease, task, pages):
+        self.fetched.append(url := task.url)
+        match self.web.get(task.address or url, 404):
             case MovedTo() as target:
                 return Outcome(url, 302, location=target.encode())
             case Fault() as fault:

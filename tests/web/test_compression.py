@@ -129,3 +129,8 @@ def test_damaged_data_raises_only_our_errors(encoding, pack, data, at, junk):
     assert len(peek(body, encoding, 16)) <= 16
     with contextlib.suppress(Corrupt, TooLarge):
         assert len(unpack(body, encoding, 50)) <= 50
+
+
+@pytest.mark.parametrize("second", [b"ab", b"cd", b"cde"])
+def test_gzip_members_of_any_sizes_are_all_read(second):
+    assert unpack(gzip.compress(b"ab", mtime=0) + gzip.compress(second, mtime=0), "gzip", 100) == b"ab" + second

@@ -101,3 +101,21 @@ def test_standard_expectations():
     wrong = [case for case in cases if Robots(case[0], case[2]).allows(case[1]) != case[3]]
     assert len(cases) == 124
     assert sorted((body.splitlines()[-1], url) for body, url, _, _ in wrong) == sorted(DEPARTURES)
+
+
+def test_a_delay_does_not_split_a_group_and_is_for_the_agents_above_it():
+    body = b"User-agent: rabbit-crawler\nCrawl-delay: 2\nUser-agent: other\nCrawl-delay: 30\nDisallow: /a"
+    assert (Robots(body).allows(SITE + "/a"), Robots(body).crawl_delay_s) == (False, 2)
+
+
+@pytest.mark.parametrize(
+    ("delay", "seconds"), [("10s", 10), ("3 seconds", 3), ("0,5", 0.5), ("500ms", 0.5), ("1m", 60)]
+)
+def test_a_delay_with_a_unit(delay, seconds):
+    assert Robots(f"User-agent: *\nCrawl-delay: {delay}".encode()).crawl_delay_s == seconds
+
+
+@pytest.mark.parametrize("written", [b"%D0%C2%ce%c5", "新闻".encode("gbk")])
+def test_escapes_that_are_not_utf8_do_not_collide(written):
+    robots = Robots(b"User-agent: *\nDisallow: /" + written)
+    assert [robots.allows(SITE + path) for path in ("/%D0%C2%CE%C5/1", "/%D1%C3%CF%C6/1")] == [False, True]

@@ -28,6 +28,7 @@ hrefs = st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text()
         ("http://site.example/?utm_source=a&id=1&fbclid=b&utm_medium", "http://site.example/?id=1"),
         ("http://site.example/?utm_source=a&", "http://site.example/"),
         ("http://site.example/a;JSESSIONID=1.n2;v=2/b?c", "http://site.example/a;v=2/b?c"),
+        ("http://site.example/a?PHPSESSID=1f&b=2", "http://site.example/a?b=2"),
         (f"http://site.example/a;sid={SESSION}", "http://site.example/a"),
         (f"http://site.example/(S({SESSION}))/a.aspx", "http://site.example/a.aspx"),
         ("http://site.example/a/b/..;jsessionid=1", "http://site.example/a/"),

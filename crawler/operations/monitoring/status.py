@@ -4,11 +4,14 @@ from collections import Counter
 
 from msgspec import Struct
 
+from crawler.reasons import YIELD_TRAPS
 from crawler.store.database import Database
 from crawler.store.queries import inbox, reports
 from crawler.store.queries.crawls import CrawlRecord, Live, get_crawl, load_live
 from crawler.store.queries.pages import count_shells
 from crawler.store.queries.urls import read_tallies
+
+_SHOWN_TRAPS = 20
 
 
 class HostStatus(Struct):
@@ -29,6 +32,16 @@ class ReasonCount(Struct):
     state: str
     reason: str
     count: int
+
+
+class CutTrap(Struct):
+    """An endless series of URLs that the crawl has stopped following."""
+
+    pattern: str
+    """As `--not-a-trap` takes it."""
+    reason: str
+    skipped: int
+    example: str
 
 
 class Status(Struct):
@@ -55,6 +68,8 @@ class Status(Struct):
     round_started_at: float | None = None
     """When the last recrawl started, or else the crawl."""
     finished_at: float | None = None
+    traps: list[CutTrap] = []
+    """Those with the most URLs."""
 
 
 def status(db: Database, name: str, *, hosts: int = 20) -> Status:
@@ -62,6 +77,12 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         crawl, live = get_crawl(db, name), load_live(db)
         tallies = read_tallies(db, crawl.id)
         finished = crawl.finished_at is not None and not inbox.holds_command_for(db, name)
+        traps = [
+            CutTrap(pattern, reason, count, example)
+            for _, reason, _ in tallies
+            if hosts and reason in YIELD_TRAPS
+            for pattern, count, example in reports.details_of_reason(db, crawl.id, reason, _SHOWN_TRAPS)
+        ]
         shells = count_shells(db, crawl.id)
         busiest = (
             [host_status(crawl, live, *row) for row in reports.busiest_hosts(db, crawl.id, hosts)] if hosts else []
@@ -85,6 +106,7 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         reasons=[ReasonCount(*tally) for tally in sorted(tallies, key=lambda tally: (-tally[2], tally[1])) if tally[1]],
         warnings=[] if finished else live.warnings,
         hosts=busiest,
+        traps=traps,
         started_at=crawl.started_at,
         round_started_at=crawl.round_at,
         finished_at=crawl.finished_at if finished else None,

@@ -15,7 +15,7 @@ from crawler.parse.document import Document
 from crawler.parse.text.addresses import MAX_LOCAL_CHARS, Span, address_at, find_addresses
 from crawler.parse.text.letters import CONTEXT_CHARS, context
 from crawler.parse.text.visible import visible_text
-from crawler.parse.tree import Element, Text, XPath
+from crawler.parse.tree import Element, Text, XPath, drop_comments
 from crawler.web.widths import narrow_addresses
 
 _DECOYS = (
@@ -45,9 +45,12 @@ class EmailParser:
 
     def parse(self, document: Document) -> list[tuple[str, str]]:
         found: dict[str, str] = {}
-        linked = {address for href in filter(_MAILTO.match, document.hrefs) for address in _recipients(href)}
+        with_at = [href for href in document.hrefs if "@" in href or "%" in href or not href.isascii()]
+        linked = {address for href in filter(_MAILTO.match, with_at) for address in _recipients(href)}
         text = narrow_addresses(document.text)
         _add(found, text, _spans_in_text(document, text, linked))
+        if (unseen := linked - found.keys()) and document.shown is not None:
+            found |= {address: around for address, around in _link_contexts(document.shown, unseen).items() if around}
         if (unseen := linked - found.keys()) and document.root is not None:
             found |= _link_contexts(document.root, unseen)
         for values in _json_ld_values(document.json_ld):
@@ -68,16 +71,16 @@ def _spans_in_text(document: Document, text: str, linked: set[str]) -> list[Span
     spans = {span.at: span for span in find_addresses(text)}
     certain = {at for at, span in spans.items() if address_at(text, span) in linked}
     doubtful = [found for found in _AT_AND_LABEL.finditer(text) if found.start() not in certain]
-    if not doubtful or document.root is None:
+    if not doubtful or (root := document.shown or document.root) is None:
         return list(spans.values())
-    written, filling = _addresses_in_nodes(document.root)
+    written, filling = _addresses_in_nodes(drop_comments(root.remove("script, style")) if document.shown else root)
     disguised = None
     for found in doubtful:
         joined = spans.get(found.start())
         if joined and text[joined.start : joined.end] in written:
             continue
         if joined:
-            disguised = disguised_addresses(document.root) if disguised is None else disguised
+            disguised = disguised_addresses(document.root or root) if disguised is None else disguised
             if address_at(text, joined) in disguised:
                 del spans[joined.at]
                 continue

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from crawler.parse.document import Document
-from crawler.parse.readers.html import forbids_following, refresh_target
+from crawler.parse.readers.html import forbids_following, leads_to_page, read_refresh
 from crawler.web.robots import PRODUCT_TOKEN
 from crawler.web.urls import NO_BASE, PLAIN_PATH, origin_of, redirect_target, resolve
 
@@ -17,6 +17,10 @@ _is_plain = re.compile(f"/?{PLAIN_PATH}").fullmatch
 
 _ROBOTS_HEADER = re.compile(r"\nx-robots-tag[ \t]*:([^\r\n]*)")
 _REFRESH_HEADER = re.compile(r"\nrefresh[ \t]*:([^\r\n]*)", re.I)
+_LINK_HEADER = re.compile(r"\nlink[ \t]*:([^\r\n]*)", re.I)
+_LINK_VALUE = re.compile(r'<([^<>]*)>((?:[^",<]|"[^"]*")*+)')
+_LINK_PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*)"|([^\s;]*))')
+_has_link_headers = re.compile(r"\n(?:x-robots-tag|refresh|link)[ \t]*:").search
 _DIRECTIVES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
 _is_agent = re.compile(r"[a-z*][\w-]*").fullmatch
 
@@ -62,10 +66,31 @@ def _cached_resolve(context: str, href: str, encoding: str) -> str | None:
     return context + href.removeprefix("/") if href and _is_plain(href) else resolve(context, href, encoding)
 
 
-def header_link(url: str, head: str) -> str | None:
-    """Where a Refresh header leads."""
-    written = (header := _REFRESH_HEADER.search(head)) and refresh_target(header[1])
-    return redirect_target(url, written.encode("latin-1", "replace")) if written else None
+def add_header_links(document: Document, head: str) -> None:
+    """What the `X-Robots-Tag`, `Refresh` and `Link` headers say. Their URLs are relative to the page's own."""
+    if not _has_link_headers(head.lower()):
+        return
+
+    def add(written: str | None) -> str | None:
+        if target := written and redirect_target(document.url, written.encode("latin-1", "replace")):
+            document.hrefs.append(target)
+        return target
+
+    document.nofollow |= header_forbids_following(head)
+    if header := _REFRESH_HEADER.search(head):
+        written, is_soon = read_refresh(header[1])
+        if (target := add(written)) and is_soon:
+            document.moves_to = target
+    for written, rest in _LINK_VALUE.findall(",".join(_LINK_HEADER.findall(head))):
+        given = {name.lower(): quoted or bare for name, quoted, bare in _LINK_PARAMETER.findall(rest)}
+        if leads_to_page(given.get("rel", ""), given.get("hreflang")):
+            add(written)
+
+
+def move_of(document: Document) -> str | None:
+    """The other page that this one sends its reader to."""
+    target = document.moves_to and resolve(document.base, document.moves_to, document.encoding)
+    return target if target and target != document.url else None
 
 
 def header_forbids_following(head: str) -> bool:

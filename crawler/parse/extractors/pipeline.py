@@ -42,6 +42,7 @@ BUILT_INS = [
     BuiltIn("focus", "preferred", lambda config: config.focus == "contacts" or (config.focus and config.keywords)),
     BuiltIn("emails", "emails"),
     BuiltIn("contacts", "clues", lambda config: config.focus == "contacts"),
+    BuiltIn("not_found", "not_found"),
     BuiltIn("keywords", "keywords", lambda config: config.keywords, counts=True),
     BuiltIn("assets", "assets", lambda config: config.assets),
 ]

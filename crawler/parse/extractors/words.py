@@ -1,5 +1,6 @@
 """A page's word counts."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from crawler.messages import ExtractionConfig, pack_words
@@ -26,9 +27,9 @@ class WordParser:
 
     def parse(self, document: Document) -> dict[bytes, int]:
         counts = self._splitter.count(document.text)
-        unwanted = [*self._stop_words.intersection(counts)]
+        deque(map(counts.pop, self._stop_words.intersection(counts)), maxlen=0)
         if max(map(len, counts), default=0) > MAX_WORD_CHARS:
-            unwanted += [word for word in counts if len(word) > MAX_WORD_CHARS and len(word.decode()) > MAX_WORD_CHARS]
-        for word in unwanted:
-            counts.pop(word, None)
+            for word in [word for word in counts if len(word) > MAX_WORD_CHARS]:
+                if len(word.decode()) > MAX_WORD_CHARS:
+                    del counts[word]
         return counts

@@ -4,10 +4,13 @@ This is the hottest code in the product. Most pages need one parse, and no walk 
 """
 
 import re
+from typing import cast
+from urllib.parse import unquote
 
 from w3lib.encoding import html_to_unicode
 
 from crawler.parse.document import Document
+from crawler.parse.readers.navigation import departure, is_program, may_navigate, menu_targets, script_targets
 from crawler.parse.text.visible import spend_on_text, squeeze
 from crawler.parse.tree import (
     SURE_CHARS,
@@ -23,6 +26,13 @@ from crawler.web.sitemaps import safe_to_sniff
 from crawler.web.traps import MAX_URL_CHARS
 from crawler.web.urls import resolve
 
+MAX_MOVE_DELAY_S = 30
+MAX_SPLASH_CHARS = 500
+"""A page with more text is worth reading itself, so a script on it that leaves is only a link."""
+
+
+_MAX_KEPT_TREE_CHARS = 2**20
+
 
 def read(url: str, data: bytes, content_type: str) -> Document:
     """No body makes this raise."""
@@ -35,15 +45,31 @@ def read(url: str, data: bytes, content_type: str) -> Document:
     document.markup, root = parse_flattened(source)
     if document.markup != source:
         document.note = document.note or "nested too deeply: the tags that pile up were read as empty ones"
-    _read_tags(document, root)
+    scripts = _read_tags(document, root)
+    body = root.find("body")
+    if on_load := body and body.attr("onload"):
+        document.hrefs += script_targets(on_load)
     document.text = spend_on_text(root)
+    if document.heading not in document.text:
+        document.heading = ""
+    if (scripts or on_load) and len(document.text) <= MAX_SPLASH_CHARS and not document.moves_to:
+        departures = (departure(script, on_load or "") for script in scripts or [""])
+        document.moves_to = next(filter(None, departures), None)
+    document.shown = root if len(document.markup) <= _MAX_KEPT_TREE_CHARS else None
     return document
 
 
-def refresh_target(value: str) -> str | None:
-    """Where a refresh, in a meta tag or a header, leads."""
-    refresh = _REFRESH.match(value)
-    return refresh and (refresh[1] or refresh[2] or refresh[3])
+def read_refresh(value: str) -> tuple[str | None, bool]:
+    """Where a refresh, in a meta tag or a header, leads; and whether it comes soon enough to be a move."""
+    if not (refresh := _REFRESH.match(value)):
+        return None, False
+    return refresh[2] or refresh[3] or refresh[4], int(refresh[1][:9] or 0) <= MAX_MOVE_DELAY_S
+
+
+def leads_to_page(rel: str, hreflang: str | None) -> bool:
+    """Whether a `link` tag or header names the next page, or this one in another language."""
+    rel = rel.lower()
+    return ("next" in rel and "next" in rel.split()) or (bool(hreflang) and "alternate" in rel.split())
 
 
 def forbids_following(directives: str) -> bool:
@@ -59,43 +85,56 @@ def is_script_shell(document: Document) -> bool:
         return False
     # Without scripts, a notice in the head would be moved out of its `noscript`.
     root = parse(document.markup, scripting=True)
-    if not any(_is_program((script.attr("type") or "").strip()) for script in root.iter_elements("script")):
+    if not any(is_program((script.attr("type") or "").strip()) for script in root.iter_elements("script")):
         return False
     return len(spend_on_text(root.remove("noscript")).encode()) <= _MAX_SHELL_TEXT_BYTES
 
 
 _MAX_SHELL_TEXT_BYTES, _MAX_NOTICE_CHARS = 100, 400
 _SCRIPT_TAG = re.compile("<script", re.IGNORECASE)
-_is_program = re.compile(r"|module|.{0,20}(?:java|ecma)script.*", re.IGNORECASE).fullmatch
 
 
 # Title, links and meta tags
 
-_READ_TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title", "template", "script")
+_READ_TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title", "template", "script", "link", "select", "h1")
+_MAX_HEADING_CHARS = 400
+_CLICKABLE = '[onclick], a[href^="javascript:" i]'
 _NOFOLLOW = re.compile(r"(?<![\w-])(?:nofollow|none)(?![\w-])")
 _DIRECTIVE_WITH_VALUE = re.compile(r"max-image-preview\s*+:\s*+\w+")
 # The HTML standard's "shared declarative refresh steps".
-_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S)
+_REFRESH = re.compile(
+    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?+(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
+)
 
 
-def _read_tags(document: Document, root: Element) -> None:
-    hrefs: list[str | None] = []
-    title = base = None
+def _read_tags(document: Document, root: Element) -> list[str]:
+    """Returns the scripts that lead somewhere."""
+    hrefs: dict[str | None, None] = {}
+    scripts, title, base = [], None, None
     inert: set[Element] = set()
     for element in root.iter_elements(_READ_TAGS):
         if inert and element in inert:
             continue
         tag = element.tag
         if tag == "a" or tag == "area":
-            hrefs.append(element.attr("href"))
+            hrefs[element.attr("href")] = None
         elif tag == "script":
-            if "ld+json" in (element.attr("type") or "").lower():
+            if (kind := element.attr("type")) and "ld+json" in kind.lower():
                 document.json_ld.append(element.text)
+            elif may_navigate(script := element.text) and is_program(kind or "") and (found := script_targets(script)):
+                scripts.append(script)
+                hrefs.update(dict.fromkeys(found))
         elif tag == "meta":
             if (name := element.attr("name")) and name.strip().lower() in ("robots", PRODUCT_TOKEN):
                 document.nofollow |= forbids_following(element.attr("content") or "")
             elif (name := element.attr("http-equiv")) and name.strip().lower() == "refresh":
-                hrefs.append(refresh_target(element.attr("content") or ""))
+                target, is_soon = read_refresh(element.attr("content") or "")
+                hrefs[target] = None
+                if is_soon and not element.closest("noscript"):
+                    document.moves_to = document.moves_to or target
+        elif tag == "link":
+            if leads_to_page(element.attr("rel") or "", element.attr("hreflang")):
+                hrefs[element.attr("href") or None] = None
         elif tag == "title":
             if title is None and element.namespace is Namespace.HTML:
                 title = element.text
@@ -103,11 +142,22 @@ def _read_tags(document: Document, root: Element) -> None:
             base = element.attr("href") if base is None else base
         elif tag == "template":
             if element.attr("shadowrootmode") is None:
-                inert.update(element.iter_elements(_READ_TAGS))
+                inert.update(element.iter_elements())
+        elif tag == "h1":
+            document.heading = document.heading or squeeze(element.text[:_MAX_HEADING_CHARS])
+        elif tag == "select":
+            hrefs.update(dict.fromkeys(menu_targets(element)))
         else:
-            hrefs.append(element.attr("src") or None)
-    document.hrefs = [href for href in dict.fromkeys(hrefs) if href is not None]
+            hrefs[element.attr("src") or None] = None
+    hrefs.pop(None, None)
+    for element in root.select(_CLICKABLE):
+        link = element.attr("href") or ""
+        for script in (element.attr("onclick") or "", unquote(link) if link[:11].lower() == "javascript:" else ""):
+            if (targets := script_targets(script)) and element not in inert:
+                hrefs.update(dict.fromkeys(targets))
+    document.hrefs = cast(list[str], list(hrefs))
     if title:
         document.title = squeeze(title)
     if base and (declared := resolve(document.url, base, document.encoding)) and len(declared) <= MAX_URL_CHARS:
         document.base = declared
+    return scripts

@@ -1,7 +1,7 @@
 """Cutting Chinese text into words."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from io import StringIO
 
 import opencc
 import rjieba
@@ -28,7 +28,7 @@ class Segmenter:
         pieces = self._cut(simplified)
         if simplified == text:
             return pieces
-        return [text[start:end] for start, end in pairwise(accumulate(map(len, pieces), initial=0))]
+        return list(map(StringIO(text, newline="").read, map(len, pieces)))
 
 
 def _simplify(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import regex
 
@@ -13,6 +14,8 @@ UNSPACED = "".join([HAN, KATAKANA, *OTHER_UNSPACED])
 
 CONTEXT_CHARS = 60
 _MAX_CUT_CHARS = 20
+PIECE_CHARS = 2**18
+_GAP = re.compile("[ \n，。]")
 
 # Soft hyphens, direction marks, word joiners and variation selectors do not change what a reader sees as a word.
 _INVISIBLE_CHARS = "\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe00-\ufe0f\ufeff"
@@ -36,6 +39,15 @@ def fold(text: str) -> str:
     if unicodedata.is_normalized("NFC", text):
         return text
     return unicodedata.normalize("NFC", _MARK_PILE.sub(r"\1", text))
+
+
+def in_pieces(text: str) -> Iterator[str]:
+    """A long text is worked on a piece at a time, which bounds memory. Pieces end at white space or a Chinese stop."""
+    start = 0
+    while len(text) - start > PIECE_CHARS and (gap := _GAP.search(text, start + PIECE_CHARS)):
+        yield text[start : gap.end()]
+        start = gap.end()
+    yield text[start:]
 
 
 def context(text: str, start: int, end: int) -> str:

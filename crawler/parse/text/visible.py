@@ -7,7 +7,10 @@ inline elements, which leaves it only lines to break and white space to squeeze.
 import re
 from collections.abc import Iterable
 from copy import deepcopy
+from itertools import pairwise
 
+from crawler.parse.text.edges import LABELS, beside_addresses, between_links
+from crawler.parse.text.hidden import HiddenParts
 from crawler.parse.tree import BLOCK_TAGS, Element, Namespace, Text
 
 _PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
@@ -15,18 +18,16 @@ _CELLS = ("td", "th")
 _BOXES = frozenset({"button", "select", "svg", "text"})
 _UNSEEN = frozenset(
     {"title", "desc", "metadata", "template", "iframe", "audio", "video", "annotation", "annotation-xml", "dialog"}
+    | {"rt", "rp", "rtc"}
 )
 """Besides those that turbohtml leaves out itself, such as `script` and `head`."""
 _OTHER_BLOCKS = tuple(BLOCK_TAGS - {"div", *_CELLS})
 _SPECIAL_TAGS = tuple(_PREFORMATTED | _BOXES | _UNSEEN)
 
-_MAYBE_HIDDEN = '[hidden], [style*="none" i], [style*="hidden" i]'
-_hides = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE).search
-# A page that hides its whole body does so until a script has run.
-_NEVER_HIDDEN = frozenset({"html", "body"})
-
 _BREAK = "\x7f"
 """Stands for a line end that must outlast the squeezing. It has no place in text."""
+_JOINER = "\N{SOFT HYPHEN}"
+"""Keeps two links from touching, and is dropped with the other characters that are not shown."""
 _LINE_END = re.compile(f"[\n\r{_BREAK}]")
 _UNSHOWN_CHARS = re.compile(f"[\x00-\x08\x0e-\x1b{_BREAK}\N{SOFT HYPHEN}]")
 
@@ -41,9 +42,7 @@ def visible_text(element: Element) -> str:
 
 def spend_on_text(root: Element) -> str:
     """As `visible_text` for a block, without making a copy: the tree is spoilt."""
-    for element in root.select(_MAYBE_HIDDEN):
-        if _is_hidden(element):
-            element.extract()
+    hidden = HiddenParts(root)
     for element in list(root.iter_elements(_SPECIAL_TAGS)):
         _reduce_special(element)
     for element in list(root.iter_elements(_OTHER_BLOCKS, True)):
@@ -53,7 +52,11 @@ def spend_on_text(root: Element) -> str:
     # turbohtml ends a block's line only where its parent is a block too.
     for element in root.select(":not(div) > div"):
         element.insert_after(Text(_BREAK))
-    lines = filter(None, map(str.strip, root.to_text().replace(_BREAK, "\n").split("\n")))
+    hidden.take_out_doubtful()
+    text = _with_gaps(root)
+    if hidden.put_back_articles(text, Element.to_text):
+        text = _with_gaps(root)
+    lines = filter(None, map(str.strip, text.replace(_BREAK, "\n").split("\n")))
     # Plain white space is squeezed already. Every other kind is unprintable, as are control characters.
     return _join([line if line.isprintable() else squeeze(line) for line in lines])
 
@@ -72,9 +75,29 @@ def _join(lines: Iterable[str]) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _is_hidden(element: Element) -> bool:
-    is_marked = element.attr("hidden", "until-found") != "until-found"
-    return element.tag not in _NEVER_HIDDEN and (is_marked or _hides(element.attr("style") or "") is not None)
+def _with_gaps(root: Element) -> str:
+    """The text of a reduced tree, with a space where a style sheet would have put one."""
+    text, edges = root.to_annotated_text(LABELS)
+    gaps = between_links(text, edges)
+    if gaps and (halves := _first_halves(root)):
+        for half in halves:
+            half.append(Text(_JOINER))
+        text, edges = root.to_annotated_text(LABELS)
+        gaps = between_links(text, edges)
+    if gaps := sorted({*gaps, *beside_addresses(text, edges)}):
+        return " ".join([text[start:end] for start, end in pairwise([0, *gaps, len(text)])])
+    return text
+
+
+def _first_halves(root: Element) -> list[Element]:
+    """Of links that an editor has cut in two, as in the middle of a word."""
+    return [
+        first
+        for second in root.select("a + a")
+        if type(first := second.previous_sibling) is Element
+        and len(href := first.attr("href") or "") > 1
+        and href == second.attr("href")
+    ]
 
 
 def _reduce_special(element: Element) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from crawler.parse.text.letters import HAN, KATAKANA, OTHER_UNSPACED, UNSPACED, fold
+from crawler.parse.text.letters import HAN, KATAKANA, OTHER_UNSPACED, UNSPACED, fold, in_pieces
 from crawler.parse.text.phrases import PhraseFinder
 
 if TYPE_CHECKING:
@@ -57,14 +57,21 @@ class WordSplitter:
 
     def count(self, text: str) -> dict[bytes, int]:
         """Counts the words of `split` that have a letter, in UTF-8, and several times as fast."""
+        counts: Counter[bytes] = Counter()
         if self._phrases is not None:
-            return _add_words({}, Counter(self.split(text)))
-        # Count rough tokens first. Most are words already, and only the others need the full rules.
-        counts = Counter(_blank_punctuation(text).split())
-        unsure = list(filterfalse(_ASCII_WORD.fullmatch, filterfalse(bytes.isalpha, counts)))
-        taken = zip(unsure, map(counts.pop, unsure), strict=True)
-        rest = b"".join([(token + b" ") * count for token, count in taken if not token.isdigit()])
-        return _add_words(counts, self._count_folded(fold(rest.decode()))) if rest else counts
+            counts.update(map(str.encode, _with_a_letter(self.split(text))))
+            return counts
+        for piece in in_pieces(text):
+            # Count rough tokens first. Most are words already, and only the others need the full rules.
+            rough = Counter(_blank_punctuation(piece).split())
+            unsure = list(filterfalse(_ASCII_WORD.fullmatch, filterfalse(bytes.isalpha, rough)))
+            taken = zip(unsure, map(rough.pop, unsure), strict=True)
+            if rest := b"".join([(token + b" ") * count for token, count in taken if not token.isdigit()]):
+                rough.update(" ".join(self._unordered_words(fold(rest.decode()))).encode().split())
+            if len(piece) == len(text):
+                return rough
+            counts.update(rough)
+        return counts
 
     def _split_folded(self, folded: str) -> list[str]:
         others, pieces = self._cut_han(folded)
@@ -76,21 +83,24 @@ class WordSplitter:
             words += cut_run.split() + _RUN.findall(other)
         return words
 
-    def _count_folded(self, folded: str) -> Counter[str]:
-        others, pieces = self._cut_han(folded)
-        counts, rest = Counter(pieces), " ".join(others)
+    def _unordered_words(self, folded: str) -> list[str]:
+        """Those with a letter, and perhaps line ends."""
+        others, words = self._cut_han(folded)
+        if not "".join(words).replace("\n", "").isalpha():
+            words = _with_a_letter(words)
+        rest = " ".join(others)
         if not _UNSPACED_CHAR.search(rest):
             tokens = rest.split()
-            counts.update(filter(str.isalpha, tokens))
+            words += filter(str.isalpha, tokens)
             rest = " ".join(filterfalse(str.isalpha, tokens))
-        counts.update(_RUN.findall(rest))
-        return counts
+        return words + _with_a_letter(_RUN.findall(rest))
 
     def _cut_han(self, folded: str) -> tuple[list[str], list[str]]:
         """What stands around the runs of Chinese; and the words of those runs, with a line end between two runs."""
         parts = [folded] if folded.isascii() else _HAN_RUN.split(folded)
-        # One call for the page, not one for each clause.
-        return parts[::2], self._segmenter.cut("\n".join(parts[1::2])) if len(parts) > 1 else []
+        runs = "\n".join(parts[1::2])
+        # Lone characters, as in a signature, need no dictionary. Else one call for the page, not one for each clause.
+        return parts[::2], list(runs) if len(runs) <= max(len(parts) - 2, 0) else self._segmenter.cut(runs)
 
     @cached_property
     def _segmenter(self) -> "Segmenter":
@@ -118,12 +128,8 @@ def _blank_punctuation(text: str) -> bytes:
     return encoded
 
 
-def _add_words(counts: dict[bytes, int], found: Counter[str]) -> dict[bytes, int]:
-    for word, count in found.items():
-        if word.isalpha() or any(map(str.isalpha, word)):
-            encoded = word.encode()
-            counts[encoded] = counts.get(encoded, 0) + count
-    return counts
+def _with_a_letter(words: list[str]) -> list[str]:
+    return [word for word in words if word.isalpha() or any(map(str.isalpha, word))]
 
 
 def _is_unsegmented(word: str) -> bool:

@@ -6,11 +6,13 @@ from crawler.reasons import Reason
 from crawler.request import url_of
 from crawler.schedule.frontier.answers import Answers
 from crawler.schedule.frontier.states import Verdict
+from crawler.schedule.frontier.yields import Yields
 from crawler.store.database import Database
 from crawler.store.queries import forgotten, sites
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.rounds import new_pages_tally
 from crawler.store.queries.urls import Entry, UrlTable
+from crawler.web.actions import action_reason
 from crawler.web.hosts import registrable_domain, without_www
 from crawler.web.kinds import endings_read
 from crawler.web.redaction import MARK
@@ -27,11 +29,13 @@ _MAX_CACHED_HOSTS = 50_000
 class Admission:
     """Judges URLs, and keeps the scope. It is made anew when the crawl's options change."""
 
-    def __init__(self, db: Database, crawl: CrawlRecord, urls: UrlTable) -> None:
+    def __init__(self, db: Database, crawl: CrawlRecord, urls: UrlTable, yields: Yields) -> None:
         self._db = db
         self._crawl = crawl
         self._options = options = crawl.options
         self._urls = urls
+        self._yields = yields
+        self.is_no_trap = url_matcher(options.not_a_trap)
         self._endings_read = endings_read(options)
         self._included = url_matcher(options.include) if options.include else None
         self._excluded = url_matcher(options.exclude) if options.exclude else None
@@ -56,8 +60,10 @@ class Admission:
             return "skipped", Reason.EXCLUDED
         if self._included and entry.depth and not self._included(url):
             return "skipped", Reason.NOT_INCLUDED
-        if entry.found_on and (trap := trap_reason(url)):
+        if entry.found_on and (trap := trap_reason(url)) and (trap is Reason.URL_TOO_LONG or not self.is_no_trap(url)):
             return "skipped", trap
+        if entry.depth and not options.spider and (refusal := self._pointless(entry)):
+            return refusal
         if (
             entry.depth
             and not (options.media or options.spider)
@@ -84,6 +90,14 @@ class Admission:
         if trap := trap_reason(entry.url):  # Style sheets can import each other without end.
             return "skipped", trap
         return ("skipped", Reason.CANCELLED) if self._crawl.state == "cancelled" else WANTED
+
+    def _pointless(self, entry: Entry) -> Verdict | None:
+        """For a link that acts, or that only leads further into a trap. A spider asks for what it means to."""
+        if not self._included and (action := action_reason(entry.url)):
+            return "skipped", action
+        if not entry.is_page and (cut := self._yields.cut(entry)) and not self.is_no_trap(entry.url):
+            return "skipped", *cut
+        return None
 
     def limit_reached(self, host: str, reason_before: str | None = None) -> str | None:
         """A round's budget is for what is new, so what the crawl's own limits left out stays under those."""

@@ -10,22 +10,24 @@ from itertools import filterfalse
 
 from msgspec.structs import replace
 
-from crawler.messages import TRANSIENT_STATUSES, CrawlRef, FetchRules
-from crawler.reasons import Reason
+from crawler.messages import TRANSIENT_STATUSES, Content, CrawlRef, FetchRules
+from crawler.reasons import YIELD_TRAPS, Reason
 from crawler.request import RequestDetails
 from crawler.schedule.frontier.admission import WANTED, Admission
 from crawler.schedule.frontier.requests import SpiderRequests
 from crawler.schedule.frontier.revisits import FALLBACKS, Revisits
 from crawler.schedule.frontier.states import UrlStates
+from crawler.schedule.frontier.yields import Yields
 from crawler.schedule.sharding.messages import Edges
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.store.database import Database
 from crawler.store.queries import sites
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.pages import PageWriter
-from crawler.store.queries.urls import FIRST, LATER, Entry, Role, UrlTable, read_entry
+from crawler.store.queries.urls import DOUBTFUL, FIRST, LATER, Entry, Role, UrlTable, read_entry
 from crawler.store.shards import holds, shard_of
 from crawler.web.hosts import is_address
+from crawler.web.path_sessions import PathSessions
 from crawler.web.robots import Robots
 from crawler.web.scope import folder_moved_to
 from crawler.web.urls import host_of, origin_of, path_of, resolve
@@ -55,6 +57,8 @@ class Frontier:
         self.review_from = self.urls.review_position()
         self._review_again = False
         self._sent_ranks: dict[str, tuple[int, int, str]] = {}
+        self.path_sessions = PathSessions()
+        self.yields = Yields()
         self.crawl = crawl
         self.spider: SpiderRequests | None = None
         self.reload(crawl)
@@ -64,13 +68,16 @@ class Frontier:
             self.pardons += 1
         self.awaits_focus = crawl.options.focus is not None and bool(self.pages.outdated(crawl.recipe, 1))
         """Stored pages have yet to say which of their links come first, and others could use up a limit meanwhile."""
+        if crawl.round != self.crawl.round:
+            self.yields = Yields()
         self.crawl, options = crawl, crawl.options
+        self.yields.spans_hosts = options.scope in ("domain", "any")
         self.states.round = crawl.round
         if not options.spider:
             self.spider = None
         elif self.spider is None:
             self.spider = SpiderRequests(self)
-        self.admission = Admission(self.db, crawl, self.urls)
+        self.admission = Admission(self.db, crawl, self.urls, self.yields)
         self._rules = FetchRules(options.timeout, options.ca_pem, options.allow_network, options.typed_endpoints)
         self._endpoints: dict[str, list[tuple[str, int]]] = {}
         for endpoint in options.typed_endpoints:
@@ -138,7 +145,8 @@ class Frontier:
         due = Revisits(self.db, self.crawl).due_among(entries) if self.crawl.recrawl else ()
         for entry in entries:
             self._offer_sitemaps_late(entry)
-            if entry.id in due and self.admission.judge(entry) == WANTED:
+            is_lifted = entry.reason == Reason.NOT_FOUND_PAGE and self.admission.is_no_trap(entry.url)
+            if (is_lifted or entry.id in due) and self.admission.judge(entry) == WANTED:
                 self.try_again(entry)
             else:
                 self._judge_again(entry)
@@ -222,7 +230,11 @@ class Frontier:
                 entry = cached.get(url)
                 if entry is None:
                     self._add(url, depth, hops, found_on, edges.role, FIRST if url in preferred else edges.priority)
-                elif entry.depth >= depth and (depth, hops, found_on) < (entry.depth, entry.hops, entry.found_on):
+                    continue
+                if entry.priority == DOUBTFUL and edges.priority != DOUBTFUL:
+                    self.states.trust(entry, edges.priority)
+                    self._judge_again(entry, has_news=True)
+                if entry.depth >= depth and (depth, hops, found_on) < (entry.depth, entry.hops, entry.found_on):
                     role = edges.role if edges.role != "page" or entry.is_sitemap else entry.role
                     work += self._rerank(entry, depth, hops, found_on, role)
             for url in preferred.intersection(targets) if preferred else ():
@@ -231,6 +243,25 @@ class Frontier:
                     self._judge_again(cached[url])
             if edges.requests and self.spider:
                 work += self.spider.take(edges)
+
+    def links_of_page(self, entry: Entry, content: Content, targets: list[str], *, unchanged: bool) -> list[Edges]:
+        """Where a page that has just been fetched leads."""
+        edges = self.links(entry, targets, content.preferred)
+        if unchanged:
+            edges.priority = DOUBTFUL
+        elif self.yields.take_page(entry, content, targets):
+            edges.priority, edges.preferred = DOUBTFUL, frozenset()
+        while self.yields.revived:
+            for each in self.urls.skipped_for(*self.yields.revived.pop()):
+                self._judge_again(each, has_news=True)
+        return [*self._move(entry, content.moves_to), edges]
+
+    def _move(self, entry: Entry, target: str | None) -> list[Edges]:
+        """A seed that leaves by a refresh or a script has moved, as by a redirect."""
+        if entry.depth or not target or entry.hops >= MAX_HOPS:
+            return []
+        self.states.move_on(entry, target)
+        return [self.hop(entry, [target])]
 
     def prefetch(self, urls: Iterable[str]) -> None:
         """Read in one query what a batch of results or shard messages will need."""
@@ -287,7 +318,8 @@ class Frontier:
             if holds(router.shards, shard := shard_of(host_of(url))):
                 ours.append(url)
             else:
-                sent[url] = min(rank, sent.get(url, rank))
+                if edges.priority != DOUBTFUL:
+                    sent[url] = min(rank, sent.get(url, rank))
                 theirs.setdefault(shard, []).append(url)
         for shard, urls in theirs.items():
             share = set(urls)
@@ -329,17 +361,21 @@ class Frontier:
                     edges.append(self.assets(entry, targets))
                 elif kind != "nofollow":
                     edges.append(self.links(entry, targets.split("\n")))
+                    edges[-1].priority = DOUBTFUL if entry.priority == DOUBTFUL else LATER
         if entry.is_page:
             self.follow_moved_seed(entry)
         if self.spider:
             self.spider.call_again(entry)
         return edges
 
-    def _judge_again(self, entry: Entry) -> None:
+    def _judge_again(self, entry: Entry, *, has_news: bool = False) -> None:
         if entry.state in ("fetched", "failed") or entry.reason in (Reason.NO_HTTPS, Reason.NO_SITEMAP, *FALLBACKS):
             return
         verdict = self.admission.judge(entry)
-        if verdict == (entry.state, entry.reason):
+        if verdict[:2] == (entry.state, entry.reason):
+            return
+        # What showed a trap may be forgotten by now, so its URLs stay cut until there is cause to think otherwise.
+        if entry.reason in YIELD_TRAPS and not (has_news or not entry.depth or self.admission.is_no_trap(entry.url)):
             return
         # A limit that came later does not replace a reason that was learnt from the site.
         if entry.state == "skipped" and verdict[1] in _LATE_LIMITS and entry.reason not in _OWN_REASONS:
@@ -383,5 +419,6 @@ _OWN_REASONS = _LATE_LIMITS | {
     Reason.EXCLUDED,
     Reason.NOT_INCLUDED,
     Reason.MEDIA,
+    Reason.ACTS,
     Reason.ADDRESS_FOUND,
 }

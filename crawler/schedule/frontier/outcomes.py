@@ -45,7 +45,7 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
         states.postpone(entry, now + backoff_s(entry.attempts + 1), f"to be tried again after: {cause}")
     elif (outcome.unchanged or status == _NOT_MODIFIED) and (stored := frontier.pages.about(entry)):
         states.set_page(entry, True, unchanged=True)
-        states.conclude(entry, "fetched", status=stored.status)
+        states.conclude(entry, "fetched", status=stored.status, redirect=entry.redirect)
     elif outcome.fault:
         refuse(frontier, entry, refusal_for(outcome.fault, outcome.detail), status or None)
     elif 200 <= status < 300:
@@ -53,7 +53,9 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
         states.conclude(entry, "fetched", detail=outcome.detail or "not a text page", status=status)
     elif status in REDIRECT_STATUSES and outcome.location is not None:
         drop_page(frontier, entry)
-        _redirect(frontier, entry, status, redirect_target(entry.url, outcome.location), has_cookie)
+        if target := redirect_target(entry.url, outcome.location):
+            frontier.path_sessions.take_redirect(entry.url, outcome.location, target)
+        _redirect(frontier, entry, status, target, has_cookie)
     elif entry.role == "guessed sitemap" and not outcome.transient:
         drop_page(frontier, entry)
         states.conclude(entry, "skipped", Reason.NO_SITEMAP, status=status)
@@ -107,7 +109,9 @@ def take_redirect(frontier: Frontier, edges: Edges, has_cookie: HasCookie) -> No
         frontier.states.insist_on_https(start)
         frontier.try_again(start)
     elif loop := _loop_from(frontier, start, edges.found_on):
-        if start.revisits < MAX_REVISITS and has_cookie(frontier, target):
+        if start.revisits < MAX_REVISITS and (
+            has_cookie(frontier, target) or frontier.path_sessions.address_of(target)
+        ):
             frontier.try_again(start, revisit=True)
         else:
             for member in loop:

@@ -6,6 +6,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from crawler.messages import Asset, Content, Listing, Result
+from crawler.reasons import Reason
 from crawler.schedule.frontier.graph import Frontier, may_be_rendered
 from crawler.schedule.frontier.revisits import lastmods_in
 from crawler.schedule.sharding.messages import CrawlChanged
@@ -63,6 +64,9 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
         is_shell = finding.script_shell and not page.rendered
         if is_shell and AUTO_RENDER in frontier.crawl.options.render and may_be_rendered(entry):
             states.leave_to_browser(entry)
+        elif finding.not_found and not (frontier.spider or frontier.admission.is_no_trap(entry.url)):
+            drop_page(frontier, entry)
+            states.conclude(entry, "failed", Reason.NOT_FOUND_PAGE, status=page.status)
         else:
             _record_page(frontier, entry, result, finding, links)
     elif isinstance(finding, Asset):
@@ -105,7 +109,7 @@ def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Cont
     if answers := frontier.admission.answers:
         answers.note(content)
     if content.follow:
-        frontier.offer(frontier.links(entry, links, content.preferred))
+        frontier.offer(*frontier.links_of_page(entry, content, links, unchanged=unchanged))
     if content.assets:
         frontier.offer(frontier.assets(entry, content.assets))
     if frontier.spider:

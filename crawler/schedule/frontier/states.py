@@ -5,8 +5,8 @@ from typing import Literal
 from crawler.reasons import Reason
 from crawler.store.queries.urls import FIRST, LAST, Entry, Role, State, UrlTable
 
-Verdict = tuple[State, str | None]
-"""A state and its reason."""
+Verdict = tuple[State, str | None] | tuple[State, str, str]
+"""A state and its reason, and perhaps a detail."""
 
 Cause = Literal["judged", "postponed", "concluded", "reopened", "looped"]
 
@@ -88,6 +88,15 @@ class UrlStates:
         if entry.priority != FIRST:
             entry.priority = FIRST
             self._table.touch(entry)
+
+    def move_on(self, entry: Entry, target: str) -> None:
+        """A page that has just been concluded sends its reader elsewhere."""
+        entry.redirect = target
+
+    def trust(self, entry: Entry, priority: int) -> None:
+        """A page that is in no doubt links to a doubtful URL."""
+        entry.priority = priority
+        self._table.touch(entry)
 
     def set_page(self, entry: Entry, is_page: bool, *, unchanged: bool = False) -> None:
         """Whether the URL gives a page, and whether a recrawl found that as it was. A change of state must follow."""

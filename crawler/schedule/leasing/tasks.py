@@ -26,6 +26,7 @@ def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
         task = Task(entry.url, frontier.crawl.options.max_size, "page", cookie)
     if frontier.spider and frontier.spider.has_callback(entry):
         task.request = frontier.spider.for_task(entry)
+    task.address = frontier.path_sessions.address_of(entry.url)
     # What a script builds may change while the page's own bytes do not.
     if entry.is_page and not needs_browser(frontier, entry) and (stored := frontier.pages.response(entry.id)):
         head, body, is_shell = stored

@@ -92,6 +92,12 @@ def first_with_reason(db: Database, crawl_id: int, reason: str) -> tuple[str, st
     )
 
 
+def details_of_reason(db: Database, crawl_id: int, reason: str, limit: int) -> list[tuple[str, int, str]]:
+    """The commonest, each with its count and one URL."""
+    sql = "SELECT detail, count(*), min(url) FROM urls WHERE crawl_id = ? AND reason = ? GROUP BY detail"
+    return db.rows(f"{sql} ORDER BY 2 DESC, 1 LIMIT ?", crawl_id, reason, limit)
+
+
 def busiest_hosts(db: Database, crawl_id: int, limit: int) -> list[tuple[str, int, int]]:
     sql = "SELECT host, pending, pages FROM hosts WHERE crawl_id = ? AND pending + pages > 0"
     return db.rows(f"{sql} ORDER BY pending DESC, pages DESC, host LIMIT ?", crawl_id, limit)

@@ -18,8 +18,8 @@ from crawler.web.hosts import sort_key
 State = Literal["pending", "fetched", "failed", "skipped", "outside"]
 Role = Literal["page", "bare seed", "sitemap", "guessed sitemap", "script shell", "asset"]
 
-FIRST, LATER, LAST = 0, 1, 2
-"""Priorities."""
+FIRST, LATER, LAST, DOUBTFUL = 0, 1, 2, 3
+"""Priorities. Only pages that brought nothing new link to a doubtful URL."""
 
 
 class Entry(Struct, gc=False):
@@ -129,8 +129,9 @@ class UrlTable:
             self._cache(rows_at(self._db, _SELECT, self._crawl_id, missing))
             absent.update(missing)
 
-    def add(self, entry: Entry, state: State, reason: str | None) -> None:
+    def add(self, entry: Entry, state: State, reason: str | None, detail: str | None = None) -> None:
         self.cached[entry.url] = self._new[entry.id] = entry
+        entry.detail = detail
         self._enter(entry, state, reason)
 
     def move(self, entry: Entry, state: State, reason: str | None = None, detail: str | None = None) -> None:
@@ -195,6 +196,11 @@ class UrlTable:
         bounds = [(start[:-1] + chr(ord(start[-1]) - 1) + "\x7f", start + "\x7f") for start in starts]
         rows = [row for low, high in bounds for row in self._db.rows(sql, self._crawl_id, low, low, high, high)]
         return self._cache(self._ours(rows))
+
+    def skipped_for(self, reason: str, detail: str) -> list[Entry]:
+        self.flush()
+        sql = f"{_SELECT} AND reason = ? AND detail = ?"
+        return self._cache(self._ours(self._db.rows(sql, self._crawl_id, reason, detail)))
 
     def review_position(self) -> str | None:
         """The URL up to which all have been judged again, while that is under way."""
