@@ -84,6 +84,11 @@ class Lease(Message):
     render: bool = False
     kinds: tuple[str, ...] = ()
     """The kinds of file that the crawl's options switch on."""
+    address_gap_s: float = 0.0
+    """The least gap between requests to the host's address."""
+    look_up: bool = False
+    """Fetch nothing, and report the host's address, whose pace must be known first."""
+    obeys_robots: bool = True
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -123,6 +128,12 @@ class Report(Message):
     """Time since the lease's last request went out, if any did."""
     connecting: bool = False
     """A paced request has yet to go out, so the next one cannot be timed."""
+    run: int = 0
+    """Tells apart two runs of a lease that was delivered twice."""
+    address: str = ""
+    """The lowest that the host's name stands for, if the lease has a pace for it."""
+    further_requests: int = 0
+    """Those of a rendered page, so far."""
 
 
 class Recall(Message):

@@ -40,6 +40,8 @@ SIZE = ValueKind("SIZE", "size")
 TIME = ValueKind("TIME", "duration")
 PATTERN = ValueKind("PATTERN", "text")
 
+DEFAULT_ADDRESS_RATE = 20
+
 CRAWLING = ("crawl", "seed")
 PARSING = (*CRAWLING, "reparse")
 SCRAPING = (*PARSING, "try")
@@ -104,6 +106,11 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     # Pace and patience
     rate: Annotated[Rate, Option(RATE, ("Requests a second", "每秒请求数"), (
         "Requests a second to one host.", "针对每个主机，请勿过快。"))] = 2.0
+    rate_per_address: Annotated[Rate | Literal["default"], Option(
+        RATE, ("Requests a second to one server", "对每台服务器的每秒请求数"), (
+        "Requests a second to one IP address, whatever its names. Never below the rate for one host.",
+        "针对每个 IP 地址，不论它有多少域名；不会低于单个主机的速率。"),
+        default=f"{DEFAULT_ADDRESS_RATE}; none under --rate unlimited")] = "default"
     per_host: Annotated[int, Meta(ge=1, le=256), Option(NUMBER, ("Requests in flight", "并发请求数"), (
         "Requests in flight to one host.", "对每个主机同时进行的请求数。"))] = 2
     timeout: Annotated[float, Meta(gt=0, le=900), Option(ValueKind("SECONDS", "number"), ("Timeout", "超时"), (

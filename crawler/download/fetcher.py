@@ -10,6 +10,18 @@ from crawler.messages import FetchRules
 from crawler.reasons import Fault
 
 
+class Pacing(Struct, gc=False):
+    """For the requests that a fetcher adds to a lease's own."""
+
+    host_gap_s: float = 0.0
+    """Between those of a login."""
+    address_gap_s: float = 0.0
+    """Between those of a rendered page."""
+    obeys_robots: bool = True
+    further_requests: int = 0
+    """Counted by the fetcher."""
+
+
 class Request(Struct, gc=False):
     """One request. A fetcher follows no redirect, retries nothing, keeps no cookies and unpacks no body."""
 
@@ -27,6 +39,7 @@ class Request(Struct, gc=False):
     """Its `Content-Type` is among `headers`, and its length is added."""
     head_only: bool = False
     """Stop after the headers: the response's body is empty, whatever its size."""
+    pacing: Pacing | None = None
     client_certificate: tuple[str, ...] = ()
     """The path of a PEM file, and that of its key if it is apart."""
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler import __version__
+from crawler.download.curl.fetcher import CurlFetcher
 from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
 from crawler.download.guard import evident_addresses
 from crawler.errors import UsageError
@@ -45,6 +46,7 @@ class SiteProfiles:
         self._rules = {rule.hosts: rule for rule in settings.site}
         self._fetchers: dict[tuple[FetcherName, str | None], Fetcher] = {}
         self._warned: set[str] = set()
+        self.client = CurlFetcher()
         self._profile = lru_cache(maxsize=None)(self._make_profile)
         self.default = self._profile(None)
         for pattern in self._rules:
@@ -54,7 +56,7 @@ class SiteProfiles:
         return self._profile(best_pattern(self._rules, host))
 
     def close(self) -> None:
-        for fetcher in self._fetchers.values():
+        for fetcher in {self.client, *self._fetchers.values()}:
             fetcher.close()
 
     def _make_profile(self, pattern: str | None) -> SiteProfile:
@@ -75,7 +77,7 @@ class SiteProfiles:
 
     def _fetcher(self, name: FetcherName, session: str | None) -> Fetcher:
         if (name, session) not in self._fetchers:
-            fetcher = _make_fetcher(name, session)
+            fetcher = self.client if name == "curl" else _session_fetcher(session)
             if self._rules:
                 fetcher = _SecretFilter(fetcher, self._fetcher(name, None) if session else fetcher, self._without_login)
             self._fetchers[name, session] = fetcher
@@ -125,11 +127,7 @@ def _is_loopback(host: str) -> bool:
     return any(ip_address(address).is_loopback for address in evident_addresses(host.strip("[]")))
 
 
-def _make_fetcher(name: FetcherName, session: str | None) -> Fetcher:
-    if name == "curl":
-        from crawler.download.curl.fetcher import CurlFetcher
-
-        return CurlFetcher()
+def _session_fetcher(session: str | None) -> Fetcher:
     from crawler.download.session.fetcher import RequestsFetcher
 
     if session is None:

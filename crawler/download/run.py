@@ -5,12 +5,13 @@ cause a burst. No request starts later than `LEASE_WORK_S` after the first was d
 """
 
 import asyncio
+import random
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
-from crawler.download.fetcher import Failure, Request, Response, Transfer
+from crawler.download.fetcher import Failure, Pacing, Request, Response, Transfer
 from crawler.download.profiles import SiteProfile
 from crawler.messages import LEASE_WORK_S, Lease, Outcome, Report, Task
 from crawler.reasons import Fault
@@ -37,6 +38,9 @@ class RunOwner(Protocol):
     def give_up_turn(self, run: "LeaseRun") -> None:
         """A request was dropped without an answer."""
 
+    def look_up(self, request: Request, on_done: Callable[[Response | Failure], None]) -> Transfer:
+        """As `CurlFetcher.look_up`."""
+
     def report(self, run: "LeaseRun", report: Report) -> None: ...
 
 
@@ -53,7 +57,9 @@ class LeaseRun:
         self._open: dict[str, Transfer | None] = {}
         """None once the answer is in and waits to be published."""
         self._outcomes: list[Outcome] = []
-        self._next_at = self._loop.time() + lease.wait_s
+        self._id = random.getrandbits(62)
+        self._pacing = Pacing(lease.interval_s, lease.address_gap_s, lease.obeys_robots)
+        self._next_at = self._loop.time() + (0 if lease.look_up else lease.wait_s)
         self._closes_at = self._next_at + LEASE_WORK_S
         self._last_request_at: float | None = None
         self._connecting: str | None = None
@@ -125,6 +131,12 @@ class LeaseRun:
         if details := task.request:
             request.url, request.headers = url_of(request.url), merged_headers(headers, details)
             request.method, request.body = details.method, details.body
+        if lease.look_up:
+            self._todo.clear()
+            self._connecting = task.url
+            self._open[task.url] = self._owner.look_up(request, partial(self._on_looked_up, task))
+            return
+        request.pacing = self._pacing
         self._last_request_at = now
         if lease.interval_s:
             self._connecting = task.url
@@ -153,10 +165,15 @@ class LeaseRun:
             del self._open[task.url]
             self._owner.give_up_turn(self)
             self._todo.appendleft(task)
-            (self._report if self._reported else self.pump)()
+            (self._report if self._reported or self.lease.look_up else self.pump)()
             return
         self._open[task.url] = None
         self._owner.deliver(self, task, answer)
+
+    def _on_looked_up(self, task: Task, answer: Response | Failure) -> None:
+        """A name that does not resolve is the URL's outcome. Otherwise the URL goes back, with the address."""
+        self._connecting = None
+        self._on_done(task, answer)
 
     def _on_pace_timer(self) -> None:
         self._pace_timer = None
@@ -174,6 +191,6 @@ class LeaseRun:
             self._report_timer = self._loop.call_later(REPORT_EVERY_S, self._report)
         idle_s = None if self._last_request_at is None else self._loop.time() - self._last_request_at
         outcomes, self._outcomes = self._outcomes, []
-        self._owner.report(
-            self, Report(self.lease.id, outcomes, list(self._open), idle_s, self._connecting is not None)
-        )
+        report = Report(self.lease.id, outcomes, list(self._open), idle_s, self._connecting is not None, self._id)
+        report.further_requests = self._pacing.further_requests
+        self._owner.report(self, report)

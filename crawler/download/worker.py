@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
+from collections.abc import Callable
 from typing import Any
 
 from crawler.bus.base import LEASE_TTL_S, Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import BadMessage, Opener, routing_key, seal, seal_page
-from crawler.download.fetcher import Failure, Fetcher, Response
+from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
 from crawler.download.profiles import SiteProfiles
 from crawler.download.responses import read_response
 from crawler.download.run import LeaseRun
@@ -18,6 +19,7 @@ from crawler.settings import Settings
 
 MAX_LEASES = 1000
 
+_REMEMBERED_LEASES = 20_000
 _PULSE_S = 1.0
 _DRAIN_S = 7.0
 
@@ -42,6 +44,8 @@ class Downloader:
         """Runs that want a turn, oldest first."""
         self._answers: deque[tuple[LeaseRun, Task, Response | Failure]] = deque()
         self._in_use: Counter[Fetcher] = Counter()
+        self._seen: OrderedDict[int, None] = OrderedDict()
+        """Leases that have been run here, in case one is delivered twice."""
         self._pulse_at = self._loop.time()
         self._suspect_until = 0.0
         self.handled = 0
@@ -78,7 +82,12 @@ class Downloader:
         self._answers.append((run, task, answer))
         self._make_way()
 
+    def look_up(self, request: Request, on_done: Callable[[Response | Failure], None]) -> Transfer:
+        return self._sites.client.look_up(request, on_done)
+
     def report(self, run: LeaseRun, report: Report) -> None:
+        if run.lease.address_gap_s:
+            report.address = self._sites.client.address_of(run.lease.host)
         if run.ended:
             del self._runs[run]
             self._waiting.pop(run, None)
@@ -99,6 +108,12 @@ class Downloader:
             log.warning("a lease was sent back: %s", error)
             delivery.reject()
             return
+        if lease.id in self._seen:
+            delivery.ack()
+            return
+        self._seen[lease.id] = None
+        if len(self._seen) > _REMEMBERED_LEASES:
+            self._seen.popitem(last=False)
         run = LeaseRun(lease, self._sites.profile(lease.host), self, delivery.ack)
         self._runs[run] = None
         run.pump()

@@ -4,12 +4,17 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
+from crawler.download.curl.fetcher import CurlFetcher
 from crawler.download.fetcher import Failure, Fetcher, Request, Response, Transfer
 from crawler.download.profiles import SiteProfile
 
 
 class ProfileSource(Protocol):
     """Gives each host its profile."""
+
+    @property
+    def client(self) -> CurlFetcher:
+        """The plain fetcher, which also looks names up."""
 
     @property
     def default(self) -> SiteProfile: ...
@@ -25,6 +30,7 @@ class WrappedProfiles:
     def __init__(self, inner: ProfileSource, wrap: Callable[[Fetcher], Fetcher]) -> None:
         self._inner = inner
         self._wrap = wrap
+        self.client = inner.client
         self._wrappers: dict[Fetcher, Fetcher] = {}
         self.default = self._wrapped(inner.default)
 

@@ -81,7 +81,9 @@ class Scheduler:
         self._redactor = forgotten.redactor(db)
         self._frontiers: dict[int, Frontier] = {}
         self.hosts = HostHeap(dict(sites.load_rests(db, now)))
-        self.leases = Leases(db, self.hosts, Routes(crawls.load_steering(db), proxy_variables), settings.site)
+        self.leases = Leases(
+            db, self.hosts, Routes(crawls.load_steering(db), proxy_variables), settings.site, alone=self.router.alone
+        )
         self.backlog = self.leases.backlog
         self._dispatcher = Dispatcher(self.leases)
         self.live = LiveWriter(db, self.router.scheduler_id, self.leases, self._dispatcher)
@@ -266,6 +268,7 @@ class Scheduler:
             for frontier in frontiers:
                 frontier.urls.forget_cached()
         self.live.save_if_due(now)
+        self.leases.save_bookings()
 
     # The crawls in memory
 

@@ -94,6 +94,8 @@ class LiveWriter:
             return "nothing to fetch"
         if host.starved:
             return "no working proxy"
+        if host.in_line:
+            return "the rate for its address, which other hosts share"
         if any(origin.asking for lane in host.lanes.values() for origin in lane.origins.values()):
             return "waiting for robots.txt"
         if pace.interval_s(host.set_interval_s) > host.set_interval_s:

@@ -52,6 +52,11 @@ def site_of(url: str) -> str:
     return without_www(url.split("/", 3)[2])
 
 
+def twin_of(host: str) -> str:
+    """The same site's other name: with `www.`, or without."""
+    return without_www(host) if host.startswith("www.") else f"www.{host}"
+
+
 def is_address(host: str) -> bool:
     """For a host from a normalised URL, where only an address can end in a number."""
     return ":" in host or host.rpartition(".")[2].isdigit()

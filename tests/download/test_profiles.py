@@ -32,7 +32,8 @@ class Recorder:
     ],
 )
 def test_a_login_crosses_no_network_unencrypted_without_leave(monkeypatch, caplog, url, allow_http, is_sent):
-    monkeypatch.setattr(sites, "_make_fetcher", Recorder)
+    monkeypatch.setattr(sites, "CurlFetcher", lambda: Recorder("curl", None))
+    monkeypatch.setattr(sites, "_session_fetcher", lambda session: Recorder("requests", session))
     headers = {"x-api-key": "k3y", "accept-language": "de"}
     rule = SiteRule("*", headers, "me", "hunter2", session="mine:log_in", allow_http=allow_http)
     profile = sites.SiteProfiles(Settings(site=(rule,))).profile("any.example")

@@ -254,7 +254,7 @@ def test_a_result_just_ahead_of_its_report_leaves_nothing_awaited(world_of):
 
     def results_first(messages, now, tick=None):
         held.extend(messages)
-        if any(isinstance(each, Report) and each.outcomes[0].parsing for each in held[-1:]):
+        if any(isinstance(each, Report) and any(outcome.parsing for outcome in each.outcomes) for each in held[-1:]):
             return step([], now, tick)
         ordered = sorted(held, key=lambda each: not isinstance(each, Results))
         held.clear()

@@ -46,6 +46,8 @@ class World:
         self.now = START
         self.weather = Weather()
         self.requests = []
+        self.addresses = {}
+        """By host. Any other has one of its own."""
         self._settings = Settings(data=str(folder))
         self._random = random.Random(seed)
         self._asked = Counter()
@@ -141,7 +143,7 @@ class World:
             if waited_s > LEASE_TTL_S or self._happens(self.weather.twice):
                 self._send(lease, lease, self.now + min(waited_s, LEASE_TTL_S))
             if waited_s <= LEASE_TTL_S:
-                self._download(lease, self.now + waited_s)
+                self.download(lease, self.now + waited_s)
 
     def _happens(self, chance):
         return self._random.random() < chance
@@ -151,7 +153,12 @@ class World:
             delay_s = self._random.choice([0.3, 2, 20]) if self._happens(self.weather.late) else 0.001
             heapq.heappush(self._mail, (at + delay_s, next(self._order), at, message, lease.crawl.scheduler_id))
 
-    def _download(self, lease, now):
+    def download(self, lease, now):
+        run = next(self._order)
+        if lease.look_up:
+            address = self.addresses.get(lease.host, lease.host)
+            self._send(lease, Report(lease.id, [], [], None, run=run, address=address), now)
+            return
         next_at = now + lease.wait_s
         closes_at, slots, done = next_at + LEASE_WORK_S, [next_at] * lease.slots, []
         for task in lease.tasks:
@@ -170,7 +177,9 @@ class World:
         for at in sorted({first_at, *(end for end, _ in done if end > first_at)}):
             news = [outcome for end, outcome in done if told_until < end <= at]
             self._send(
-                lease, Report(lease.id, news, [outcome.url for end, outcome in done if end > at], at - last_at), at
+                lease,
+                Report(lease.id, news, [outcome.url for end, outcome in done if end > at], at - last_at, run=run),
+                at,
             )
             told_until = at
 

@@ -43,6 +43,7 @@ class WireServer:
     def __init__(self, answer, certificate=None, host="127.0.0.1"):
         self.answer = answer
         self.heard = []
+        self.heard_at = []
         self.accepted = 0
         self.ended = []
         self.tls = None
@@ -86,6 +87,7 @@ class WireServer:
             headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
             heard = Heard(method, target, headers, reader.read(int(headers.get("content-length", 0))))
             self.heard.append(heard)
+            self.heard_at.append(time.monotonic())
         else:
             reader.read1()  # TLS or SOCKS.
         answer = self.answer(heard) if callable(self.answer) else self.answer

@@ -12,6 +12,7 @@ from crawler.download.curl.handle import CurlTransfer, HandlePool
 from crawler.download.curl.resolver import Resolver
 from crawler.download.curl.route import plan
 from crawler.download.fetcher import Failure, Request, Response, fetched
+from crawler.download.guard import evident_addresses
 from crawler.download.transfer import FetchError, OpenTransfers
 from crawler.reasons import Fault
 
@@ -32,7 +33,10 @@ class CurlFetcher:
     def start(
         self, request: Request, on_sent: Callable[[], None], on_done: Callable[[Response | Failure], None]
     ) -> CurlTransfer:
-        transfer = CurlTransfer(self._transfers, request, on_sent, on_done)
+        return self._begin(CurlTransfer(self._transfers, request, on_sent, on_done))
+
+    def _begin(self, transfer: CurlTransfer) -> CurlTransfer:
+        request = transfer.request
         try:
             route, transfer.target = plan(request.url, request.proxy)
             transfer.route = route
@@ -47,6 +51,17 @@ class CurlFetcher:
         except FetchError as error:
             asyncio.get_running_loop().call_soon(transfer.finish, error.failure)
         return transfer
+
+    def look_up(self, request: Request, on_done: Callable[[Response | Failure], None]) -> CurlTransfer:
+        """Only resolve the request's host. A failure that says `ask_again` means that `address_of` now knows it."""
+        transfer = CurlTransfer(self._transfers, request, lambda: None, on_done)
+        transfer.address_only = True
+        return self._begin(transfer)
+
+    def address_of(self, host: str) -> str:
+        """One of the name's addresses, the same in whatever order they come. Empty unless it was asked of late."""
+        addresses = evident_addresses(host) or self._resolver.known(host)
+        return min(addresses, key=lambda address: (":" in address, address), default="")
 
     def close(self) -> None:
         self._transfers.close()
@@ -72,6 +87,8 @@ class CurlFetcher:
 
     def _connect(self, transfer: CurlTransfer, addresses: tuple[str, ...]) -> None:
         transfer.route.check(transfer.request.rules, addresses)
+        if transfer.address_only:
+            raise FetchError(Fault.DNS, ask_again=True)
         transfer.addresses = addresses
         self._handles.begin(transfer)
 

@@ -55,6 +55,7 @@ class CurlTransfer(BaseTransfer):
     target: str
     addresses: tuple[str, ...]
     handle: "_Handle | None" = None
+    address_only: bool = False
     certificates_only: bool = False
     """No request is sent. The response's body is the certificates that the site presents, unverified."""
     awaited_chain: bool = False

@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 import urllib3
@@ -20,8 +21,10 @@ from requests.adapters import HTTPAdapter
 from crawler.download.curl.fetcher import CurlFetcher
 from crawler.download.curl.handle import CurlTransfer
 from crawler.download.fetcher import Failure, Request, Response
+from crawler.download.pacer import Pacer
 from crawler.download.transfer import FetchError, late
 from crawler.reasons import Fault
+from crawler.web.hosts import without_www
 
 _SET_BY_THE_CLIENT = frozenset({"content-length", "transfer-encoding", "proxy-authorization"})
 
@@ -30,25 +33,31 @@ class RequestContext:
     """What a thread sends for one request of the crawl, whose rules, proxy and limits then hold."""
 
     def __init__(
-        self, loop: asyncio.AbstractEventLoop, client: CurlFetcher, request: Request, on_sent: Callable[[], None] | None
+        self,
+        loop: asyncio.AbstractEventLoop,
+        client: CurlFetcher,
+        pacer: Pacer,
+        request: Request,
+        on_sent: Callable[[], None] | None,
     ) -> None:
         """`on_sent` is none for a login, which no lease would send again if libcurl asks for that."""
         self.request = request
         self.transfer: CurlTransfer | None = None
         """The latest."""
         self._client = client
+        self._pacer = pacer
         self._on_sent = on_sent
         self._loop = loop
         self._answer: Future[Response | Failure] | None = None
         self._aborted = False
 
     def for_login(self, request: Request) -> "RequestContext":
-        return RequestContext(self._loop, self._client, request, None)
+        return RequestContext(self._loop, self._client, self._pacer, request, None)
 
     def send(self, request: Request) -> Response | Failure:
         """On the thread, which it blocks."""
         answer: Future[Response | Failure] = Future()
-        self._loop.call_soon_threadsafe(self._start, request, answer)
+        self._loop.call_soon_threadsafe(self._await_turn, request, answer)
         result = answer.result()
         return self.send(request) if isinstance(result, Failure) and result.ask_again and not self._on_sent else result
 
@@ -60,12 +69,24 @@ class RequestContext:
         if self._answer and not self._answer.done():
             self._answer.set_result(Failure(Fault.TIMEOUT, late(self.request.rules.timeout_s)))
 
-    def _start(self, request: Request, answer: Future[Response | Failure]) -> None:
+    def _await_turn(self, request: Request, answer: Future[Response | Failure]) -> None:
+        """A login's requests, and those that an auth plug-in sends again, keep the host's pace too."""
         self._answer = answer
-        if self._aborted:
-            self.abort()
-        else:
-            self.transfer = self._client.start(request, self._on_sent or (lambda: None), answer.set_result)
+        gap_s = request.pacing.host_gap_s if request.pacing else 0.0
+        site = without_www(urlsplit(request.url).hostname or "") if gap_s else ""
+
+        def on_sent() -> None:
+            self._pacer.sent(gap_s, site)
+            if self._on_sent:
+                self._on_sent()
+
+        def start() -> None:
+            if self._aborted:
+                self.abort()
+            else:
+                self.transfer = self._client.start(request, on_sent, answer.set_result)
+
+        self._loop.call_later(self._pacer.book(gap_s, site), start)
 
 
 current_context: ContextVar[RequestContext] = ContextVar("context")

@@ -12,11 +12,15 @@ from crawler.download import open_files
 from crawler.download.curl.fetcher import CurlFetcher
 from crawler.download.curl.route import encode_header, plan
 from crawler.download.fetcher import Failure, Request, Response, Transfer
+from crawler.download.pacer import Pacer
 from crawler.download.session.adapter import RawResponse, RequestContext, current_context
 from crawler.download.session.login import Login, SessionFactory, describe
 from crawler.download.threads import DaemonPool
 from crawler.download.transfer import BaseTransfer, FetchError, OpenTransfers, late
 from crawler.reasons import Fault
+
+_USUAL_LOGIN_REQUESTS = 5
+"""The time that their pace takes is not counted against the request that waits for them."""
 
 
 class RequestsFetcher:
@@ -30,6 +34,7 @@ class RequestsFetcher:
         self.capacity = open_files.thread_capacity()
         self._transfers = OpenTransfers()
         self._client = CurlFetcher(self.capacity)
+        self._pacer = Pacer()
         self._login = Login(session_factory)
         # A thread can outlive its request, in the user's code.
         self._threads = DaemonPool(4 * self.capacity, "fetcher")
@@ -37,7 +42,7 @@ class RequestsFetcher:
     def start(
         self, request: Request, on_sent: Callable[[], None], on_done: Callable[[Response | Failure], None]
     ) -> Transfer:
-        transfer = _ThreadTransfer(self._transfers, request, on_sent, on_done, self._login, self._client)
+        transfer = _ThreadTransfer(self._transfers, request, on_sent, on_done, self._login, self._client, self._pacer)
         self._threads.submit(transfer.run)
         return transfer
 
@@ -58,11 +63,14 @@ class _ThreadTransfer(BaseTransfer):
         on_done: Callable[[Response | Failure], None],
         login: Login,
         client: CurlFetcher,
+        pacer: Pacer,
     ) -> None:
         super().__init__(transfers, request, on_sent, on_done)
         self._loop = asyncio.get_running_loop()
         self._login = login
-        self._context = RequestContext(self._loop, client, request, self.announce_sent)
+        self._context = RequestContext(self._loop, client, pacer, request, self.announce_sent)
+        if request.pacing and not login.is_done:
+            self.deadline += _USUAL_LOGIN_REQUESTS * request.pacing.host_gap_s
 
     def timed_out(self) -> Failure:
         if (transfer := self._context.transfer) and transfer.is_open:

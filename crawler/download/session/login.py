@@ -51,6 +51,7 @@ class Login:
             raise FetchError(Fault.LOGIN, late(request.rules.timeout_s))
         try:
             own = Request(request.url, request.headers, _MAX_LOGIN_PAGE_BYTES, request.rules, request.proxy)
+            own.pacing = request.pacing
             self._session = self._session or self._log_in(context.for_login(own))
             return self._session
         finally:

@@ -26,7 +26,7 @@ from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.pages import PageWriter
 from crawler.store.queries.urls import DOUBTFUL, FIRST, LATER, Entry, Role, UrlTable, read_entry
 from crawler.store.shards import holds, shard_of
-from crawler.web.hosts import is_address
+from crawler.web.hosts import is_address, twin_of
 from crawler.web.path_sessions import PathSessions
 from crawler.web.robots import Robots
 from crawler.web.scope import folder_moved_to
@@ -191,7 +191,9 @@ class Frontier:
             return 0 if host in self.taken else 1  # Each page may be the last that is needed.
         if (left := self.admission.pages_left(host)) is None or left <= 0:
             return None
-        return left - (self.taken_count if host is None else len(self.taken.get(host, ())))
+        if host is None:
+            return left - self.taken_count
+        return left - sum(len(self.taken.get(each, ())) for each in (host, twin_of(host)))
 
     # The graph
 

@@ -10,10 +10,13 @@ from crawler.schedule.frontier.admission import WANTED
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.leasing.leases import ActiveLease, Leases
 from crawler.schedule.leasing.tasks import needs_browser, task_for
+from crawler.schedule.politeness.addresses import AddressPace
 from crawler.schedule.politeness.gate import Gate
 from crawler.schedule.politeness.hosts import NEVER, Host, Lane
+from crawler.schedule.politeness.pace import LOOKAHEAD_S
 from crawler.schedule.politeness.robots import GIVE_UP_FAILURES, RobotsFetch
 from crawler.store.queries.urls import Entry
+from crawler.web.hosts import twin_of
 from crawler.web.kinds import kinds_switched_on
 from crawler.web.robots import MAX_ROBOTS_BYTES
 from crawler.web.urls import origin_of
@@ -21,8 +24,8 @@ from crawler.web.urls import origin_of
 MAX_LEASE_URLS = 256
 LEASES_PER_DOWNLOADER = 1000
 
-_LOOKAHEAD_S = 0.15
-"""A lease goes out this long before its first request is due, so that the trip costs the host no time."""
+_CROWDED_LEASE_S = 0.2
+"""While others wait for the address, a lease is short, so that the requests keep close to the time booked."""
 _SWEEP_URLS = 500
 _HOSTS_PER_LOAD = 100
 _POLL_S = 0.5
@@ -37,6 +40,7 @@ class Dispatcher:
         self._leases = leases
         self._hosts = leases.hosts
         self._routes = leases.routes
+        self._addresses = leases.addresses
         self.downloaders = 1
         self.renderers = 0
         self.lacks_renderer = False
@@ -80,7 +84,7 @@ class Dispatcher:
 
     def _serve(self, host: Host, now: float) -> Lease | None:
         """Lease the host's next URLs, or see to it that the host is looked at again when that may succeed."""
-        if (gate := self._open_gate(host, now)) is None:
+        if (gate := self._open_gate(host, now)) is None or not self._has_address_turn(host, gate, now):
             return None
         again_at, host.starved = NEVER, False
         for frontier, lane in list(host.lanes.items()):
@@ -120,11 +124,26 @@ class Dispatcher:
         """If the host may not be asked yet, it is woken when it may."""
         gate = Gate(host, self._routes)
         host.set_interval_s, host.set_by = gate.set_interval_s, gate.set_by
-        if (wake_at := gate.opens_at - _LOOKAHEAD_S) <= now:
+        if (wake_at := gate.opens_at - LOOKAHEAD_S) <= now:
             return gate
+        self._addresses.leave_line(host)
         if wake_at < NEVER and not host.idle:
-            self._hosts.wake(host, wake_at)
+            # Of twins, the one that went last goes second.
+            self._hosts.wake(host, wake_at + (0.001 if host.went_last else 0))
         return None
+
+    def _has_address_turn(self, host: Host, gate: Gate, now: float) -> bool:
+        """A host with no work that is due, or whose address is not known yet, needs none."""
+        if gate.address_gap_s:
+            lanes = (lane for lane in host.lanes.values() if lane.due_at <= now and lane.frontier.may_fetch)
+            work = self._due_fetch(host, now) or next(lanes, None)
+            if work and (pace := self._address_pace(host, work.frontier)):
+                return self._addresses.take_turn(host, pace, now)
+        self._addresses.leave_line(host)
+        return True
+
+    def _address_pace(self, host: Host, frontier: Frontier) -> AddressPace | None:
+        return self._addresses.pace_of(host, by_proxy=self._routes.has_proxy(frontier.crawl.name, host.name))
 
     def _due_fetch(self, host: Host, now: float) -> RobotsFetch | None:
         for fetch in host.robots_fetches:
@@ -142,7 +161,8 @@ class Dispatcher:
         frontier, urls = lane.frontier, lane.frontier.urls
         size = self._lease_size(host, frontier, gate)
         if size <= 0:
-            lane.due_at = NEVER
+            # What its twin has in flight may fill their limit, or may not.
+            lane.due_at = now + _POLL_S if twin_of(host.name) in frontier.taken else NEVER
             if (room := frontier.room()) is not None and room <= 0:
                 self._parked.setdefault(frontier, {})[host.name] = None
             return []
@@ -178,7 +198,8 @@ class Dispatcher:
     def _lease_size(self, host: Host, frontier: Frontier, gate: Gate) -> int:
         size = min(MAX_LEASE_URLS, max(host.lease_size, 4 * frontier.crawl.options.per_host))
         if gate.interval_s:
-            size = min(size, 1 + int(LEASE_WORK_S / gate.interval_s))
+            pace = self._address_pace(host, frontier) if gate.address_gap_s else None
+            size = min(size, 1 + int((_CROWDED_LEASE_S if pace and pace.line else LEASE_WORK_S) / gate.interval_s))
         return min([size, *(room for room in (frontier.room(), frontier.room(host.name)) if room is not None)])
 
     def _screen(self, lane: Lane, entry: Entry, now: float) -> Entry | None:
@@ -222,13 +243,23 @@ class Dispatcher:
             tasks=tasks,
             wait_s=max(0.0, gate.opens_at - now),
             interval_s=gate.interval_s,
-            slots=max(1, min(gate.free_slots, frontier.crawl.options.per_host - host.open_requests)),
+            slots=max(1, min(gate.free_slots, frontier.crawl.options.per_host - gate.open_requests)),
             rules=frontier.rules_for(host.name),
             max_page_bytes=frontier.crawl.options.max_size,
             kinds=kinds_switched_on(frontier.crawl.options),
             proxy=route[1] if route else None,
             render=render,
+            address_gap_s=gate.address_gap_s,
+            obeys_robots=not frontier.crawl.options.ignore_robots,
         )
-        host.leased = True
+        if gate.address_gap_s and (pace := self._address_pace(host, frontier)):
+            self._addresses.book(pace, lease, now)
+        elif gate.address_gap_s:
+            lease.look_up = True
+        if gate.interval_s:
+            self._leases.duplicates.expect(lease)
+        host.leased, host.pace.owed_s = True, 0.0
+        if host.twin:
+            host.went_last, host.twin.went_last = True, False
         self._leases.held[lease.id] = ActiveLease(frontier, host, {task.url for task in tasks}, fetch, route)
         return lease

@@ -10,6 +10,8 @@ from crawler.schedule.frontier import outcomes
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.leasing.backlog import ParseBacklog
 from crawler.schedule.leasing.robots_fetches import RobotsFetches
+from crawler.schedule.politeness.addresses import Addresses
+from crawler.schedule.politeness.duplicates import DuplicateRuns
 from crawler.schedule.politeness.hosts import Host, HostHeap
 from crawler.schedule.politeness.robots import RobotsCache, RobotsFetch
 from crawler.schedule.politeness.routes import Routes
@@ -67,16 +69,21 @@ class ActiveLease(Struct, eq=False):
     """Pool and proxy."""
     starting: bool = True
     open_requests: int = 0
+    further_requests: int = 0
     ticks_left: int = SILENT_TICKS
 
 
 class Leases:
     """Takes in the reports on the leases that are out, and takes back those that are lost."""
 
-    def __init__(self, db: Database, hosts: HostHeap, routes: Routes, site_rules: tuple[SiteRule, ...]) -> None:
+    def __init__(
+        self, db: Database, hosts: HostHeap, routes: Routes, site_rules: tuple[SiteRule, ...], *, alone: bool
+    ) -> None:
         self._db = db
         self.hosts = hosts
         self.routes = routes
+        self.addresses = Addresses(hosts, None if alone else db)
+        self.duplicates = DuplicateRuns(hosts)
         self.robots = RobotsFetches(hosts, RobotsCache(db))
         self.cookies = Cookies(db, site_rules)
         self.backlog = ParseBacklog()
@@ -86,9 +93,12 @@ class Leases:
 
     def report(self, report: Report, now: float) -> None:
         """A report may come twice, late or out of order: only URLs that the lease still holds are acted on."""
+        self.duplicates.make_up_for(report)
         if (held := self.held.get(report.lease)) is None:
             return
         host = held.host
+        host.address = report.address or host.address
+        held.further_requests = report.further_requests
         held.ticks_left = SILENT_TICKS
         if report.idle_s is not None:
             host.pace.requested(now - report.idle_s)
@@ -100,6 +110,11 @@ class Leases:
                 self._take_outcome(held, outcome, now)
         self._shrink(report.lease, held, held.urls.intersection(report.open), now, connecting=report.connecting)
 
+    def save_bookings(self) -> None:
+        """The last call in a step's transaction."""
+        for lease in self.addresses.save():
+            self.held[lease.id].ticks_left += int(lease.wait_s)
+
     def returned(self, lease_id: int) -> None:
         """The bus brought a lease back: nobody took it, or its holder went away and may yet finish its run."""
         if held := self.held.get(lease_id):
@@ -107,6 +122,7 @@ class Leases:
 
     def tick(self, now: float) -> None:
         """Call it once for each second in which reports could have come."""
+        self.addresses.drop_idle(now)
         for lease_id, held in list(self.held.items()):
             held.ticks_left -= 1
             if held.ticks_left <= 0:
@@ -128,7 +144,10 @@ class Leases:
             held.starting = host.leased = False
         if not still_open:
             del self.held[lease_id]
+        self.addresses.heard_of(lease_id, now, ended=not still_open, further_requests=held.further_requests)
         self.hosts.wake(host, now)
+        if host.twin:
+            self.hosts.wake(host.twin, now)
 
     def _take_outcome(self, held: ActiveLease, outcome: Outcome, now: float) -> None:
         frontier, host, fetch = held.frontier, held.host, held.fetch
@@ -168,7 +187,7 @@ class Leases:
         if outcome.asks_for_rest:
             host.pace.rest(outcome.retry_after, now)
             sites.save_rest(self._db, host.name, host.pace.rest_until)
-            self.recalls.append(Recall(host.name))
+            self.recalls += [Recall(each.name) for each in (host, host.twin) if each]
         elif not outcome.transient:
             host.pace.succeeded()
         elif first_try:

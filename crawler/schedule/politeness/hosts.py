@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.politeness.pace import Pace
 from crawler.schedule.politeness.robots import Origin, RobotsFetch
+from crawler.web.hosts import twin_of
 
 MAX_HOSTS = 10_000
 NEVER = math.inf
@@ -55,11 +56,18 @@ class Host(Struct, eq=False):
     requests: int = 0
     """Since `rate` was last worked out."""
     rate: float = 0.0
+    twin: "Host | None" = None
+    """With or without `www.`. The two have one `pace`, and one lease at a time."""
+    went_last: bool = False
+    address: str = ""
+    in_line: bool = False
+    """It waits for its address."""
 
     @property
     def idle(self) -> bool:
         return not (
             self.leased
+            or self.in_line
             or self.open_requests
             or self.robots_fetches
             or any(lane.due_at < NEVER or any(o.asking for o in lane.origins.values()) for lane in self.lanes.values())
@@ -95,8 +103,15 @@ class HostHeap:
 
     def get(self, name: str) -> Host:
         if name not in self.by_name:
-            asked_at = max(self.quiet_since, self._asked_at.pop(name, 0.0))
-            self.by_name[name] = Host(name, Pace(asked_at, self._rests.pop(name, 0.0)))
+            other = twin_of(name)
+            # `www.www.a` is no twin of `www.a`, which has one.
+            twin = self.by_name.get(other) if twin_of(other) == name else None
+            pace = twin.pace if twin else Pace(self.quiet_since)
+            pace.requested(max(self._asked_at.pop(name, 0.0), self._asked_at.get(other, 0.0)))
+            pace.rest_until = max(pace.rest_until, self._rests.pop(name, 0.0), self._rests.get(other, 0.0))
+            host = self.by_name[name] = Host(name, pace, twin=twin)
+            if twin:
+                twin.twin = host
         return self.by_name[name]
 
     def hold_until(self, at: float) -> None:
@@ -188,6 +203,8 @@ class HostHeap:
         for host in [host for host in self.by_name.values() if host.look_at == NEVER and host.idle]:
             if now > host.pace.next_at(host.set_interval_s) + keep_s:
                 del self.by_name[host.name]
+                if host.twin:
+                    host.twin.twin = None
                 self._asked_at[host.name] = host.pace.last_request_at
         for name in list(islice(self._asked_at, max(0, len(self._asked_at) - MAX_HOSTS))):
             self.quiet_since = max(self.quiet_since, self._asked_at.pop(name))

@@ -5,6 +5,8 @@ from email.utils import parsedate_to_datetime
 
 from msgspec import Struct
 
+LOOKAHEAD_S = 0.15
+"""A lease goes out this long before its first request is due, so that the trip costs the host no time."""
 MAX_REST_S = 86400.0
 MAX_BACKOFF_S = 60.0
 MAX_SLOWDOWN_S = 5.0
@@ -41,6 +43,8 @@ class Pace(Struct, gc=False):
     strain: int = 0
     """Rises by one with each error and falls by one with each success."""
     rests_in_a_row: int = 0
+    owed_s: float = 0.0
+    """For requests that came on top of the pace. The next lease waits so much longer."""
 
     def interval_s(self, set_interval_s: float) -> float:
         """The gap between requests: never less than what was set."""
@@ -50,7 +54,7 @@ class Pace(Struct, gc=False):
         return max(set_interval_s, min(slowed_s, MAX_SLOWDOWN_S))
 
     def next_at(self, set_interval_s: float) -> float:
-        return max(self.last_request_at + self.interval_s(set_interval_s), self.rest_until)
+        return max(self.last_request_at + self.interval_s(set_interval_s) + self.owed_s, self.rest_until)
 
     def requested(self, at: float) -> None:
         self.last_request_at = max(self.last_request_at, at)

@@ -86,13 +86,16 @@ class Routes:
 
     def starved_pool(self, crawl: str, host: str, now: float) -> str | None:
         """The pool that the host must wait for, if it has no working proxy."""
-        pool = self.pool_for(crawl, host)
-        if pool is None and self.variables:
-            # Its next URL may have either scheme.
-            name = f"[{host}]" if ":" in host else host
-            pools = (self.pool_for(crawl, host, f"{scheme}://{name}/") for scheme in ("http", "https"))
-            return next((each for each in pools if each and not self.working(each, now)), None)
-        return None if pool is None or self.working(pool, now) else pool
+        return next((pool for pool in self._pools_for(crawl, host) if not self.working(pool, now)), None)
+
+    def has_proxy(self, crawl: str, host: str) -> bool:
+        return bool(self._pools_for(crawl, host))
+
+    def _pools_for(self, crawl: str, host: str) -> list[str]:
+        """Its next URL may have either scheme."""
+        name = f"[{host}]" if ":" in host else host
+        urls = (f"http://{name}/", f"https://{name}/") if self.variables else ("",)
+        return [pool for url in urls if (pool := self.pool_for(crawl, host, url)) is not None]
 
     def next_of(self, pool: str, now: float) -> str:
         working = self.working(pool, now) or self.members(pool)

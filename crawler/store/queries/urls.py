@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 
 from crawler.store.database import INDEXED_URL_CHARS, Database, Row
 from crawler.store.shards import ALL_SHARDS, holds, holds_sql, shard_of, shards_in
-from crawler.web.hosts import sort_key
+from crawler.web.hosts import sort_key, twin_of
 
 State = Literal["pending", "fetched", "failed", "skipped", "outside"]
 Role = Literal["page", "bare seed", "sitemap", "guessed sitemap", "script shell", "asset"]
@@ -155,8 +155,11 @@ class UrlTable:
         self._tally_changes[name, ""] += change
 
     def pages_of(self, host: str) -> int:
-        stored = self._db.value("SELECT pages FROM hosts WHERE crawl_id = ? AND host = ?", self._crawl_id, host)
-        return int(stored or 0) + self._page_changes[host]
+        """With those of its `www.` twin."""
+        twin = twin_of(host)
+        sql = "SELECT pages FROM hosts WHERE crawl_id = ? AND host IN (?, ?)"
+        stored = sum(self._db.column(sql, self._crawl_id, host, twin))
+        return int(stored) + self._page_changes.get(host, 0) + self._page_changes.get(twin, 0)
 
     def queue_of(self, host: str, limit: int, *, from_the_back: bool = False) -> list[tuple[str, float]]:
         """A host's pending URLs and when each is due: those not yet tried first, then the retries."""

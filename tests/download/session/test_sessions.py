@@ -4,6 +4,7 @@ import gzip
 import runpy
 import ssl
 import threading
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -12,7 +13,7 @@ import pytest
 import requests
 from requests.auth import HTTPDigestAuth
 
-from crawler.download.fetcher import Failure
+from crawler.download.fetcher import Failure, Pacing
 from crawler.download.session import login
 from crawler.download.session.fetcher import RequestsFetcher
 from crawler.reasons import Fault
@@ -165,3 +166,10 @@ def test_a_session_presents_its_client_certificate(using, serve, authority, cert
 
     assert using(factory).get(site.url, ca_pem=ca_pem).status == 200
     assert isinstance(using(None).get(site.url, ca_pem=ca_pem), Failure)
+
+
+def test_a_login_and_the_page_after_it_keep_the_hosts_pace(using, members, form_login):
+    started_at = time.monotonic()
+    assert using(form_login).get(members.url + "page", pacing=Pacing(host_gap_s=0.1)).status == 200
+    assert [heard.target for heard in members.heard] == ["/login", "/session", "/home", "/page"]
+    assert all(at - started_at > 0.099 * number for number, at in enumerate(members.heard_at))
