@@ -15,6 +15,7 @@ from bench.processes import PROJECT, BenchError
 from crawler.operations.monitoring.status import Status, status
 from crawler.operations.results.reading import table
 from crawler.results import TABLES
+from crawler.results.problems import DROPPED
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.database import StoreError
@@ -117,7 +118,9 @@ class Rig:
         with open_store(self._settings) as db:
             if not self.postgres and (verdict := db.value("PRAGMA integrity_check")) != "ok":
                 raise BenchError(f"the store is damaged: {verdict}")
-            return {name: [row | {"fetched_at": None} for row in table(db, self.name, name).dicts()] for name in TABLES}
+            rows = {name: [row | {"fetched_at": None} for row in table(db, self.name, name).dicts()] for name in TABLES}
+        # A request that counted for a while may have passed on requests of its own, which are then dropped too.
+        return rows | {"problems": [row for row in rows["problems"] if row["problem"] != DROPPED]}
 
     def later(self, seconds: float, chore: Callable[[], object]) -> None:
         self._chores.append((time.monotonic() + seconds, chore))

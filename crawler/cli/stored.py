@@ -73,7 +73,7 @@ def reparse(reset: tuple[str, ...], **flags: Any) -> None:
 
     started_at, settings, name, progress = time.monotonic(), common.settings(), common.crawl_name(), NowAndThen()
     changes, db = changes_from(settings, flags), common.store()
-    start_reparse(db, settings, name, changes, reset)
+    start_reparse(db, settings, name, changes, reset, warn=say)
 
     def say_what_is_left(_counts: object) -> None:
         if progress.is_due():

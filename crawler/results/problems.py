@@ -6,7 +6,10 @@ from crawler.store.scratch import sorted_rows
 from crawler.web.hosts import without_www
 from crawler.web.urls import host_of
 
-DROPPED = "a request was dropped, as another has its method, URL and body, with another callback or meta"
+DROPPED = (
+    "a request was dropped, as another has its method, URL and body, with another callback or meta "
+    "(to keep both: repeat=True, or Scrapy's dont_filter=True)"
+)
 
 
 def dropped_example(asked_by: str, callback: str) -> str:

@@ -105,6 +105,8 @@ def test_a_crawl_spider_within_its_allowed_domains(quick):
     quick.crawl(spider(body, "CrawlSpider", before))
     assert quick.items("what") == ["404", "on 1", "on 1", "start"]
     assert quick.paths == ["/", "/list", "/tea/1", "/tea/gone", near] and far in quick.problems
+    quick.reparse(spider(body.replace('"shop.example"', '"shop.example", "notshop.example"'), "CrawlSpider", before))
+    assert (len(quick.rows("items")), len(quick.sent), quick.problems) == (5, 6, "")
 
 
 def test_a_sitemap_spider_from_robots_txt_through_an_index(quick):

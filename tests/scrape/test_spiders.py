@@ -9,6 +9,7 @@ from crawler.errors import UsageError
 from crawler.operations.crawling import control
 from crawler.operations.monitoring.why import why
 from crawler.reasons import Fault
+from crawler.store.queries.crawls import get_crawl
 from tests.scrape.rig import SHOP, SpiderRig, as_json
 from tests.support.site import Answer, linking, redirect, text
 
@@ -68,7 +69,9 @@ def test_scope_robots_filters_and_depth_hold(shop):
     shop.crawl(following(*(f"page.follow({each})" for each in targets)), SHOP, exclude="/out$")
     assert shop.paths == ["/", "/a.pdf"] and shop.items("at") == [SHOP + "/a.pdf"]
     assert {row["reason"] for row in shop.rows("urls")} == {None, "disallowed by robots.txt", "excluded"}
-    assert "out of scope:  https://other.example/" in shop.problems and "mailto:a@b" in shop.problems
+    assert (
+        "out of scope" in shop.problems and "https://other.example/" in shop.problems and "mailto:a@b" in shop.problems
+    )
 
 
 def test_a_raised_limit_goes_on_with_the_requests_as_they_were_given(shop):
@@ -76,14 +79,14 @@ def test_a_raised_limit_goes_on_with_the_requests_as_they_were_given(shop):
     assert len(shop.crawl(None, depth=None).items("name", "left")) == 3 and len(shop.sent) == 7
 
 
-def test_a_mended_callback_makes_up_the_loss_and_fetches_only_what_is_new(shop):
+def test_a_callback_that_raises_costs_one_page_and_a_file_that_does_not_load_costs_nothing(shop):
     stocked(shop).crawl(STOCK.replace('page.css("p::text").get()', '1 // int(page.css("p::text").get())'), SHOP)
     (problem,) = shop.summary.problems
     assert problem.problem == "shop.py, line 8, in tea: ZeroDivisionError"
     assert (problem.count, problem.url) == (1, SHOP + "/0") and "line 8" in why(shop.db, "default", problem.url).summary
-    shop.file.write_text("x = (")
     with pytest.raises(UsageError, match="SyntaxError"):
-        shop.crawl("x = (")
+        shop.reparse("x = (")
+    assert get_crawl(shop.db, "default").finished_at and len(shop.rows("items")) == 2
 
 
 def test_reparse_runs_a_mended_spider_and_passes_new_meta_down(shop):

@@ -3,14 +3,13 @@
 import msgspec
 from msgspec import Struct
 
-from crawler.results.problems import DROPPED, dropped_example
 from crawler.store.database import Database
 from crawler.store.queries import items
 from crawler.store.queries.crawls import CrawlRecord, get_crawl
 from crawler.store.queries.source import Source
 
 _SHOWN_PROBLEMS = 10
-_OUT_OF_SCOPE = "a request was not made, as its URL is out of scope"
+_OUT_OF_SCOPE = "a request was not made, as its URL is out of scope (see --scope, and allowed_domains)"
 _NOT_ASKED = "a stored page gives no items, as the spider no longer asks for it"
 
 
@@ -50,6 +49,8 @@ def scrape_summary(db: Database, name: str) -> ScrapeSummary:
             f"--field {each}" for each in _empty_fields(db, crawl) if f"field {each!r}" not in unreadable
         ]
     if options.spider:
+        from crawler.results.problems import DROPPED, dropped_example
+
         if first := next(items.dropped_requests(db, crawl), None):
             summary.problems.append(
                 Problem(DROPPED, items.count_dropped(db, crawl), first[0], dropped_example(*first[1:]))

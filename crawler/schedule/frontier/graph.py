@@ -7,6 +7,7 @@ replaces the old one and is passed on to the URL's own links, so the ranks do no
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,7 +15,6 @@ from crawler.messages import TRANSIENT_STATUSES, Content, CrawlRef, FetchRules
 from crawler.reasons import YIELD_TRAPS, Reason
 from crawler.request import RequestDetails
 from crawler.schedule.frontier.admission import WANTED, Admission
-from crawler.schedule.frontier.requests import SpiderRequests
 from crawler.schedule.frontier.revisits import FALLBACKS, Revisits
 from crawler.schedule.frontier.states import UrlStates
 from crawler.schedule.frontier.yields import Yields
@@ -31,6 +31,9 @@ from crawler.web.path_sessions import PathSessions
 from crawler.web.robots import Robots
 from crawler.web.scope import folder_moved_to
 from crawler.web.urls import host_of, origin_of, path_of, resolve
+
+if TYPE_CHECKING:
+    from crawler.schedule.frontier.requests import SpiderRequests
 
 MAX_HOPS = 20
 
@@ -76,7 +79,9 @@ class Frontier:
         if not options.spider:
             self.spider = None
         elif self.spider is None:
-            self.spider = SpiderRequests(self)
+            from crawler.schedule.frontier import requests
+
+            self.spider = requests.SpiderRequests(self)
         self.admission = Admission(self.db, crawl, self.urls, self.yields)
         self._rules = FetchRules(options.timeout, options.ca_pem, options.allow_network, options.typed_endpoints)
         self._endpoints: dict[str, list[tuple[str, int]]] = {}

@@ -73,3 +73,21 @@ def test_patterns_take_the_spelling_of_urls():
     assert parse_options({"render": written})["render"] == ["auto", "*.xn--bcher-kva.example", "app.example.org"]
     with pytest.raises(UsageError, match="not a host name"):
         parse_options({"render": "app.*.org"})
+
+
+def test_a_spider_and_rules_see_what_scripts_built(cli, program, app):
+    (cli.folder / "shop.py").write_text("""
+import crawler
+
+class Shop(crawler.Spider):
+    def parse(self, page):
+        yield page.follow(page.css("a")[0], self.says, meta={"by": "GET"})
+        yield page.follow("/plain", self.says, json=1, meta={"by": "POST"})
+
+    def says(self, page):
+        yield {"by": page.meta["by"], "says": page.css("body").text[:7]}
+""")
+    cli.run("crawl", app.url, "--render", app.host, "--spider", "shop.py", *FLAT_OUT)
+    assert [(row["by"], row["says"]) for row in cli.rows("items")] == [("GET", "Write t"), ("POST", "A heron")]
+    tried = cli.run("try", app.url, "--name", "other", "--render", "auto", "--item", "css:a")
+    assert "2 rows" in tried.stderr
