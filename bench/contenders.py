@@ -23,6 +23,13 @@ def embedded(server: Server, pace: Command = FLAT_OUT, store: str = "") -> Run:
         return _ours(["crawl", *pace], server, {"CRAWLER_DATA": data, "CRAWLER_STORE": store})
 
 
+def checking(server: Server) -> Run:
+    """The manual's pictures and styles are not served, so they are left out, as other sites are."""
+    with TemporaryDirectory(prefix="bench-") as data:
+        words = ["check", "--name", "default", "--offline", "--ignore", ".svg$", "--ignore", ".css$", *FLAT_OUT]
+        return _ours(words, server, {"CRAWLER_DATA": data})
+
+
 def over_rabbitmq(server: Server) -> Run:
     with service(server) as settings:
         return seeded(server, settings)

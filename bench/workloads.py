@@ -137,6 +137,13 @@ def on_postgres(options: Options) -> None:
         )
 
 
+def link_check(options: Options) -> None:
+    """`crawler check` beside `crawler crawl` on the manual, on 8 hosts and on one; fragments are checked"""
+    for host_count in (8, 1):
+        with serving(sites.manual(), host_count) as server:
+            _compare(server, {"crawler": contenders.checking, "crawl": embedded}, options)
+
+
 def wget_check(_: Options) -> None:
     """The manual gives the same pages embedded, under supervisor and with `wget -r`"""
     with serving(sites.manual(), 1) as server:
@@ -201,5 +208,6 @@ WORKLOADS = {
     "scheduler": scheduler,
     "shards": shards,
     "postgres": on_postgres,
+    "check": link_check,
     "wget-check": wget_check,
 }

@@ -55,7 +55,8 @@ class Task(Struct, array_like=True, gc=False):
 
     url: str
     max_bytes: int
-    expects: Literal["page", "sitemap", "robots"] = "page"
+    expects: Literal["page", "sitemap", "robots", "links", "status"] = "page"
+    """The last two are of a link check, which wants no file that holds no links, or only to hear the status."""
     cookie: str | None = None
     conditions: tuple[tuple[str, str], ...] = ()
     """`If-None-Match` and `If-Modified-Since`, for a page that is stored."""
@@ -106,6 +107,8 @@ class Outcome(Struct, array_like=True, gc=False):
     robots: bytes = b""
     unchanged: bool = False
     """The body is the stored one, byte for byte, and was not published."""
+    only_status: bool = False
+    """As its task asked, the body was not looked at."""
 
     @property
     def transient(self) -> bool:
@@ -190,6 +193,7 @@ class ExtractionConfig(Message):
     content: str = ""
     """The rule for where the main text is, if words are counted only there."""
     assets: bool = False
+    checks_links: bool = False
 
 
 class ExtractionConfigWanted(Message):

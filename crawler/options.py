@@ -43,6 +43,7 @@ PATTERN = ValueKind("PATTERN", "text")
 DEFAULT_ADDRESS_RATE = 20
 
 CRAWLING = ("crawl", "seed")
+FETCHING = (*CRAWLING, "check")
 PARSING = (*CRAWLING, "reparse")
 SCRAPING = (*PARSING, "try")
 WATCHING = (*CRAWLING, "recrawl")
@@ -54,7 +55,7 @@ class Option(Struct, frozen=True):
     kind: ValueKind
     label: Wording
     help: Wording
-    commands: tuple[str, ...] = CRAWLING
+    commands: tuple[str, ...] = FETCHING
     """Those that take its flag. A preset, such as `demo`, takes the flags of `crawl`."""
     name: str = ""
     """With `-` for `_`, the flag. By default the field's name."""
@@ -101,7 +102,7 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         "Most pages from one host.", "每个主机最多抓取的页面数。"))] = None
     until_address: Annotated[bool, Option(SWITCH, ("Stop at a site's address", "找到邮箱即停止"), (
         "With --focus contacts: once a site has given an address, fetch only its contact and about pages.",
-        "优先抓取联系页面时：网站给出邮箱后，只再抓取其联系和简介页面。"))] = False
+        "优先抓取联系页面时：网站给出邮箱后，只再抓取其联系和简介页面。"), CRAWLING)] = False
 
     # Pace and patience
     rate: Annotated[Rate, Option(RATE, ("Requests a second", "每秒请求数"), (
@@ -127,17 +128,18 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     ignore_robots: Annotated[bool, Option(SWITCH, ("Ignore robots.txt", "忽略 robots.txt"), (
         "Do not obey robots.txt. For your own site only.", "不遵守 robots.txt，仅限用于自己的网站。"))] = False
     media: Annotated[bool, Option(SWITCH, ("Fetch media and documents", "抓取媒体和文档"), (
-        "Also fetch links to images, video, documents and archives.", "同时抓取图片、视频、文档和压缩包。"))] = False
+        "Also fetch links to images, video, documents and archives.",
+        "同时抓取图片、视频、文档和压缩包。"), CRAWLING)] = False
     documents: Annotated[bool, Option(SWITCH, ("Read documents", "读取文档"), (
         "Store PDF, Word and Excel files, and read them like pages.",
-        "保存 PDF、Word 和 Excel 文件，并像网页一样读取。"))] = False
+        "保存 PDF、Word 和 Excel 文件，并像网页一样读取。"), CRAWLING)] = False
     assets: Annotated[bool, Option(SWITCH, ("Keep images, styles and scripts", "保存图片、样式和脚本"), (
         "Keep the images, styles, scripts and fonts that pages need, so that a WARC export replays.",
-        "保存页面所需的图片、样式、脚本和字体，使导出的 WARC 可以回放。"))] = False
+        "保存页面所需的图片、样式、脚本和字体，使导出的 WARC 可以回放。"), CRAWLING)] = False
     render: Annotated[tuple[str, ...], Option(
         ValueKind("auto|HOST-PATTERN", "host_pattern"), ("Load in a browser", "用浏览器加载"), (
         "Load these hosts' pages in Chromium, or with `auto` any page that is empty until its scripts run.",
-        "用 Chromium 加载这些主机的页面；填 auto 则加载所有须运行脚本才有内容的页面。"), (*CRAWLING, "try"))] = ()
+        "用 Chromium 加载这些主机的页面；填 auto 则加载所有须运行脚本才有内容的页面。"), (*FETCHING, "try"))] = ()
 
     # What is read from a page
     keywords: Annotated[tuple[str, ...], Option(ValueKind("TEXT", "keyword"), ("Keywords", "关键词"), (
@@ -146,7 +148,8 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         "Keywords, one a line.", "每行一个关键词。"), PARSING, name="keywords_file")] = ()
     focus: Annotated[Literal["contacts", "keywords"] | None, Option(
         choice(contacts=("Contact pages", "联系页面"), keywords=("Pages about the keywords", "与关键词相关的页面")),
-        ("Fetch first", "优先抓取"), ("Which links to fetch first.", "默认先抓取层级最浅的页面。"))] = None
+        ("Fetch first", "优先抓取"), (
+        "Which links to fetch first.", "默认先抓取层级最浅的页面。"), CRAWLING)] = None
     text: Annotated[Literal["all", "main"], Option(
         choice(all=("All the text", "全部文字"), main=("The main text", "仅正文")), ("Count in", "统计范围"), (
         "Where words and keywords are counted.", "在哪些文字中统计词频和关键词。"), PARSING)] = "all"
@@ -174,7 +177,7 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     spider: Annotated[str, Option(ValueKind("NAME", "crawler.inputs.scraping:spider_name"), (
         "Deployed spider", "已部署的爬虫"), (
         "A spider that is deployed beside the settings file, as NAME.py.",
-        "已部署在设置文件旁的爬虫，文件名为 名称.py。"), name="spider_name")] = ""
+        "已部署在设置文件旁的爬虫，文件名为 名称.py。"), CRAWLING, name="spider_name")] = ""
     spider_args: Annotated[dict[str, str], Option(ValueKind("NAME=VALUE", "crawler.inputs.scraping:spider_args"), (
         "Spider's arguments", "爬虫参数"), (
         "An argument for the spider.", "传给爬虫的参数。"), SCRAPING, name="spider_arg", short="-a", secret=True)] = {}
@@ -183,6 +186,11 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     """A Scrapy spider's `allowed_domains`, which narrow the scope."""
 
     # Keeping watch
+    check_links: Annotated[Literal["all", "site"] | None, Option(
+        choice(all=("All", "全部链接"), site=("Only those within the site", "仅站内链接")),
+        ("Check links", "检查链接"), (
+        "Make it a link check, as `crawler check` does, in place of counting words and finding addresses.",
+        "检查链接、图片、脚本、样式和锚点，不再统计词频和查找邮箱。"), CRAWLING)] = None
     max_new_pages: Annotated[Positive | None, Option(LIMIT, ("New pages a round", "每轮新页面上限"), (
         "Most pages that each recrawl adds, whatever --max-pages and --max-pages-per-host say.",
         "每次重新抓取最多新增的页面数，不受页面上限的限制。"), WATCHING)] = None
@@ -202,11 +210,11 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
     # The network
     ca_pem: Annotated[str, Option(ValueKind("FILE", "certificates"), ("Certificate authority", "证书颁发机构"), (
         "One more certificate authority to trust.", "额外信任的证书颁发机构。"),
-        (*CRAWLING, "try"), name="ca_file")] = ""
+        (*FETCHING, "try"), name="ca_file")] = ""
     allow_network: Annotated[tuple[str, ...], Option(
         ValueKind("CIDR", "network"), ("Private networks to allow", "允许访问的内网网段"), (
         "A private network that may be fetched from.", "未列出的内网地址一律拒绝访问。"),
-        (*WATCHING, "try"))] = ()
+        (*WATCHING, "check", "try"))] = ()
     typed_endpoints: tuple[tuple[str, int], ...] = ()
     # fmt: on
 

@@ -166,6 +166,18 @@ class Reason(ReasonCode):
     NO_SITEMAP = ("no sitemap there", "skipped", "此处没有站点地图",
         "robots.txt named none, so this was a guess", "robots.txt 未列出站点地图，此网址只是猜测")
 
+    # In a link check
+    ONLY_CHECKED = ("only checked", "fetched", "仅检查了是否可用",
+        "it answered, and a link check reads no more of it", "它有响应，链接检查不再读取其内容")
+    MISSING_FRAGMENT = ("no such fragment", "failed", "锚点不存在",
+        "if a script makes the id, use --render", "页面中没有这个 id；如由脚本生成，请用浏览器加载")
+    NOT_A_URL = ("not a valid URL", "failed", "不是有效的网址",
+        "mend the link on its page", "请在所在页面修正该链接")
+    READ_IN_PART = ("read only in part", "fetched", "仅读取了一部分",
+        "some of the page's links were not checked", "页面中有部分链接未被检查")
+    MOVED = ("permanent redirect", "fetched", "永久跳转",
+        "link to the new URL instead", "请改为链接到新网址")
+
     # Only in the table `sites`
     NOT_FETCHED_YET = ("not fetched yet", "pending", "尚未抓取",
         "the crawl has yet to reach it", "任务还没有抓到它")

@@ -1,10 +1,12 @@
 """The manual says what the code does."""
 
+import itertools
 import re
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from markdown_it import MarkdownIt
 
 from crawler.inputs.config import load_settings
 from crawler.settings import Settings
@@ -12,6 +14,7 @@ from docs import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
+LINKED_FOLDERS = ("docs", "conf", "examples", "bench", "crawler", "deploy", ".ci")
 UNITS = {"": 1, "characters": 1, "s": 1, "hours": 3600, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 
 
@@ -43,16 +46,31 @@ def test_the_example_settings_load(name, tmp_path):
         assert load_settings(tmp_path / "crawler.toml").site
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    broken = []
-    for path, text in PAGES.items():
-        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"```.*?```", "", text, flags=re.S)):
-            file, _, anchor = link.partition("#")
-            target = (path.parent / file).resolve() if file else path
-            headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.M)
-            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-            if not target.exists() or (anchor and anchor not in anchors):
-                broken.append(f"{path.name}: {link}")
-    assert broken == []
+def as_html(markdown):
+    """With the ids that GitHub gives to headings."""
+    reader = MarkdownIt().enable("table")
+    tokens = reader.parse(markdown)
+    for token, following in itertools.pairwise(tokens):
+        if token.type == "heading_open":
+            token.attrSet("id", re.sub(r"[^\w -]", "", following.content.lower()).replace(" ", "-"))
+    return '<meta charset="utf-8">' + reader.renderer.render(tokens, reader.options, {})
+
+
+def test_the_docs_links_pass_our_own_check(cli):
+    """Files that are no page need only be there."""
+    built = cli.folder / "built"
+    for path in [*ROOT.glob("*.*"), *(each for name in LINKED_FOLDERS for each in (ROOT / name).rglob("*"))]:
+        if path.is_file() and "__pycache__" not in path.parts:
+            (copy := built / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+            if path.suffix == ".md":
+                Path(f"{copy}.html").write_text(as_html(path.read_text(encoding="utf-8")), encoding="utf-8")
+            else:
+                copy.touch()
+    done = cli.run("check", built, "--offline", expect=None)
+    assert (done.stdout, done.returncode) == ("", 0), done.stdout + done.stderr
+    assert cli.status("--name", "check")["pages"] >= len(PAGES)
+
+
+def test_the_readme_lists_every_page():
     pages = [path.relative_to(ROOT) for path in ROOT.glob("docs/**/*.md")]
     assert [path for path in pages if f"({path})" not in page("README.md")] == []

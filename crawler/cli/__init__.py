@@ -11,6 +11,7 @@ from crawler import __version__
 from crawler.cli import (
     admin,
     backups,
+    checking,
     cluster,
     contacts,
     crawling,
@@ -56,6 +57,7 @@ for _module in (
     crawling,
     scraping,
     contacts,
+    checking,
     reading,
     exporting,
     stored,

@@ -33,7 +33,9 @@ def crawl_options(command_name: str) -> Callable[[F], F]:
     def add(command: F) -> F:
         if options := options_of(command_name):
             help_text = "Put a stored option, such as `exclude`, back to its default first."
-            command = click.option("--reset", metavar="OPTION", multiple=True, help=help_text)(command)
+            command = click.option(
+                "--reset", metavar="OPTION", multiple=True, help=help_text, hidden=command_name == "check"
+            )(command)
         for each in reversed(options):
             help_text = each.help[0] + (f" [default: {each.default}]" if each.default else "")
             more: dict[str, Any] = {"metavar": each.kind.metavar} if each.kind.metavar else {"is_flag": True}
@@ -62,7 +64,7 @@ def changes_from(settings: "Settings", flags: dict[str, Any]) -> dict[str, Any]:
     return settings.crawl | parse_options(given_options(flags))
 
 
-def _commands(
+def seed_commands_for(
     settings: "Settings",
     urls: tuple[str, ...],
     seeds: tuple[str, ...],
@@ -130,7 +132,7 @@ def crawl_here(
     if variables := ProxyVariables().proxies:
         say(f"Following {' and '.join(variables)}, for hosts that have no other route.")
     check_browser(settings, given.get("render") or settings.crawl.get("render"))
-    first = next(commands := _commands(settings, **given))
+    first = next(commands := seed_commands_for(settings, **given))
     has_seeds = bool(first.seeds)
     try:
         db = common.store(create=has_seeds)
@@ -179,12 +181,12 @@ def seed(wait: bool, **given: Any) -> int:
         from crawler.operations.crawling.starting import hand_in
 
         operations, receipts = common.operations(), []
-        for command in list(_commands(settings, **given)):
+        for command in list(seed_commands_for(settings, **given)):
             operations.call(hand_in, name, command)
     else:
         from crawler.operations.crawling.page_limits import with_room_if_known
 
-        commands = with_room_if_known(settings, _commands(settings, **given))
+        commands = with_room_if_known(settings, seed_commands_for(settings, **given))
         receipts = seeding.publish(settings, commands, with_receipts=wait)
     if not wait:
         say(f"Handed to the service. To follow it: {next_command('status')}")

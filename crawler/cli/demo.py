@@ -8,7 +8,7 @@ import click
 
 from crawler.cli import common, crawling
 from crawler.cli.common import next_command, place_options, say, show
-from crawler.cli.sample import sample_site
+from crawler.cli.folders import sample_site
 from crawler.reasons import Reason
 
 DEMO_PAGES = 30

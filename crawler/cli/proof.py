@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from crawler.cli.sample import sample_site
+from crawler.cli.folders import sample_site
 from crawler.errors import CrawlerError
 from crawler.inputs.config import load_settings
 from crawler.inputs.options import parse_options

@@ -40,6 +40,8 @@ class Request(Struct, gc=False):
     head_only: bool = False
     """Stop after the headers: the response's body is empty, whatever its size."""
     pacing: Pacing | None = None
+    body_types: bytes | None = None
+    """A regular expression. A long body whose `Content-Type` it is not found in is left unread, as by `head_only`."""
     client_certificate: tuple[str, ...] = ()
     """The path of a PEM file, and that of its key if it is apart."""
 

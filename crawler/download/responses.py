@@ -32,6 +32,9 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
     for match in _NEEDED.finditer(lowered):
         fields.setdefault(match[1], []).append(head[match.start(2) : match.end(2)].rstrip(" \t"))
     outcome = _outcome(task, status, fields)
+    if task.expects == "status":
+        outcome.only_status = True
+        return outcome, None
     request = task.request
     succeeded = 200 <= status < 300 or (request is not None and status >= 400 and status in request.statuses)
     if request and request.method == "HEAD":

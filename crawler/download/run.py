@@ -24,6 +24,7 @@ _LINGER_S = 0.5
 _TIMER_SLACK_S = 0.002
 """A timer that fires this late does not put off the requests after it."""
 _FAILURES_THAT_END_A_RUN = 3
+_BODY_TYPES = {"status": rb"(?!)", "links": rb"^$|html|text/css|[/+]xml"}
 
 
 class RunOwner(Protocol):
@@ -128,6 +129,7 @@ class LeaseRun:
             headers += (("Cookie", task.cookie),)
         request = Request(task.url, headers, task.max_bytes, lease.rules, lease.proxy, task.expects == "robots")
         request.url = task.address or request.url
+        request.body_types = _BODY_TYPES.get(task.expects)
         if details := task.request:
             request.url, request.headers = url_of(request.url), merged_headers(headers, details)
             request.method, request.body = details.method, details.body

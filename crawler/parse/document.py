@@ -31,6 +31,8 @@ class Document:
     """Each block as written, valid or not."""
     base: str = ""
     """The normalised URL that `hrefs` are relative to."""
+    anchors: set[str] | None = None
+    """The names that a fragment may lead to. Only a link check gathers them."""
     nofollow: bool = False
     heading: str = ""
     """The start of the first `h1`, if a reader sees it."""

@@ -14,10 +14,10 @@ from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing
 
 
 def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
-    return finding_in(page, body, open_response(page, body), extractor)
+    return finding_in(page, body, open_response(page, body, checks_links=extractor.checks_links), extractor)
 
 
-def open_response(page: Page, body: bytes) -> Document | Listing | NoContent | Asset:
+def open_response(page: Page, body: bytes, *, checks_links: bool = False) -> Document | Listing | NoContent | Asset:
     try:
         data = _unpacked(page, body)
         kind = confirmed_kind(page.kind, data)
@@ -25,7 +25,8 @@ def open_response(page: Page, body: bytes) -> Document | Listing | NoContent | A
             kind = "data"
         if kind == "other":
             return NoContent(detail=DOCUMENT_PASSED_OVER if is_document(data) else "not a text page")
-        return reader_for(kind)(url_of(page.url) if page.request else page.url, data, page.content_type)
+        reader = reader_for("references" if checks_links and kind == "html" else kind)
+        return reader(url_of(page.url) if page.request else page.url, data, page.content_type)
     except TooLarge as error:
         return NoContent(Fault.TOO_LARGE, str(error))
     except Corrupt as error:

@@ -13,6 +13,7 @@ TABLES = (
     "problems",
     "links",
     "broken",
+    "link_warnings",
     "emails",
     "sites",
     "keywords",

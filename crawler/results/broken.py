@@ -1,29 +1,16 @@
-"""The `broken` table: each link, on a page or in a sitemap, whose target failed or redirects to a URL that failed."""
+"""The `broken` table: each link that would let a reader down, with the page that holds it."""
 
-from collections.abc import Iterator
-
+from crawler.results.link_scan import judged_links, with_texts
 from crawler.results.table import Columns, ResultTable, Rows, Source
-from crawler.store.database import Row
-from crawler.store.scratch import rows_by_key
 
-
-def _failures(source: Source) -> Iterator[Row]:
-    for url in source.of_all_hosts().failed_or_redirected():
-        if (end := source.landing(url)).state == "failed":
-            yield url, end.status, end.reason, None if end.url == url else end.url
+COLUMNS: Columns = {"url": str, "target": str, "status": int, "reason": str, "final_url": str, "text": str}
 
 
 def _rows(source: Source, _: Columns) -> Rows:
-    with rows_by_key(_failures(source)) as failures:
-        for batch in source.link_batches("followed", "nofollow", "listed") if failures.count else ():
-            failed = failures.among({target for _, targets in batch for target in targets})
-            yield from ((url, *failed[target]) for url, targets in batch for target in targets if target in failed)
+    broken = (link for link in judged_links(source) if link.verdict == "broken")
+    return ((*link[:5], text) for link, text in with_texts(source, broken))
 
 
 TABLE = ResultTable(
-    "Broken links",
-    "Each link that failed, and the page that holds it.",
-    {"url": str, "target": str, "status": int, "reason": str, "final_url": str},
-    _rows,
-    searched=["target"],
+    "Broken links", "Each link that failed, and the page that holds it.", COLUMNS, _rows, searched=["url", "target"]
 )

@@ -53,7 +53,15 @@ def extraction_config(options: CrawlOptions, crawl_key: int = 0, version: int = 
     }
     # Exports read the rule for themselves, so only `--text main` makes it a cause to parse pages again.
     content = options.content if options.text == "main" else ""
-    return ExtractionConfig(crawl_key, version, *extracted, content=content, assets=options.assets, **scraping)
+    return ExtractionConfig(
+        crawl_key,
+        version,
+        *extracted,
+        content=content,
+        assets=options.assets,
+        checks_links=bool(options.check_links),
+        **scraping,
+    )
 
 
 def _selection(options: CrawlOptions) -> tuple[object, ...]:
@@ -61,7 +69,8 @@ def _selection(options: CrawlOptions) -> tuple[object, ...]:
     filters = (options.scope, options.include, options.exclude, options.media, options.sitemaps, options.ignore_robots)
     limits = (options.depth, options.max_pages, options.max_pages_per_host, options.max_new_pages)
     networks = (options.allow_network, options.typed_endpoints)
-    return (*filters, *limits, *networks, options.not_a_trap, options.assets, options.domains, bool(options.spider))
+    kinds = (options.assets, options.check_links, bool(options.spider))
+    return (*filters, *limits, *networks, *kinds, options.not_a_trap, options.domains)
 
 
 def _plan_next_round(crawl: CrawlRecord, now: float) -> None:

@@ -2,11 +2,9 @@
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
-
-import msgspec
 
 from crawler.errors import CrawlerError
 from crawler.store.database import Row
@@ -33,25 +31,6 @@ def sorted_rows(rows: Iterable[T], key: Callable[[T], Sequence[Any]], descending
         marks = "?, " * len(descending)
         work.executemany(f"INSERT INTO rows VALUES ({marks}?)", ((*key(row), pickle.dumps(row)) for row in rows))
         yield from (pickle.loads(row) for (row,) in work.execute(f"SELECT row FROM rows ORDER BY {order}rowid"))
-
-
-class RowsByKey:
-    """Rows that are found by their first value, a text."""
-
-    def __init__(self, work: sqlite3.Connection, rows: Iterable[Row]) -> None:
-        self._work = work
-        packed = ((row[0], pickle.dumps(row)) for row in rows)
-        self.count = work.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", packed).rowcount
-
-    def among(self, keys: Collection[str]) -> dict[str, Row]:
-        sql = "SELECT rows.key, row FROM json_each(?) CROSS JOIN rows ON rows.key = value"
-        return {key: pickle.loads(row) for key, row in self._work.execute(sql, (msgspec.json.encode(keys).decode(),))}
-
-
-@contextmanager
-def rows_by_key(rows: Iterable[Row]) -> Iterator[RowsByKey]:
-    with scratch("CREATE TABLE rows (key PRIMARY KEY, row) WITHOUT ROWID") as work:
-        yield RowsByKey(work, rows)
 
 
 class FirstInBuckets:

@@ -48,7 +48,7 @@ KINDS = {
             types=r".*[/+-](?:nd)?json",
         ),
         FileKind("data", when=lambda _: False),  # What a spider asks for, if it is of no other kind.
-        FileKind("css", when=lambda options: options.assets, types="text/css"),
+        FileKind("css", when=lambda options: options.assets or options.check_links, types="text/css"),
         # Last, since it takes types that a reader above may want.
         FileKind(
             "asset",

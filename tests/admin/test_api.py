@@ -33,7 +33,7 @@ def test_the_tables_on_both_engines(cli, site, store_url):
         assert browse(db, "default", "emails").rows == exported
         assert column("emails", "page_count", sort="page_count", descending=True) == ["2", "1"]
         assert column("keywords", "url", limit=1) == column("keywords", "url", containing="drinks") == ["/tea"]
-        assert (column("broken", "url"), column("broken", "found_on")) == (["/missing"], ["/"])
+        assert (column("broken", "target"), column("broken", "url")) == (["/missing"], ["/"])
         assert column("urls", "url", reason="depth limit", sort="url") == ["/deeper"]
         assert column("urls", "url", containing="/deep") == ["/deep", "/deeper"]
         assert column("words", "word", limit=1) == ["heron"]

@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from crawler.cli.sample import sample_site
+from crawler.cli.folders import sample_site
 
 TUTORIAL = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
 

@@ -11,11 +11,9 @@ from crawler.operations.maintenance.forgetting import forget
 from crawler.operations.results import reading
 from crawler.operations.results.browse import browse
 from crawler.parse.plugins import BUILT_IN_COLUMNS
-from crawler.reasons import Fault
 from crawler.results import TABLES
 from crawler.results.pages import PAGE_COLUMNS
 from crawler.store.queries import words
-from tests.support.rig import MovedTo
 from tests.support.site import linking
 
 A, B = "http://a.example", "http://b.example"
@@ -23,25 +21,6 @@ A, B = "http://a.example", "http://b.example"
 
 def test_no_field_can_take_the_name_of_a_column():
     assert {*PAGE_COLUMNS, *reading.EXTRA_COLUMNS} == BUILT_IN_COLUMNS
-
-
-def test_broken_links_come_with_every_page_that_holds_them(rig):
-    rig.web = {
-        f"{A}/": linking("/gone", "/ok", "/old", "/slow", f"{B}/unchecked"),
-        f"{A}/ok": linking("/gone", "/moved", "/loop"),
-        f"{A}/old": MovedTo("/older"),
-        f"{A}/older": MovedTo("/gone"),
-        f"{A}/moved": MovedTo("/ok"),
-        f"{A}/loop": MovedTo("/loop"),
-        f"{A}/slow": Fault.TIMEOUT,
-    }
-    assert [tuple(row.values()) for row in rig.crawl(A).rows("broken")] == [
-        (f"{A}/", f"{A}/gone", 404, "http 404", None),
-        (f"{A}/", f"{A}/old", 404, "http 404", f"{A}/gone"),
-        (f"{A}/", f"{A}/slow", None, "timeout", None),
-        (f"{A}/ok", f"{A}/gone", 404, "http 404", None),
-        (f"{A}/ok", f"{A}/loop", 302, "redirect loop", None),
-    ]
 
 
 def test_an_address_lists_its_pages_nearest_first(rig):

@@ -20,6 +20,10 @@ class MovedTo(str):
     pass
 
 
+class MovedForGood(MovedTo):
+    pass
+
+
 class Rig:
     """`web` maps a URL to HTML, (kind, type, bytes), a status, a `Fault` or a `MovedTo`. Others are 404."""
 
@@ -73,11 +77,13 @@ class Rig:
         self.fetched.append(url := task.url)
         match self.web.get(task.address or url, 404):
             case MovedTo() as target:
-                return Outcome(url, 302, location=target.encode())
+                return Outcome(url, 301 if isinstance(target, MovedForGood) else 302, location=target.encode())
             case Fault() as fault:
                 return Outcome(url, fault=fault)
             case int(status):
                 return Outcome(url, status)
+            case _ if task.expects == "status":
+                return Outcome(url, 200, only_status=True)
             case (kind, content_type, data):
                 body, coding = for_travel(data, "", 2**24)
                 pages.append((Page(lease.crawl, url, kind, 200, content_type, coding, _HEAD, 2**24, self._now), body))

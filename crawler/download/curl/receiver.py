@@ -14,6 +14,8 @@ MAX_HEAD_BYTES = 300 * 2**10
 
 _MAX_CHUNK_LINE_BYTES = 16 * 2**10
 _SHORT_REDIRECT_BYTES = 4096
+_SHORT_BODY_BYTES = 32 * 2**10
+_CONTENT_TYPE = re.compile(rb"\ncontent-type:([^\r]*)")
 _STATUS = re.compile(rb"HTTP/\d(?:\.\d)?[ \t]+([1-9]\d\d)", re.IGNORECASE)
 _TIDY_HEAD = re.compile(rb"[^\n]*+(?<=\r)\n(?:[!-9;-~]++:[^\n]*+(?<=\r)\n)*+\r\n")
 _FRAMING = re.compile(rb"\n(content-length|transfer-encoding):([^\r]*)")
@@ -33,6 +35,11 @@ def tidy(head: bytes) -> bytes:
     fields = (line.rstrip(b"\r").partition(b":") for line in lines)
     kept = [name.rstrip() + colon + value for name, colon, value in fields if name and colon]
     return b"\r\n".join([status_line.rstrip(b"\r"), *kept, b"", b""])
+
+
+def _has_type(lowered_head: bytes, types: bytes) -> bool:
+    declared = _CONTENT_TYPE.findall(lowered_head)
+    return re.search(types, declared[-1].strip() if declared else b"") is not None
 
 
 class Receiver:
@@ -74,6 +81,10 @@ class Receiver:
             self._left, self.regular = 0, False
         else:
             self._read_framing(lowered)
+            # A short body is read only to keep the connection.
+            is_long = self._left is None or self._left > min(max_bytes, _SHORT_BODY_BYTES)
+            if request.body_types is not None and is_long and not _has_type(lowered, request.body_types):
+                self._left, self._chunks, self.regular = 0, None, False
         self._redirects = status in REDIRECT_STATUSES and b"\nlocation:" in lowered
         if self._redirects:
             # Nobody reads a redirect's body. A short one is waited for only to keep the connection.

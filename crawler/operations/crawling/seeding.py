@@ -122,11 +122,11 @@ def with_typed_endpoints(changes: Mapping[str, Any], typed: Iterable[Seed]) -> d
     """Whoever types a private address as a seed means it: that address and port pass the guard."""
     endpoints = []
     for seed in typed:
-        if seed.url and (is_address(host := host_of(seed.url)) or host == "localhost"):
+        if seed.url and (is_address(host := host_of(seed.url)) or (host := host.rpartition(".")[2]) == "localhost"):
             endpoints.append((host, port_of(seed.url)))
             if seed.bare and port_of(seed.url) == 443:
                 endpoints.append((host, 80))
-    return {**changes, "typed_endpoints": endpoints} if endpoints else dict(changes)
+    return {**changes, "typed_endpoints": list(dict.fromkeys(endpoints))} if endpoints else dict(changes)
 
 
 def _check_extraction(changes: Mapping[str, Any]) -> None:

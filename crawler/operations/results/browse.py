@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from crawler.errors import UsageError
 from crawler.inputs.options import unknown_key
 from crawler.operations.monitoring.status import host_status
+from crawler.operations.results import link_screens
 from crawler.results import TABLES, declaration
 from crawler.results.selection import Selection
 from crawler.store.database import Database
@@ -31,6 +32,8 @@ class TableListing(Struct):
     """Null where counting would take long."""
     columns: dict[str, str] = {}
     """Names and types, for a table that has no screen of its own."""
+    reading: bool = False
+    """The store has yet to be read to its end: ask again for more rows, or newer ones."""
 
 
 class TableInfo(Struct):
@@ -71,6 +74,13 @@ def browse(
         text_order = (sort, descending) if sort and "{" not in quick.orders[sort] else None
         with db.snapshot():
             rows, total = quick.read(ListingQuery(db, crawl, containing, reason, order, limit, offset, text_order))
+    elif table in link_screens.TABLES:
+        chosen = containing, reason, sort, descending, offset, limit + 1
+        rows, total, is_reading = link_screens.link_rows(Source(db, crawl), table, *chosen)
+        columns = {column: kind.__name__ for column, kind in declaration(table).read(Source(db, crawl)).columns.items()}
+        rows = [{column: row[column] for column in columns} for row in rows]
+        if is_reading:
+            return TableListing(rows[:limit], len(rows) > limit, None, columns, reading=True)
     else:
         declared = declaration(table)
         where, by = [f"reason={reason}"] if reason else [], [sort + ":desc" * descending] if sort else []

@@ -32,7 +32,7 @@ def embedded_in(document: Document) -> dict[str, str]:
     """Each normalised http(s) URL, with the `alt` text or else the tag of the first element that needs it."""
     labels: dict[str, str] = {}
     for element in document.root.select(_HOLDERS) if document.root else ():
-        for written in _written_on(element):
+        for written in written_on(element):
             labels.setdefault(written, element.attr("alt") or f"<{element.tag}>")
     found: dict[str, str] = {}
     for written, url in resolved(document.base, labels, document.encoding):
@@ -54,7 +54,7 @@ def resolved(base: str, written: Iterable[str], encoding: str = "utf-8") -> Iter
             yield each, url
 
 
-def _written_on(element: Element) -> Iterator[str]:
+def written_on(element: Element) -> Iterator[str]:
     tag, attr = element.tag, element.attr
     yield from urls_in(element.text if tag == "style" else attr("style") or "")
     if tag == "link" and (

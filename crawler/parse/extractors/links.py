@@ -25,8 +25,11 @@ _DIRECTIVES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-vi
 _is_agent = re.compile(r"[a-z*][\w-]*").fullmatch
 
 
-def links_of(document: Document) -> list[str]:
-    """The distinct normalised http(s) links, in page order. Past MAX_LINK_CHARS the document's note says so."""
+def links_of(document: Document, by_href: dict[str, str | None] | None = None) -> list[str]:
+    """The distinct normalised http(s) links, in page order. Past MAX_LINK_CHARS the document's note says so.
+
+    `by_href` is filled with where each of the page's links leads.
+    """
     if not document.hrefs:
         return []
     base, encoding = document.base, document.encoding
@@ -34,8 +37,8 @@ def links_of(document: Document) -> list[str]:
     folder = base[: base.partition("?")[0].rindex("/") + 1]
     links: dict[str, None] = {}
     room = MAX_LINK_CHARS
-    for href in document.hrefs:
-        if "#" in href:
+    for written in document.hrefs:
+        if "#" in (href := written):
             href = href[: href.index("#")]
             if href[-1:] <= " ":
                 href += "#"  # It keeps a space before it from being trimmed.
@@ -51,6 +54,8 @@ def links_of(document: Document) -> list[str]:
             context = base
         is_short = len(href) + len(context) <= _MAX_CACHED_CHARS
         link = (_cached_resolve if is_short else resolve)(context, href, encoding)
+        if by_href is not None:
+            by_href[written] = link
         if link and link not in links:
             room -= len(link)
             if room < 0:

@@ -38,13 +38,14 @@ class BuiltIn(NamedTuple):
 
 
 BUILT_INS = [
-    BuiltIn("words", "words", counts=True),
+    BuiltIn("words", "words", lambda config: not config.checks_links, counts=True),
     BuiltIn("focus", "preferred", lambda config: config.focus == "contacts" or (config.focus and config.keywords)),
-    BuiltIn("emails", "emails"),
+    BuiltIn("emails", "emails", lambda config: not config.checks_links),
     BuiltIn("contacts", "clues", lambda config: config.focus == "contacts"),
     BuiltIn("not_found", "not_found"),
     BuiltIn("keywords", "keywords", lambda config: config.keywords, counts=True),
     BuiltIn("assets", "assets", lambda config: config.assets),
+    BuiltIn("anchors", "anchors", lambda config: config.checks_links),
 ]
 
 
@@ -57,6 +58,7 @@ class Extractor:
             from crawler.parse.extractors.main_text import main_text_finder
 
             self._main_text = main_text_finder(config.content)
+        self.checks_links = config.checks_links
         wanted = [each for each in BUILT_INS if each.when(config)]
         self._built_ins = [(each, import_module(f"{__package__}.{each.name}").make(config)) for each in wanted]
         # A crawl's own rule beats a plug-in of the same name, which whoever wrote the rule may not know of.
@@ -78,6 +80,7 @@ class Extractor:
             counted = dataclasses.replace(document, text=plain_text(main_text or ""))
         digest = hashlib.sha256(document.text.encode()).digest()
         content = Content(document.title, document.text, digest, "\n".join(links), follow=not document.nofollow)
+        content.follow |= self.checks_links  # A site under test often says nofollow on every page.
         for built_in, find in self._built_ins:
             if value := attempt(built_in.name, find, counted if built_in.counts else document):
                 if hasattr(content, built_in.fills):

@@ -4,6 +4,7 @@ This is the hottest code in the product. Most pages need one parse, and no walk 
 """
 
 import re
+from collections.abc import Callable
 from typing import cast
 from urllib.parse import unquote
 
@@ -34,8 +35,10 @@ MAX_SPLASH_CHARS = 500
 _MAX_KEPT_TREE_CHARS = 2**20
 
 
-def read(url: str, data: bytes, content_type: str) -> Document:
-    """No body makes this raise."""
+def read(
+    url: str, data: bytes, content_type: str, text_of: Callable[[Document, Element], str] | None = None
+) -> Document:
+    """No body makes this raise. `text_of` takes the place of finding the visible text, and may spend the tree."""
     encoding, source = html_to_unicode(content_type, safe_to_sniff(data), url=url)
     document = Document(url, encoding, base=url)
     if "xml" in content_type:
@@ -49,7 +52,7 @@ def read(url: str, data: bytes, content_type: str) -> Document:
     body = root.find("body")
     if on_load := body and body.attr("onload"):
         document.hrefs += script_targets(on_load)
-    document.text = spend_on_text(root)
+    document.text = text_of(document, root) if text_of else spend_on_text(root)
     if document.heading not in document.text:
         document.heading = ""
     if (scripts or on_load) and len(document.text) <= MAX_SPLASH_CHARS and not document.moves_to:

@@ -99,6 +99,10 @@ class Admission:
             return "skipped", *cut
         return None
 
+    def only_asks(self, entry: Entry) -> bool:
+        """Whether a wanted URL is only to be asked for, and not read."""
+        return False
+
     def limit_reached(self, host: str, reason_before: str | None = None) -> str | None:
         """A round's budget is for what is new, so what the crawl's own limits left out stays under those."""
         options, budgeted = self._options, self._crawl.round_budget is not None

@@ -15,6 +15,7 @@ from crawler.messages import TRANSIENT_STATUSES, Content, CrawlRef, FetchRules
 from crawler.reasons import YIELD_TRAPS, Reason
 from crawler.request import RequestDetails
 from crawler.schedule.frontier.admission import WANTED, Admission
+from crawler.schedule.frontier.checking import CheckAdmission
 from crawler.schedule.frontier.revisits import FALLBACKS, Revisits
 from crawler.schedule.frontier.states import UrlStates
 from crawler.schedule.frontier.yields import Yields
@@ -82,7 +83,7 @@ class Frontier:
             from crawler.schedule.frontier import requests
 
             self.spider = requests.SpiderRequests(self)
-        self.admission = Admission(self.db, crawl, self.urls, self.yields)
+        self.admission = (CheckAdmission if options.check_links else Admission)(self.db, crawl, self.urls, self.yields)
         self._rules = FetchRules(options.timeout, options.ca_pem, options.allow_network, options.typed_endpoints)
         self._endpoints: dict[str, list[tuple[str, int]]] = {}
         for endpoint in options.typed_endpoints:
@@ -295,6 +296,8 @@ class Frontier:
             seed = source
         folder = folder_moved_to(entry.url, seed.url)
         for host in self.admission.add_folder(entry.host, folder):
+            if self.crawl.options.check_links:
+                self.start_review()  # Some of the folder's URLs may have been only asked for.
             for outsider in self.urls.outside_near(host, folder):
                 self._judge_again(outsider)
 
@@ -376,6 +379,8 @@ class Frontier:
         return edges
 
     def _judge_again(self, entry: Entry, *, has_news: bool = False) -> None:
+        if entry.reason == Reason.ONLY_CHECKED and not self.admission.only_asks(entry):
+            self.try_again(entry)
         if entry.state in ("fetched", "failed") or entry.reason in (Reason.NO_HTTPS, Reason.NO_SITEMAP, *FALLBACKS):
             return
         verdict = self.admission.judge(entry)

@@ -48,6 +48,11 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
         states.conclude(entry, "fetched", status=stored.status, redirect=entry.redirect)
     elif outcome.fault:
         refuse(frontier, entry, refusal_for(outcome.fault, outcome.detail), status or None)
+    elif 200 <= status < 300 and outcome.only_status:
+        # Unless it has come within the crawl's reach meanwhile: then it stays pending, to be read.
+        if frontier.admission.only_asks(entry):
+            drop_page(frontier, entry)
+            states.conclude(entry, "fetched", Reason.ONLY_CHECKED, status=status)
     elif 200 <= status < 300:
         drop_page(frontier, entry)
         states.conclude(entry, "fetched", detail=outcome.detail or "not a text page", status=status)

@@ -16,14 +16,20 @@ _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 def needs_browser(frontier: Frontier, entry: Entry) -> bool:
     if not (patterns := frontier.crawl.options.render) or not may_be_rendered(entry) or entry.role == "asset":
         return False
+    if frontier.admission.only_asks(entry):
+        return False
     return entry.role == "script shell" or best_pattern(dict.fromkeys(patterns), entry.host) is not None
 
 
 def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:
+    if frontier.admission.only_asks(entry):
+        return Task(entry.url, frontier.crawl.options.max_size, "status", cookie)
     if may_be_sitemap(entry):
         task = Task(entry.url, MAX_SITEMAP_BYTES, "sitemap", cookie)
     else:
         task = Task(entry.url, frontier.crawl.options.max_size, "page", cookie)
+        if frontier.crawl.options.check_links:
+            task.expects = "links"
     if frontier.spider and frontier.spider.has_callback(entry):
         task.request = frontier.spider.for_task(entry)
     task.address = frontier.path_sessions.address_of(entry.url)

@@ -128,10 +128,6 @@ def _marks(values: Sequence[str] | dict[str, int]) -> str:
     return ", ".join("?" * len(values))
 
 
-def _broken(query: ListingQuery) -> _Found:
-    return _with_reasons(query, query.tally("failed"), "failed")
-
-
 def _urls(query: ListingQuery) -> _Found:
     if query.reason:
         # Unless another is asked for, the order of discovery, which the index of reasons has.
@@ -176,7 +172,6 @@ QUICK_LISTINGS = {
         {"keyword": "count DESC, page_id", "count": "count {}, page_id, keyword"},
         "count DESC, page_id, keyword",
     ),
-    "broken": QuickListing(_broken, {"reason": "reason {0}, id {0}"}, "reason, id"),
     "urls": QuickListing(_urls, {"url": "lower(url) {}, url"}, "url"),
     "words": QuickListing(
         _words, {"word": "word {}", "count": "count {}, word", "page_count": "page_count {}, word"}, "count DESC, word"

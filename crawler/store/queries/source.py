@@ -61,9 +61,6 @@ class Source:
         """Those in scope, with any columns of `urls`."""
         return self.by_url(", ".join(_URL_COLUMNS.get(name, name) for name in columns), "WHERE state != 'outside'")
 
-    def failed_or_redirected(self) -> Iterator[str]:
-        return (url for url, _ in self.by_url("id", "WHERE (state = 'failed' OR redirect IS NOT NULL)"))
-
     def pages(self, *columns: str) -> Iterator[Row]:
         """With any columns of `pages`, `urls`, `texts` and `bodies`. `shared_text_id` is null unless it has a copy."""
         return chain.from_iterable(self.page_batches(*columns))
@@ -117,9 +114,10 @@ class Source:
         """For the store's own queries. `rest` is joins and a WHERE that give at most one row a URL."""
         return chain.from_iterable(self.batches_by_url(columns, rest, batch))
 
-    def batches_by_url(self, columns: str, rest: str, batch: int = BATCH) -> Iterator[list[Row]]:
+    def batches_by_url(self, columns: str, rest: str, batch: int = BATCH, *, after: str = "") -> Iterator[list[Row]]:
         sql = f"SELECT url, {columns} FROM urls {rest} AND urls.crawl_id = ? AND {urls_between(self.db)}"
-        for after, end in self._url_ranges():
+        for start, end in self._url_ranges():
+            after = max(after, start)
             while rows := self.db.rows(f"{sql} LIMIT {batch}", self.crawl.id, after, after, end, end):
                 yield rows
                 after = rows[-1][0]
@@ -132,12 +130,12 @@ class Source:
             start = rows[-1][0]
 
     def landing(self, url: str) -> Landing:
-        return list(self._way_from(url))[-1]
+        return list(self.way_from(url))[-1]
 
     def reasons_on_the_way(self, url: str) -> set[str | None]:
-        return {step.reason for step in self._way_from(url)}
+        return {step.reason for step in self.way_from(url)}
 
-    def _way_from(self, url: str) -> Iterator[Landing]:
+    def way_from(self, url: str) -> Iterator[Landing]:
         sql = f"SELECT redirect, state, status, reason, detail FROM urls WHERE crawl_id = ? AND {url_is(self.db)}"
         seen = set()
         while row := self.db.row(sql, self.crawl.id, url, url):

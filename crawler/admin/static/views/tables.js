@@ -5,11 +5,12 @@ import { h } from "../dom.js";
 import { bars } from "../figures.js";
 import { date, language, number, phrase, t } from "../i18n.js";
 import { badge, empty, heading, link, marked, panel, readable, select, urlLink } from "../parts.js";
-import { go, here, route, to } from "../route.js";
+import { go, here, reload, route, to } from "../route.js";
 import { chosenRows, loadRows, pagedTable, searchBox } from "../table.js";
 import { downloadMenu } from "./actions.js";
 
 const CHARTED_WORDS = 25;
+const AGAIN_MS = 50;
 
 const context = (text, word) => h("span.context", marked(text, [word]));
 const wordAddress = (word) => to("search", { q: word });
@@ -21,14 +22,20 @@ function tableView(table, describe) {
     const rows = panel(
       null,
       [searchBox(filter), reasonsOf && reasonChooser(crawl, reasonsOf)],
-      pagedTable(columns, listing, empty(...none)),
+      listing.reading && h("p.loading", { role: "status" }, t("Still reading the pages…")),
+      (!listing.reading || listing.rows.length > 0) && pagedTable(columns, listing, empty(...none)),
     );
     return [
       heading(title, note, downloadMenu(crawl.name, { [table]: title, ...downloads }, { [table]: chosenRows() })),
       beside && listing.rows.length ? h("div.columns.two.top", beside(listing.rows), rows) : rows,
     ];
   }
-  return { needsCrawl: true, load: ({ name }) => loadRows(name, table), render };
+  async function load({ name }) {
+    const listing = await loadRows(name, table);
+    if (listing.reading) setTimeout(reload, AGAIN_MS);
+    return listing;
+  }
+  return { needsCrawl: true, load, render };
 }
 
 function reasonChooser(crawl, states) {
@@ -105,14 +112,16 @@ const reasonCell = (row) => h("span", { title: row.detail }, phrase(row.reason))
 
 export const broken = tableView("broken", () => ({
   title: t("Broken links"),
-  note: t("Each URL that failed, with one page that links to it. The download has all such pages."),
+  note: t("Each link that failed, and the page that holds it."),
   filter: t("Filter by address"),
   reasonsOf: ["failed"],
-  none: [t("No broken links"), t("Every URL that was tried could be fetched.")],
+  downloads: { link_warnings: t("Link warnings") },
+  none: [t("No broken links"), t("Links that could not be judged are under Link warnings.")],
   columns: [
-    { label: t("Link"), look: "half", cell: (row) => urlLink("why", row.url) },
+    { label: t("Link"), look: "half", sort: "target", cell: (row) => urlLink("why", row.target) },
+    { label: t("Text"), look: "muted minor", cell: (row) => h("span.clip", { title: row.text }, row.text) },
     { label: t("Reason"), sort: "reason", cell: reasonCell },
-    { label: t("Found on"), look: "half minor", cell: (row) => (row.found_on ? urlLink("page", row.found_on) : t("a seed")) },
+    { label: t("Found on"), look: "half below", sort: "url", cell: (row) => (row.url === row.target ? t("a seed") : urlLink("why", row.url)) },
   ],
 }));
 

@@ -1,0 +1,54 @@
+"""For a link check: a page's anchors, its links that have a fragment, and those that are no URL at all."""
+
+import re
+from collections.abc import Callable
+
+from crawler.messages import ExtractionConfig
+from crawler.parse.document import Document
+from crawler.parse.extractors.links import links_of
+from crawler.web.fragments import anchor_in, leads_somewhere
+
+MAX_ANCHOR_CHARS = 2 * 2**20
+"""A page's anchors and links with fragments together, which must fit in a message."""
+
+_MAX_SHOWN_CHARS = 500
+_SCHEME = re.compile(r"\s*([a-zA-Z][a-zA-Z0-9+.-]*):")
+_BAD_MAILTO = re.compile(r"\s*mailto:(?![^?]*(?:@|%40))[^?]", re.IGNORECASE)
+
+
+def make(_: ExtractionConfig) -> Callable[[Document], list[tuple[str | None, str, str]]]:
+    return _rows_of
+
+
+def _rows_of(document: Document) -> list[tuple[str | None, str, str]]:
+    if document.anchors is None:
+        return []
+    by_href: dict[str, str | None] = {}
+    links_of(document, by_href)
+    fragment_links, bad_links = [], []
+    room = MAX_ANCHOR_CHARS - sum(map(len, document.anchors))
+    for href, url in by_href.items():
+        if url is None:
+            if _is_a_mistake(href):
+                bad_links.append(shown(href))
+                room -= len(bad_links[-1])
+        elif "#" in href and (anchor := anchor_in(href)):
+            is_settled = url == document.url and leads_somewhere(anchor, document.anchors)
+            if not is_settled:
+                fragment_links.append(f"{url}#{anchor}")
+                room -= len(fragment_links[-1])
+        if room < 0:
+            return [(None, "", "")]
+    names = None if document.note else "\n".join(sorted(document.anchors))
+    return [(names, "\n".join(dict.fromkeys(fragment_links)), "\n".join(dict.fromkeys(bad_links)))]
+
+
+def shown(href: str) -> str:
+    """A link that is no URL, on one line."""
+    return " ".join(href.split())[:_MAX_SHOWN_CHARS]
+
+
+def _is_a_mistake(href: str) -> bool:
+    """Links such as `tel:` are not ours to judge, but one to the author's own disk works for nobody else."""
+    scheme = (found := _SCHEME.match(href)) and found[1].lower()
+    return not scheme or scheme in ("http", "https", "file") or len(scheme) == 1 or bool(_BAD_MAILTO.match(href))
