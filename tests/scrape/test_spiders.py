@@ -7,6 +7,7 @@ import pytest
 from crawler.commands import Delete, Recrawl
 from crawler.errors import UsageError
 from crawler.operations.crawling import control
+from crawler.operations.maintenance.forgetting import forget
 from crawler.operations.monitoring.why import why
 from crawler.reasons import Fault
 from crawler.store.queries.crawls import get_crawl
@@ -267,6 +268,16 @@ def test_large_bodies_are_spread_over_leases(quick):
 def test_without_its_spider_a_crawl_follows_links_again(quick):
     stocked(quick).crawl(STOCK, SHOP).reparse(reset=["spider"])
     assert quick.rows("items") == [] and "/about" in quick.paths
+
+
+def test_a_forgotten_address_leaves_meta_and_items(shop):
+    stocked(shop).web["/"] = '<a class=tea href="/0">Ask ann@example.org</a>'
+    shop.crawl(STOCK, SHOP)
+    forget(shop.db, shop.settings, ["ann@example.org"])
+    assert "ann@" not in str([shop.rows("items"), shop.db.rows("SELECT meta FROM requests")])
+    shop.reparse()
+    (name,) = shop.items("name")
+    assert name.startswith("Ask ") and "ann@" not in name
 
 
 def test_a_deleted_crawl_leaves_no_request_behind(shop):
