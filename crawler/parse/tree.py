@@ -41,6 +41,8 @@ _TRIAL_STEP_CHARS = 2**11
 MAX_NODES = 2_000_000
 """Elements and texts. A dense table of 10 MiB has 1.6 million."""
 _MAX_TRIAL_BYTES = 280 * 2**20
+_SHORT_CHARS = 2**15
+_count_elements = turbohtml.XPath("count(descendant::*)")
 _count_nodes = turbohtml.XPath("count(descendant::node())")
 
 MAX_DEPTH = 512
@@ -159,6 +161,8 @@ def _copies_outweigh(root: Element, markup: str, sure_chars: int) -> bool:
 
 
 def _piled_tags(root: Element, markup: str) -> Sequence[str]:
+    if len(markup) <= _SHORT_CHARS and cast(float, _count_elements(root)) < MAX_DEPTH - 1:
+        return []
     # A branch that is too deep has this many elements in a row in its lower half, so a sample cannot miss it.
     half = MAX_DEPTH // 2
     samples = list(islice(root.iter_elements(), half - 1, None, half))

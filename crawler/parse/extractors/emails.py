@@ -22,6 +22,8 @@ _DECOYS = (
     ':is(span, i, b, em, s, del, small, font):is(del, [hidden], [class*="hid" i], [class*="spam" i], .d-none, '
     '[style*="display" i][style*="none" i], [style*="visibility" i][style*="hidden" i])'
 )
+MAX_AT_SIGNS = 200_000
+_FEW_ADDRESSES = 8
 _HOLDER_LEVELS = 3
 _MAX_HOLDER_ELEMENTS = 20
 
@@ -30,6 +32,7 @@ _HOLDERS_OF_AT = XPath(
     "descendant::text()[contains(., '@') or contains(., '＠')]/parent::*[not(self::script or self::style)]"
 )
 _AT_AND_LABEL = re.compile(r"@(?<=\w@)[\w-]{1,63}\.")
+_TOUCHING = re.compile(r"[\w.+&'’-]*")
 _AT_AFTER_NAME = re.compile(r'@(?<=[^"/\s]@)')
 _ESCAPED_ATS = ("\\u0040", "&#64;", "&#064;", "&#x40;", "%40")
 _URL = re.compile(r"https?://\S*")
@@ -48,6 +51,9 @@ class EmailParser:
         with_at = [href for href in document.hrefs if "@" in href or "%" in href or not href.isascii()]
         linked = {address for href in filter(_MAILTO.match, with_at) for address in _recipients(href)}
         text = narrow_addresses(document.text)
+        if len(text) > MAX_AT_SIGNS and (last := next(islice(re.finditer("@", text), MAX_AT_SIGNS, None), None)):
+            text = text[: last.start()]
+            document.note = f"read only in part: it has over {MAX_AT_SIGNS} addresses"
         _add(found, text, _spans_in_text(document, text, linked))
         if (unseen := linked - found.keys()) and document.shown is not None:
             found |= {address: around for address, around in _link_contexts(document.shown, unseen).items() if around}
@@ -71,7 +77,9 @@ def _spans_in_text(document: Document, text: str, linked: set[str]) -> list[Span
     spans = {span.at: span for span in find_addresses(text)}
     certain = {at for at, span in spans.items() if address_at(text, span) in linked}
     doubtful = [found for found in _AT_AND_LABEL.finditer(text) if found.start() not in certain]
-    if not doubtful or (root := document.shown or document.root) is None:
+    if len(doubtful) <= _FEW_ADDRESSES:
+        doubtful = [found for found in doubtful if not _is_unbroken(text, found.start(), document.markup or "")]
+    if not doubtful or len(text) < len(document.text) or (root := document.shown or document.root) is None:
         return list(spans.values())
     written, filling = _addresses_in_nodes(drop_comments(root.remove("script, style")) if document.shown else root)
     disguised = None
@@ -89,6 +97,13 @@ def _spans_in_text(document: Document, text: str, linked: set[str]) -> list[Span
         if alone and (joined or text[alone.end : alone.end + 1].isalnum()):
             spans[alone.at] = alone
     return sorted(spans.values())
+
+
+def _is_unbroken(text: str, at: int, markup: str) -> bool:
+    """Whether the markup has all that touches an `@` in one piece. It costs less than a walk of the tree."""
+    before = _TOUCHING.match(text[max(at - MAX_ADDRESS_CHARS, 0) : at][::-1])
+    after = _TOUCHING.match(text, at + 1, at + MAX_ADDRESS_CHARS)
+    return bool(before and after and text[at - before.end() : after.end()] in markup)
 
 
 def disguised_addresses(root: Element) -> set[str]:

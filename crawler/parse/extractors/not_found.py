@@ -34,6 +34,8 @@ _is_notice = re.compile(
     re.VERBOSE,
 ).fullmatch
 _is_terse_notice = re.compile(rf"(?:{_CODE}|not\ found)\W*", re.VERBOSE).fullmatch
+_may_say_so = re.compile(r"404|f[iou]u?nd|exist|such|tro[uv]|encon|gevon|znal|[^\0-\xff]").search
+"""A cheap test that every notice passes."""
 _TITLE_PARTS = re.compile(r" [-–—·»:]+ |[|_]|(?<=[^\0-\x7f])-")
 _names_the_error = re.compile(r"404|not.?found", re.IGNORECASE).search
 _is_error_page = re.compile(
@@ -48,6 +50,10 @@ def make(config: ExtractionConfig) -> Callable[[Document], bool]:
 def says_not_found(document: Document) -> bool:
     text = document.text
     if len(text) > _MAX_TEXT_CHARS or document.markup is None:
+        return False
+    if len(text) > _MAX_BARE_CHARS and not _may_say_so(
+        f"{document.heading} {document.title[:_MAX_HEADLINE_CHARS]}".lower()
+    ):
         return False
     title = _TITLE_PARTS.split(document.title[:_MAX_HEADLINE_CHARS])
     bare = text.partition("\n")[0] if len(text) <= _MAX_BARE_CHARS and not document.heading else ""

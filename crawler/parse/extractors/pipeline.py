@@ -71,8 +71,8 @@ class Extractor:
         self.spider: SpiderRunner | None = None
 
     def extract(self, document: Document, head: str = "") -> Content:
-        links = links_of(document)  # First, as it may add to the document's note.
-        notes = [document.note] if document.note else []
+        links = links_of(document)
+        notes: list[str] = []
         attempt = partial(_attempt, notes)
         counted = document
         if self._main_text:
@@ -92,7 +92,7 @@ class Extractor:
         if self._rules:
             columns = self._rules.scrape(document, head, content)
             content.fields |= {name: attempt(name, _column_value, value) for name, value in columns.items()}
-        content.note = "; ".join(filter(None, [*notes, content.note]))
+        content.note = "; ".join(filter(None, [document.note, *notes, content.note]))
         return content
 
 

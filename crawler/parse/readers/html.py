@@ -122,9 +122,10 @@ def _read_tags(document: Document, root: Element) -> list[str]:
         if tag == "a" or tag == "area":
             hrefs[element.attr("href")] = None
         elif tag == "script":
-            if (kind := element.attr("type")) and "ld+json" in kind.lower():
-                document.json_ld.append(element.text)
-            elif may_navigate(script := element.text) and is_program(kind or "") and (found := script_targets(script)):
+            if (kind := element.attr("type")) and not is_program(kind):
+                if "ld+json" in kind.lower():
+                    document.json_ld.append(element.text)
+            elif may_navigate(script := element.text) and (found := script_targets(script)):
                 scripts.append(script)
                 hrefs.update(dict.fromkeys(found))
         elif tag == "meta":

@@ -24,7 +24,7 @@ _CALL = re.compile(r"""(?<![\w$])[\w$]++""")
 _may_be_url = re.compile(r"[/?]|\.[a-zA-Z]").search
 _is_plainly_url = re.compile(r"https?://|\.{0,2}/\w|[\w/-]++\.(?:s?html?|php|aspx?|jsp)\b").match
 
-is_program = re.compile(r"|module|.{0,20}(?:java|ecma)script.*", re.IGNORECASE).fullmatch
+is_program = re.compile(r"\s*|\s*module\s*|.{0,20}?(?:java|ecma)script.*", re.IGNORECASE).fullmatch
 """Of a script's type."""
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from operator import itemgetter
+from itertools import chain, islice
+from operator import eq, itemgetter
 
 import regex
 
@@ -24,24 +25,29 @@ _MAX_MARK_CHARS = 8
 
 def between_links(text: str, edges: Edges) -> list[int]:
     """Where one link ends and the next begins in what looks like a word. A Chinese sentence is left whole."""
-    if set(map(_START, edges)).isdisjoint(map(_END, edges)):
+    if not any(map(eq, map(_END, edges), map(_START, islice(edges, 1, None)))):
         return []
-    ends = {start: end for start, end, label in edges if label == "link" and start < end}
-    starts = dict(zip(ends.values(), ends, strict=True))
-    touching = ends.keys() & starts.keys()
     gaps: list[int] = []
-    for first in {starts[at] for at in touching} - touching:
-        row, last = [], ends[first]
-        while last in ends:
-            row.append(last)
-            last = ends[last]
-        in_sentence = (first and _goes_on_sentence(text, first - 1)) or _goes_on_sentence(text, last)
-        gaps += [
-            at
-            for at in row
-            if text[at - 1 : at + 1].isalnum() and not (in_sentence and _is_unspaced_pair(text, at - 1))
-        ]
+    row: list[int] = []
+    first = last = -1
+    for start, end, label in chain(edges, [(-1, -1, "link")]):
+        if label != "link" or start == end >= 0:
+            continue
+        if start == last >= 0:
+            row.append(start)
+        else:
+            if row:
+                gaps += _gaps_in_row(text, first, row, last)
+            first, row = start, []
+        last = end
     return gaps
+
+
+def _gaps_in_row(text: str, start: int, joins: list[int], end: int) -> list[int]:
+    in_sentence = (start and _goes_on_sentence(text, start - 1)) or _goes_on_sentence(text, end)
+    return [
+        at for at in joins if text[at - 1 : at + 1].isalnum() and not (in_sentence and _is_unspaced_pair(text, at - 1))
+    ]
 
 
 def beside_addresses(text: str, edges: Edges) -> list[int]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from crawler.parse.tree import BLOCK_TAGS, Element, Text
 
 MIN_ARTICLE_BYTES = 200
+_MOST_BYTES_A_CHAR = 3
 _MIN_SHARE_OF_SHOWN = 0.5
 _SAME_START_CHARS = 50
 
@@ -42,10 +43,13 @@ class HiddenParts:
                 continue
             if not _is_block(element) or _names_overlay(names):
                 unseen.append(element)
-            elif not (_names_panel(names) or self._is_opened_by_reader(element)):
-                self._doubtful.append(element)
+            elif not ((text := element.text.strip()) and (_names_panel(names) or self._is_opened_by_reader(element))):
+                (self._doubtful if len(text) * _MOST_BYTES_A_CHAR >= MIN_ARTICLE_BYTES else unseen).append(element)
         for element in unseen:
-            element.replace_with(Element("wbr"))  # It shows nothing, and keeps the texts around a decoy apart.
+            if _is_block(element):
+                element.extract()
+            else:
+                element.replace_with(Element("wbr"))  # It shows nothing, and keeps the texts around a decoy apart.
 
     def take_out_doubtful(self) -> None:
         for element in self._doubtful:
@@ -56,7 +60,9 @@ class HiddenParts:
         """A block with much of a scripted page's text is its article, unless it is a menu, data or a copy."""
         found = False
         for element in self._doubtful:
-            if len(element.text) * 3 < (least := max(MIN_ARTICLE_BYTES, len(shown) * _MIN_SHARE_OF_SHOWN)):
+            if len(element.text) * _MOST_BYTES_A_CHAR < (
+                least := max(MIN_ARTICLE_BYTES, len(shown) * _MIN_SHARE_OF_SHOWN)
+            ):
                 continue
             text = text_of(element).strip()
             linked = sum(len(link.text) for link in element.iter_elements(("a", "select")))
@@ -74,8 +80,6 @@ class HiddenParts:
 
     def _is_opened_by_reader(self, element: Element) -> bool:
         """Whether a control names it, it is one of a set of which another is in front, or it folds under a heading."""
-        if not any(element.stripped_strings):
-            return False
         parent = element.parent
         if (kinds := _kinds(element)) and parent is not None:
             if parent not in self._shown_kinds:

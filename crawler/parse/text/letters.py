@@ -42,11 +42,11 @@ def fold(text: str) -> str:
 
 
 def in_pieces(text: str) -> Iterator[str]:
-    """A long text is worked on a piece at a time, which bounds memory. Pieces end at white space or a Chinese stop."""
+    """A long text is worked on a piece at a time, which bounds memory. Pieces end between words if they can."""
     start = 0
-    while len(text) - start > PIECE_CHARS and (gap := _GAP.search(text, start + PIECE_CHARS)):
-        yield text[start : gap.end()]
-        start = gap.end()
+    while len(text) - start > 2 * PIECE_CHARS:
+        gap = _GAP.search(text, start + PIECE_CHARS, start + 2 * PIECE_CHARS)
+        yield text[start : (start := gap.end() if gap else start + 2 * PIECE_CHARS)]
     yield text[start:]
 
 

@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 
 import regex
 from ahocorasick_rs import AhoCorasick
 
-from crawler.parse.text.letters import UNSPACED
+from crawler.parse.text.letters import PIECE_CHARS, UNSPACED, in_pieces
 
 # Korean has spaces, but joins its particles to the word before them.
 _UNBOUNDED = rf"[{UNSPACED}\p{{Hangul}}]"
@@ -17,6 +18,7 @@ _BOUNDED_WORD = regex.compile(
 _EDGE = "\n"
 """Free for marking the edges of words, since the text's own white space has become single spaces."""
 
+_MOST_MARKED_A_CHAR = 3
 _FEW_PHRASES = 500
 """The letters of more stand all over any text."""
 _STRIDE_CHARS = 24
@@ -42,7 +44,7 @@ class PhraseFinder:
         counts: dict[int, int] = {}
         first_starts: dict[int, int] = {}
         last_ends: dict[int, int] = {}
-        for index, start, end in self._automaton.find_matches_as_indexes(marked, overlapping=True):
+        for index, start, end in self._hits(marked):
             if index not in counts:
                 counts[index], first_starts[index], last_ends[index] = 1, start, end
             elif start >= last_ends[index]:
@@ -56,7 +58,7 @@ class PhraseFinder:
         """Hits that do not overlap, from left to right. Of those that start together, the longest wins."""
         excerpt = self._excerpt(text)
         marked = _mark_edges(excerpt.text)
-        hits = self._automaton.find_matches_as_indexes(marked, overlapping=True)
+        hits = self._hits(marked)
         edges: list[int] = []
         for _, start, end in sorted(hits, key=lambda hit: (hit[1], -hit[2])):
             if not edges or start >= edges[-1]:
@@ -64,9 +66,21 @@ class PhraseFinder:
         offsets = map(excerpt.offset, _unmarked_offsets(marked, edges))
         return zip(offsets, offsets, strict=True)
 
+    def _hits(self, marked: str) -> Iterator[tuple[int, int, int]]:
+        """Index, start and end of each. A long text is searched a piece at a time, since it may be nothing but hits."""
+        find = partial(self._automaton.find_matches_as_indexes, overlapping=True)
+        if len(marked) <= PIECE_CHARS:
+            return iter(find(marked))
+        return (
+            (index, at + start, at + end)
+            for at in range(0, len(marked), PIECE_CHARS)
+            for index, start, end in find(marked[at : at + PIECE_CHARS + _MOST_MARKED_A_CHAR * self._longest])
+            if start < PIECE_CHARS
+        )
+
     def _excerpt(self, text: str) -> "_Excerpt":
         """The whole words around each place where a phrase's letters stand. Marking edges is the costly part."""
-        if self._rough is None:
+        if self._rough is None or len(text) > PIECE_CHARS:
             return _Excerpt(text, [[0, len(text)]])
         spans: list[list[int]] = []
         # These hits do not overlap, so any other overlaps one of them.
@@ -101,7 +115,7 @@ class _Excerpt:
 
 
 def _mark_edges(text: str) -> str:
-    return _EDGE.join(_BOUNDED_WORD.split(text))
+    return "".join([_EDGE.join(_BOUNDED_WORD.split(piece)) for piece in in_pieces(text)])
 
 
 def _unmarked_offsets(marked: str, rising_offsets: Iterable[int]) -> Iterator[int]:

@@ -67,7 +67,7 @@ class WordSplitter:
             unsure = list(filterfalse(_ASCII_WORD.fullmatch, filterfalse(bytes.isalpha, rough)))
             taken = zip(unsure, map(rough.pop, unsure), strict=True)
             if rest := b"".join([(token + b" ") * count for token, count in taken if not token.isdigit()]):
-                rough.update(" ".join(self._unordered_words(fold(rest.decode()))).encode().split())
+                self._add_words(rough, fold(rest.decode()))
             if len(piece) == len(text):
                 return rough
             counts.update(rough)
@@ -83,17 +83,21 @@ class WordSplitter:
             words += cut_run.split() + _RUN.findall(other)
         return words
 
-    def _unordered_words(self, folded: str) -> list[str]:
-        """Those with a letter, and perhaps line ends."""
-        others, words = self._cut_han(folded)
-        if not "".join(words).replace("\n", "").isalpha():
-            words = _with_a_letter(words)
-        rest = " ".join(others)
+    def _add_words(self, counts: Counter[bytes], folded: str) -> None:
+        """Those with a letter. `counts` has no Chinese yet."""
+        others, pieces = self._cut_han(folded)
+        if pieces:
+            chinese = Counter(pieces)
+            for piece in list(filterfalse(str.isalpha, chinese)):
+                if not any(map(str.isalpha, piece)):
+                    del chinese[piece]
+            dict.update(counts, zip(" ".join(chinese).encode().split(), chinese.values(), strict=True))
+        words, rest = list[str](), " ".join(others)
         if not _UNSPACED_CHAR.search(rest):
             tokens = rest.split()
             words += filter(str.isalpha, tokens)
             rest = " ".join(filterfalse(str.isalpha, tokens))
-        return words + _with_a_letter(_RUN.findall(rest))
+        counts.update(" ".join(words + _with_a_letter(_RUN.findall(rest))).encode().split())
 
     def _cut_han(self, folded: str) -> tuple[list[str], list[str]]:
         """What stands around the runs of Chinese; and the words of those runs, with a line end between two runs."""

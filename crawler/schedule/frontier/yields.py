@@ -31,6 +31,8 @@ MANY_SUBDOMAINS = 50
 """From so many on, the hosts of a domain are judged together."""
 
 _DOUBT_PAGES = 3
+_TRUSTED_PAGES = 8
+_SAMPLE_CHARS = 120
 _MAX_UNREAD_PAGES = 32
 _PLAINLY_NEW_CHARS = 4000
 _MAX_SHAPES = 50_000
@@ -138,7 +140,9 @@ class Yields:
             # A copy's relative links lead to further copies below it.
             folder = url[: url.partition("?")[0].rindex("/") + 1]
             links = [link for link in links if not (link.startswith(folder) and _is_plain_path(link, len(folder)))]
-        yields = self._leads_on(shape, entry, family, links) or says
+        fresh = [link for link in links if hash(link) not in shape.seen]
+        shape.seen.update(map(hash, fresh))
+        yields = says or any(self._is_way_out(entry, family, link) for link in fresh)
         for each in (run, shape.run):
             each.note(yields=yields, is_copy=is_copy)
         if yields and was_dry:
@@ -148,11 +152,6 @@ class Yields:
         self._marks += len(shape.seen) - known
         self._make_room()
         return run.barren >= _DOUBT_PAGES
-
-    def _leads_on(self, shape: _Shape, entry: Entry, family: Family, links: Sequence[str]) -> bool:
-        fresh = [link for link in links if hash(link) not in shape.seen]
-        shape.seen.update(map(hash, fresh))
-        return any(self._is_way_out(entry, family, link) for link in fresh)
 
     def _is_way_out(self, entry: Entry, family: Family, link: str) -> bool:
         """Not so a link to more of the same, to a dry run of copies or of dates, or to a share button."""
@@ -203,6 +202,12 @@ def _says_something(shape: _Shape, url: str, content: Content) -> tuple[bool, bo
     shape.seen.update(map(hash, lines))
     if not lines or sum(map(len, lines)) > _PLAINLY_NEW_CHARS:
         return bool(lines), not lines
+    if shape.run.fruitful >= _TRUSTED_PAGES and not shape.is_mix:
+        # One new line settles it.
+        (longest,) = map(hash, map(tuple, own_words(url, [max(lines, key=len)[:_SAMPLE_CHARS]])[:1]))
+        if longest not in shape.seen:
+            shape.seen.add(longest)
+            return True, False
     words = own_words(url, lines)
     of_lines, of_words = set(map(hash, map(tuple, words))), set(map(hash, zip(chain.from_iterable(words))))
     says = not shape.seen.issuperset(of_words if shape.is_mix else of_lines)

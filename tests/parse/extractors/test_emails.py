@@ -183,3 +183,10 @@ def test_an_address_stands_in_the_text_and_in_its_context(text):
     for address, context in found(text, is_html=False).items():
         assert address.count("@") == 1 and ".." not in address
         assert address in text.lower() and address in context.lower()
+
+
+def test_a_page_of_too_many_addresses_says_so(monkeypatch):
+    monkeypatch.setattr("crawler.parse.extractors.emails.MAX_AT_SIGNS", 2)
+    document = read_document("https://example.org/", b"<p>a@example.org b@example.org c@example.org", "text/html")
+    assert [address for address, _ in EmailParser().parse(document)] == ["a@example.org", "b@example.org"]
+    assert "in part" in document.note

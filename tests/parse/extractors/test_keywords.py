@@ -78,3 +78,12 @@ def test_counts_agree_with_a_regex_for_each_keyword(keywords, text):
 @given(st.lists(st.text("ab +", min_size=1, max_size=5), max_size=4), st.lists(STRETCHES, max_size=10).map("".join))
 def test_a_long_list_finds_what_a_short_one_does(keywords, text):
     assert hits(keywords, text) == hits([*keywords, *(f"x{number}" for number in range(501))], text)
+
+
+def test_a_long_text_is_searched_in_pieces_with_the_same_result(monkeypatch):
+    document = Document("http://a.example/", "utf-8", text="A new york cat 猫猫猫 in New York, category a b. " * 40)
+    parser = KeywordParser(["new york", "cat", "猫猫", "a b"])
+    whole = parser.parse(document)
+    for module in ("letters", "phrases"):
+        monkeypatch.setattr(f"crawler.parse.text.{module}.PIECE_CHARS", 23)
+    assert parser.parse(document) == whole and len(whole) == 4

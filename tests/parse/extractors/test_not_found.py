@@ -31,3 +31,13 @@ PROSE = "<p>" + "A server answers so when it has nothing at the address that it 
 def test_a_notice_is_told_from_a_page_about_one(path, markup, expected):
     document = read_document("http://site.example" + path, markup.encode(), "text/html; charset=utf-8")
     assert says_not_found(document) is expected
+
+
+NOTICES = """No such page|This page no longer exists|We can't find that page|Page introuvable|Page non trouvée
+Página no encontrada|Pagina non trovata|Pagina niet gevonden|Seite nicht gefunden|Страница не найдена|Sayfa bulunamadı
+Nie znaleziono strony|ページが見つかりません|페이지를 찾을 수 없습니다|找不到網頁"""
+
+
+@pytest.mark.parametrize("notice", NOTICES.replace("\n", "|").split("|"))
+def test_each_language_among_a_menu(notice):
+    assert says_not_found(read_document("http://a.example/b", f"{MENU}<h1>{notice}</h1>".encode(), "text/html"))

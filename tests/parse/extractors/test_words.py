@@ -84,3 +84,17 @@ def test_chinese_keeps_every_character_as_written(text):
 def test_the_chinese_dictionary_is_not_loaded_for_other_text():
     script = "import sys, crawler.parse.text.words as w; w.split_words('“été” кот'); print('rjieba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_long_text_is_counted_in_pieces_with_the_same_result(monkeypatch):
+    text = "The café’s 图书馆每天开放，欢迎读者。 naïve 東京タワー x86 2024\n" * 50
+    whole = WordSplitter().count(text)
+    monkeypatch.setattr("crawler.parse.text.letters.PIECE_CHARS", 37)
+    assert WordSplitter().count(text) == whole
+
+
+def test_lone_chinese_characters_need_no_dictionary():
+    script = (
+        "import sys, crawler.parse.text.words as w; print(len(w.split_words('by 李 and 王')), 'rjieba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["4", "False"]

@@ -42,6 +42,7 @@ def test_hidden_text_that_a_reader_gets_to_see(markup):
         f"<div hidden class=cookie-notice>{STORY} walrus</div>{SCRIPT}",
         f"<div hidden><a href=a>{STORY}</a> walrus</div>{SCRIPT}",
         f'<div hidden>{{"text": "{STORY} walrus"}}</div>{SCRIPT}',
+        "<template hidden>walrus</template><svg style=display:none><text>walrus</text></svg>",
         "<div hidden class=table-note>walrus</div>",
         "<span class=a>jo</span><span class=a style='display:none'>walrus</span>@example.org",
     ],
