@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from html import escape
 from typing import NamedTuple
-from xml.sax.saxutils import escape, quoteattr
 
 MAX_LISTED_WARNINGS = 200
 """Of each kind. The table `link_warnings` has them all."""
@@ -86,8 +86,8 @@ FORMATS = {"text": as_text, "markdown": as_markdown, "junit": as_junit}
 
 
 def _case(page: str, target: str, outcome: str, message: str, detail: str) -> str:
-    result = f"<{outcome} message={quoteattr(_plain(message))}>{escape(detail)}</{outcome}>"
-    return f"<testcase classname={quoteattr(_plain(page))} name={quoteattr(_plain(target))}>{result}</testcase>"
+    result = f'<{outcome} message="{escape(_plain(message))}">{escape(detail)}</{outcome}>'
+    return f'<testcase classname="{escape(_plain(page))}" name="{escape(_plain(target))}">{result}</testcase>'
 
 
 def _line(link: ReportedLink, quote: Callable[[str], str]) -> str:

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, takewhile
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from crawler.reasons import Fault, Reason, ReasonCode, reason_of
 from crawler.store.queries import link_checks
+from crawler.store.queries.bodies import stored_page
 from crawler.store.queries.link_checks import Holder
 from crawler.store.queries.source import Landing, Source
-from crawler.web.fragments import anchor_in, leads_somewhere
+from crawler.web.fragments import leads_somewhere
 from crawler.web.hosts import without_www
 from crawler.web.scope import url_matcher
-from crawler.web.urls import host_of, resolve
-
-if TYPE_CHECKING:
-    from crawler.parse.document import Document
-    from crawler.parse.tree import Element
+from crawler.web.urls import host_of
 
 LinkVerdict = Literal["broken", "not judged", "moved"]
 
@@ -77,8 +74,10 @@ class LinkScan:
         url = holder.url
         if holder.is_seed and (link := self._judge(source, url, url)) and link.verdict != "moved":
             yield link
-        if self._suspects is None or not self._suspects.isdisjoint(holder.targets):
-            yield from filter(None, (self._judge(source, url, each) for each in dict.fromkeys(holder.targets)))
+        suspects = holder.targets if self._suspects is None else filter(self._suspects.__contains__, holder.targets)
+        for target in dict.fromkeys(suspects):
+            if link := self._judge(source, url, target):
+                yield link
         for target in holder.fragment_links:
             page, _, anchor = target.partition("#")
             names = self._anchors[page]
@@ -142,26 +141,10 @@ def judged_links(source: Source) -> Iterator[JudgedLink]:
 
 def with_texts(source: Source, links: Iterable[JudgedLink]) -> Iterator[tuple[JudgedLink, str]]:
     """Each link's text is read from the stored page only now, so that keeping it costs a crawl nothing."""
-    for url, held in groupby(links, lambda link: link.url):
-        texts = _texts_on(source, url)
+    for url, group in groupby(links, lambda link: link.url):
+        held, texts = list(group), {}
+        if (page := stored_page(source, url)) and page.kind == "html":
+            from crawler.parse.readers.references import labels_of
+
+            texts = labels_of(url, page.body(), page.content_type, {link.target for link in held})
         yield from ((link, texts.get(link.target, "")) for link in held)
-
-
-def _texts_on(source: Source, url: str) -> dict[str, str]:
-    from crawler.parse.extractors.anchors import shown
-    from crawler.parse.readers import html, references
-    from crawler.store.queries.bodies import stored_page
-
-    if (page := stored_page(source, url)) is None or page.kind != "html":
-        return {}
-    texts: dict[str, str] = {}
-
-    def gather(document: "Document", root: "Element") -> str:
-        for written, label in references.labels_in(root).items():
-            target = resolve(document.base, written, document.encoding)
-            for key in (target, f"{target}#{anchor_in(written)}") if target else (shown(written),):
-                texts[key] = texts.get(key) or label
-        return ""
-
-    html.read(url, page.body(), page.content_type, gather)
-    return texts

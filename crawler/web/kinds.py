@@ -8,6 +8,8 @@ from crawler.options import CrawlOptions
 from crawler.web.compression import GZIP_MAGIC, peek
 from crawler.web.sitemaps import SNIFF_BYTES, first_tag, is_listing, opening_text
 
+_NEVER = b"(?!)"
+
 
 class FileKind(NamedTuple):
     """A kind of file, which `read` in `crawler/parse/readers/<name>.py` turns into a `Document`."""
@@ -16,7 +18,7 @@ class FileKind(NamedTuple):
     """Also the first word of a page's routing key."""
     when: Callable[[CrawlOptions], object] | None = None
     """Whether a crawl reads it. None for those that `kind_of` knows by itself, which every crawl reads."""
-    opens: bytes = b"(?!)"
+    opens: bytes = _NEVER
     """A regular expression for its first bytes, which beat any declared type."""
     types: str = "(?!)"
     """A regular expression for its declared types, which count unless the bytes are HTML or a sitemap."""
@@ -94,7 +96,7 @@ def endings_read(options: CrawlOptions) -> frozenset[str]:
 def kind_of(content_type: str, body: bytes, encoding: str, switched_on: Sequence[str] = ()) -> str:
     """The kind of a 2xx response, whose body is still in its content coding: one of `KINDS`, or `other`."""
     declared = content_type.partition(";")[0].partition(",")[0].strip().lower()
-    if declared in _HTML_TYPES and not switched_on:
+    if declared in _HTML_TYPES and not (switched_on and any(KINDS[name].opens != _NEVER for name in switched_on)):
         return "html"  # Not unpacked here. See `confirmed_kind`.
     start = peek(body, encoding, SNIFF_BYTES)
     found = "html" if declared in _HTML_TYPES else _sniffed_kind(declared, start)

@@ -117,7 +117,8 @@ def test_what_is_broken(reason, on_own_site, elsewhere):
         '<meta name="robots" content="nofollow"><a href="/x"></a>',
         '<p style="background: URL(/x)">',
         "<style>@import '/x'; /* url(/old) */</style>",
-        '<link rel="preconnect" href="/y"><template><img src="/y"></template><img src="data:,"><embed src="/x">',
+        '<link rel="preconnect" href="/y"><link rev="made" href="/y">'
+        '<template><img src="/y"></template><img src="data:,"><embed src="/x">',
     ],
 )
 def test_a_check_follows_every_kind_of_reference(rig, markup):

@@ -13,6 +13,7 @@ from typing import Any
 
 from crawler.inputs.options import unknown_key
 from crawler.results.link_scan import JudgedLink, LinkScan, with_texts
+from crawler.store.queries import forgotten
 from crawler.store.queries.source import Source
 from crawler.store.queries.urls import read_tallies
 from crawler.web.folding import holder_of
@@ -73,7 +74,14 @@ def _matching(links: list[JudgedLink], containing: str, reason: str) -> Iterator
 def _advance(source: Source) -> tuple[_Pass, bool]:
     crawl, give_up_at = source.crawl, time.monotonic() + _WORK_S
     tallies = frozenset(read_tallies(source.db, crawl.id))
-    version = crawl.round, crawl.recipe, crawl.finished_at, crawl.options.exclude, tallies
+    version = (
+        crawl.round,
+        crawl.recipe,
+        crawl.finished_at,
+        crawl.options.exclude,
+        tallies,
+        forgotten.progress(source.db),
+    )
     with _lock:
         passes = _passes[crawl.key] = _passes.pop(crawl.key, [])
         for key in list(_passes)[:-_KEPT_CRAWLS]:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from crawler.messages import ExtractionConfig
 from crawler.parse.document import Document
-from crawler.parse.extractors.links import links_of
 from crawler.web.fragments import anchor_in, leads_somewhere
 
 MAX_ANCHOR_CHARS = 2 * 2**20
@@ -21,13 +20,11 @@ def make(_: ExtractionConfig) -> Callable[[Document], list[tuple[str | None, str
 
 
 def _rows_of(document: Document) -> list[tuple[str | None, str, str]]:
-    if document.anchors is None:
+    if document.anchors is None or document.targets is None:
         return []
-    by_href: dict[str, str | None] = {}
-    links_of(document, by_href)
     fragment_links, bad_links = [], []
     room = MAX_ANCHOR_CHARS - sum(map(len, document.anchors))
-    for href, url in by_href.items():
+    for href, url in document.targets.items():
         if url is None:
             if _is_a_mistake(href):
                 bad_links.append(shown(href))

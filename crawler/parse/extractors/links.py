@@ -25,14 +25,11 @@ _DIRECTIVES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-vi
 _is_agent = re.compile(r"[a-z*][\w-]*").fullmatch
 
 
-def links_of(document: Document, by_href: dict[str, str | None] | None = None) -> list[str]:
-    """The distinct normalised http(s) links, in page order. Past MAX_LINK_CHARS the document's note says so.
-
-    `by_href` is filled with where each of the page's links leads.
-    """
+def links_of(document: Document) -> list[str]:
+    """The distinct normalised http(s) links, in page order. Past MAX_LINK_CHARS the document's note says so."""
     if not document.hrefs:
         return []
-    base, encoding = document.base, document.encoding
+    base, encoding, by_href = document.base, document.encoding, document.targets
     root = origin_of(base) + "/"
     folder = base[: base.partition("?")[0].rindex("/") + 1]
     links: dict[str, None] = {}

@@ -1,12 +1,15 @@
 """A page as a link check reads it: all that it refers to, and the names that a fragment may lead to."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from crawler.parse.document import Document
+from crawler.parse.extractors.anchors import shown
 from crawler.parse.extractors.assets import written_on
+from crawler.parse.extractors.links import links_of
 from crawler.parse.readers import html
 from crawler.parse.text.visible import spend_on_text, squeeze
 from crawler.parse.tree import Element
+from crawler.web.fragments import anchor_in
 
 MAX_LABEL_CHARS = 200
 
@@ -14,14 +17,14 @@ _ATTRIBUTES = {
     **dict.fromkeys(("video", "audio", "source", "track", "embed"), "src"),
     **dict.fromkeys(("blockquote", "q", "ins", "del"), "cite"),
     "object": "data",
-    "link": "href",
 }
-_TAGS = (*_ATTRIBUTES, "img", "script", "style", "input", "image", "use", "meta")
+_TAGS = (*_ATTRIBUTES, "link", "img", "script", "style", "input", "image", "use", "meta")
+_LINK_TAGS = ("a", "area", "iframe", "frame")
 _STYLED = "[style*='(' i], [background]"
 _NOT_FILES = frozenset({"preconnect", "dns-prefetch", "pingback", "webmention", "profile"})
-"""Relations that name a server, or a place to POST to."""
+"""Relations that name a server, or a place to POST to. With no relation at all, a `link` tag links nothing."""
 _SHARED_PICTURES = ("og:image", "twitter:image")
-_FEW_LINKS = 5
+_SHORT_TEXT_CHARS = 1000
 
 
 def read(url: str, data: bytes, content_type: str) -> Document:
@@ -29,39 +32,52 @@ def read(url: str, data: bytes, content_type: str) -> Document:
 
 
 def _gather(document: Document, root: Element) -> str:
-    """The text serves only to tell pages from walls and traps, so a page with plenty of links gets a rough one."""
-    is_plain_page = len(document.hrefs) > _FEW_LINKS
-    document.hrefs += dict.fromkeys(written for written, _ in _files_in(root))
+    """The text serves only to tell pages from walls and traps, so a long one is left rough."""
+    document.hrefs += dict.fromkeys([written for written, _ in _files_in(root)])
     names = [each.attr("id") for each in root.select("[id]")] + [each.attr("name") for each in root.select("a[name]")]
-    document.anchors = set(filter(None, names))
-    return root.remove("script, style").text if is_plain_page else spend_on_text(root)
+    document.anchors, document.targets = set(filter(None, names)), {}
+    rough = root.remove("script, style").text
+    return rough if len(rough) > _SHORT_TEXT_CHARS else spend_on_text(root)
 
 
 def _files_in(root: Element) -> Iterator[tuple[str, Element]]:
+    inert = {each for template in root.iter_elements("template") for each in template.iter_elements()}
     for element in dict.fromkeys([*root.iter_elements(_TAGS), *root.select(_STYLED)]):
         tag, attr = element.tag, element.attr
         if tag == "meta":
             found = [attr("content")] if (attr("property") or attr("name")) in _SHARED_PICTURES else []
-        elif tag == "link" and not _NOT_FILES.isdisjoint((attr("rel") or "").lower().split()):
-            continue
+        elif tag == "link":
+            found = [] if _NOT_FILES.issuperset((attr("rel") or "").lower().split()) else [attr("href")]
         else:
             found = [*written_on(element), attr(_ATTRIBUTES[tag]) if tag in _ATTRIBUTES else None]
-        for written in filter(None, found):
-            # A template is not yet part of the page, and a fragment of a file is not checked.
-            if (written := written.partition("#")[0].strip()) and not element.closest("template"):
+        for written in found:
+            # The fragment of a file is not checked.
+            if written and (written := written.partition("#")[0].strip()) and element not in inert:
                 yield written, element
 
 
-def labels_in(root: Element) -> dict[str, str]:
-    """What a reader would know each reference by: a link's text, a picture's `alt`, or else the tag."""
+def labels_of(url: str, data: bytes, content_type: str, targets: Collection[str]) -> dict[str, str]:
+    """What a reader would know each of these links by. A target has its fragment if that is what is meant."""
     labels: dict[str, str] = {}
-    for link in root.select("a[href], area[href]"):
-        picture = link.find("img") or link
-        label = squeeze(link.text) or picture.attr("alt") or link.attr("aria-label") or link.attr("title") or ""
-        href = link.attr("href") or ""
-        labels[href] = labels.get(href) or label
-    for frame in root.select("iframe[src], frame[src]"):
-        labels.setdefault(frame.attr("src") or "", frame.attr("title") or f"<{frame.tag}>")
-    for written, element in _files_in(root):
-        labels.setdefault(written, element.attr("alt") or f"<{element.tag}>")
-    return {written: squeeze(label)[:MAX_LABEL_CHARS] for written, label in labels.items()}
+
+    def gather(document: Document, root: Element) -> str:
+        held = [(each.attr("href") or each.attr("src") or "", each) for each in root.iter_elements(_LINK_TAGS)]
+        held += _files_in(root)
+        document.hrefs, document.targets = [written for written, _ in held], {}
+        links_of(document)
+        for written, element in held:
+            target = document.targets.get(written)
+            for key in (target, f"{target}#{anchor_in(written)}") if target else (shown(written),):
+                if key in targets and not labels.get(key):
+                    labels[key] = squeeze(_label(element))[:MAX_LABEL_CHARS]
+        return ""
+
+    html.read(url, data, content_type, gather)
+    return labels
+
+
+def _label(element: Element) -> str:
+    if element.tag != "a":
+        return element.attr("alt") or element.attr("title") or f"<{element.tag}>"
+    picture = element.find("img") or element
+    return element.text.strip() or picture.attr("alt") or element.attr("aria-label") or element.attr("title") or ""

@@ -14,6 +14,11 @@ def redactor(db: Database) -> Redactor:
     return Redactor(db.rows("SELECT digest, kind, ending FROM forgotten"))
 
 
+def progress(db: Database) -> tuple[int, int]:
+    """It differs whenever a value has been added, or cleared from the store."""
+    return db.value("SELECT count(*) FROM forgotten"), db.value("SELECT count(*) FROM forgetting")
+
+
 def unfinished(db: Database) -> list[str]:
     return db.column("SELECT value FROM forgetting")
 
