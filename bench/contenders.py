@@ -24,10 +24,8 @@ def embedded(server: Server, pace: Command = FLAT_OUT, store: str = "") -> Run:
 
 
 def checking(server: Server) -> Run:
-    """The manual's pictures and styles are not served, so they are left out, as other sites are."""
     with TemporaryDirectory(prefix="bench-") as data:
-        words = ["check", "--name", "default", "--offline", "--ignore", ".svg$", "--ignore", ".css$", *FLAT_OUT]
-        return _ours(words, server, {"CRAWLER_DATA": data})
+        return _ours(["check", "--name", "default", "--offline", *FLAT_OUT], server, {"CRAWLER_DATA": data})
 
 
 def over_rabbitmq(server: Server) -> Run:

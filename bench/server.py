@@ -25,7 +25,7 @@ http {{
     client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
     log_format hits '$msec $request_time $server_addr $status $scheme://$server_addr:$server_port$request_uri';
     access_log access.log hits;
-    types {{ }} default_type 'text/html; charset=utf-8';
+    types {{ text/css css; image/svg+xml svg; }} default_type 'text/html; charset=utf-8';
     sendfile on; keepalive_requests 100000;
     server {{
         root sites/$server_addr;
@@ -65,14 +65,16 @@ class Server:
 
 
 @contextmanager
-def serving(pages: Pages, host_count: int, *, https_gzip: bool = False, latency_s: float = 0) -> Iterator[Server]:
+def serving(
+    pages: Pages, host_count: int, *, files: Pages | None = None, https_gzip: bool = False, latency_s: float = 0
+) -> Iterator[Server]:
     hosts = [f"127.0.1.{number + 1}" for number in range(host_count)]
     with socket.create_server((hosts[0], 0)) as probe:
         port = probe.getsockname()[1]
     with TemporaryDirectory(prefix="bench-") as name:
         folder = Path(name)
         for host in hosts:
-            _write_site(folder / "sites" / host, pages | {WARM_UP_PAGE: b"<body>Ready"}, https_gzip)
+            _write_site(folder / "sites" / host, pages | (files or {}) | {WARM_UP_PAGE: b"<body>Ready"}, https_gzip)
         lines = [f"listen {host}:{port}{' ssl' if https_gzip else ''};" for host in hosts]
         ca_file = _write_certificates(folder, hosts) if https_gzip else None
         if https_gzip:

@@ -11,13 +11,19 @@ from bench.processes import BenchError
 
 Pages = dict[str, bytes]
 
+_MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 _HEAD = re.compile(rb"<head(?:\s[^>]*)?>", re.I)
 _BASE = re.compile(rb"<base\s[^>]*>", re.I)
 _BODY = re.compile(rb"<body(?:\s[^>]*)?>", re.I)
 
 
 def manual() -> Pages:
-    return _read(Path("/usr/share/doc/postgresql-doc-15/html"), "*.html", "install postgresql-doc-15")
+    return _read(_MANUAL, "*.html", "install postgresql-doc-15")
+
+
+def manual_files() -> Pages:
+    """Its style sheet and pictures."""
+    return _read(_MANUAL, "*.[cs][sv][sg]", "install postgresql-doc-15")
 
 
 def manual_excerpt(count: int) -> Pages:

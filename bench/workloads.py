@@ -140,7 +140,7 @@ def on_postgres(options: Options) -> None:
 def link_check(options: Options) -> None:
     """`crawler check` beside `crawler crawl` on the manual, on 8 hosts and on one; fragments are checked"""
     for host_count in (8, 1):
-        with serving(sites.manual(), host_count) as server:
+        with serving(sites.manual(), host_count, files=sites.manual_files()) as server:
             _compare(server, {"crawler": contenders.checking, "crawl": embedded}, options)
 
 
