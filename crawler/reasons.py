@@ -83,6 +83,8 @@ class Reason(ReasonCode):
         "the site answered with this status", "这是网站返回的状态码")
     NOT_FOUND_PAGE = ("page says not found", "failed", "页面提示不存在",
         "if it is a real page, --not-a-trap keeps it", "如确为正常页面，将它列为“不视为陷阱的网址”即可保留")
+    DATA_NOT_LOADED = ("page data not loaded", "failed", "页面数据未能加载",
+        "`crawler why` names the request that failed in the browser", "可查看该网址的详情，了解浏览器中哪个请求失败")
     BAD_REDIRECT = ("bad redirect", "failed", "跳转无效",
         "only the site can mend it", "只能由网站修复")
     REDIRECT_LOOP = ("redirect loop", "failed", "循环跳转",

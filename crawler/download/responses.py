@@ -75,8 +75,7 @@ def _outcome(task: Task, status: int, fields: dict[str, list[str]]) -> Outcome:
         outcome.location = fields["location"][0][:_MAX_LOCATION_CHARS].encode("latin-1")
     if "retry-after" in fields:
         outcome.retry_after = fields["retry-after"][0][:100]
-    # Cookies are kept where a site makes them a condition: on a redirect, and from then on. And for a spider.
-    if "set-cookie" in fields and (redirects or task.cookie or task.request):
+    if "set-cookie" in fields:
         room, kept = _MAX_COOKIES_CHARS, []
         for cookie in fields["set-cookie"]:
             if len(cookie) <= min(room, _MAX_COOKIE_CHARS):

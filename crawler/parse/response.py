@@ -10,7 +10,10 @@ from crawler.reasons import Fault, Reason
 from crawler.request import url_of
 from crawler.web.compression import Corrupt, TooLarge, peek, unpack
 from crawler.web.kinds import DOCUMENT_PASSED_OVER, confirmed_kind, is_document
+from crawler.web.rendering import route_links, unloaded_in, was_rendered, without_route
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing
+
+_LITTLE_TEXT_CHARS = 500
 
 
 def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
@@ -26,7 +29,7 @@ def open_response(page: Page, body: bytes, *, checks_links: bool = False) -> Doc
         if kind == "other":
             return NoContent(detail=DOCUMENT_PASSED_OVER if is_document(data) else "not a text page")
         reader = reader_for("references" if checks_links and kind == "html" else kind)
-        return reader(url_of(page.url) if page.request else page.url, data, page.content_type)
+        return reader(url_of(page.url) if page.request else without_route(page.url), data, page.content_type)
     except TooLarge as error:
         return NoContent(Fault.TOO_LARGE, str(error))
     except Corrupt as error:
@@ -41,10 +44,21 @@ def finding_in(
     add_header_links(document, page.head)
     content = Content("", "", b"", "") if page.failure else extractor.extract(document, page.head)
     content.moves_to = move_of(document)
+    if page.rendered and was_rendered(page.head):
+        _add_rendering(content, page, document)
     content.script_shell = not page.rendered and is_script_shell(document)
     if extractor.spider:
         extractor.spider.add_to(content, page, document, _unpacked(page, body))
     return content
+
+
+def _add_rendering(content: Content, page: Page, document: Document) -> None:
+    if routes := route_links(document.base, document.hrefs):
+        content.links = "\n".join(filter(None, [content.links, *routes]))
+    # Another site's tracker that is refused is no news, but for a page that has little else.
+    missed = [each for each in unloaded_in(page.head) if each.is_own or len(content.text) < _LITTLE_TEXT_CHARS]
+    if missed:
+        content.note = "; ".join(filter(None, [content.note, f"{Reason.DATA_NOT_LOADED}: {missed[0]}"]))
 
 
 def _unpacked(page: Page, body: bytes) -> bytes:

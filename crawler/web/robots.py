@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from protego import Protego
 
 PRODUCT_TOKEN = "rabbit-crawler"
+MAX_ROBOTS_HOPS = 5
 MAX_ROBOTS_BYTES = 512 * 1024
 
 _AGENT_LINE = re.compile(r"user[- ]?agent\b[\s:]*(\*(?!\S)|\*?[\w-]*)", re.IGNORECASE)

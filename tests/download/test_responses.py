@@ -21,8 +21,8 @@ def test_cookies_and_logins_go_to_the_scheduler_and_not_to_listeners():
     assert "Server: x" in page.head
 
 
-def test_an_ordinary_page_starts_no_cookie_jar():
-    assert read(200, "Set-Cookie: tracker=1")[0].set_cookies == ()
+def test_an_ordinary_page_sets_cookies_too():
+    assert read(200, "Set-Cookie: visitor=1")[0].set_cookies == ("visitor=1",)
 
 
 def test_a_huge_head_keeps_the_lines_that_say_how_to_read_the_page():

@@ -26,6 +26,7 @@ class Resource:
     takes_s: float = 0.01
     is_shell: bool = False
     follow: bool = True
+    headers: str = ""
 
     @property
     def is_page(self):

@@ -198,7 +198,8 @@ class World:
         if times < len(resource.stumbles):
             return Outcome(url, resource.stumbles[times], retry_after="3"), resource.takes_s
         if resource.is_page:
-            page = Page(lease.crawl, url, "html", 200, "text/html", "", "HTTP/1.1 200 OK\r\n\r\n", 2**20, at)
+            head = f"HTTP/1.1 200 OK\r\n{resource.headers}\r\n"
+            page = Page(lease.crawl, url, "html", 200, "text/html", "", head, 2**20, at)
             text, links = resource.text, "\n".join(resource.links)
             words = pack_words(Counter(text.encode().split()))
             content = Content("", text, hashlib.sha256(text.encode()).digest(), links, words=words)

@@ -67,6 +67,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_POST = do_PUT = do_GET
 
+    do_OPTIONS = do_GET
+
     def log_message(self, *_):
         """Such as a TLS greeting on the plain port."""
 

@@ -22,6 +22,7 @@ from crawler.reasons import Fault
 from crawler.settings import Settings
 from crawler.web.compression import Corrupt, TooLarge
 from crawler.web.kinds import is_html
+from crawler.web.rendering import RENDERED_HEADER, UNLOADED_HEADER
 from crawler.web.sitemaps import safe_to_sniff
 from crawler.web.urls import host_of
 
@@ -29,7 +30,9 @@ _SETTLING_SHARE = 0.8
 """Of the time that is left. The rest is for reading the document out."""
 _UTF8_HTML = "text/html; charset=utf-8"
 # A recrawl must not take an unchanged shell for an unchanged page, so the validators go too.
-_OF_THE_SHELL = frozenset({"content-type", "etag", "last-modified", "content-digest", "content-md5"})
+_OF_THE_SHELL = frozenset(
+    {"content-type", "etag", "last-modified", "content-digest", "content-md5", UNLOADED_HEADER.lower()}
+)
 
 log = logging.getLogger(__name__)
 
@@ -101,19 +104,23 @@ class BrowserFetcher:
         shell = unpacked(answer, request.max_bytes)
         if not is_html(shell.header("content-type"), shell.body):
             return answer
-        rendered = await self._render(request, shell, deadline - loop.time())
+        requests = PageRequests(self._loader, request)
+        rendered = await self._render(request, shell, requests, deadline - loop.time())
         if isinstance(rendered, Moved):
             cookies = [each for each in shell.headers if each[0].lower() == "set-cookie"]
             return _response(302, [("Location", rendered.url), *cookies], b"")
         if len(rendered) > request.max_bytes:
             raise TooLarge(f"its scripts made more than {request.max_bytes:,} bytes of it")
+        added = [(RENDERED_HEADER, "1"), *(each.header for each in requests.unloaded())]
         kept = [each for each in shell.headers if each[0].lower() not in _OF_THE_SHELL]
-        return _response(answer.status, [*kept, ("Content-Type", _UTF8_HTML)], rendered)
+        return _response(answer.status, [*kept, ("Content-Type", _UTF8_HTML), *added], rendered)
 
-    async def _render(self, request: Request, shell: Resource, time_left_s: float) -> bytes | Moved:
+    async def _render(
+        self, request: Request, shell: Resource, requests: PageRequests, time_left_s: float
+    ) -> bytes | Moved:
         """The time that the browser needs to start and to open a tab is not the page's."""
         async with self._chromium.tab(dict(request.headers).get("User-Agent", "")) as (session, died):
-            tab = Tab(session, request.url, _for_browser(request.url, shell), PageRequests(self._loader, request))
+            tab = Tab(session, request.url, _for_browser(request.url, shell), requests)
             rendering = asyncio.create_task(tab.render(time_left_s * _SETTLING_SHARE, request.max_bytes))
             either: list[asyncio.Future[Any]] = [rendering, died]
             try:

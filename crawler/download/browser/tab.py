@@ -5,20 +5,19 @@ let any page read any other origin's responses.
 """
 
 import asyncio
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from playwright.async_api import CDPSession, Error
 
-from crawler.download.browser.page_requests import PageRequests, Resource
+from crawler.download.browser.page_requests import STATIC_TYPES, BrowserRequest, PageRequests, Resource
 
 PAGE_CLOCK_MS = 5000
 """So much time passes for the page's timers, as fast as they can run. It stands still while a request is open."""
 
 _ROUND_S = 0.1
 _MAX_ROUNDS = 20
-_STATIC_TYPES = frozenset({"Script", "Stylesheet"})
 _DATA_TYPES = frozenset({"XHR", "Fetch", "Other"})
 _NO_CONTENT = Resource(204, [])
 
@@ -27,6 +26,12 @@ _HAS_TEXT = "!!document.body?.innerText.trim()"
 _SERIALISE = """(url, maxLength) => {
   const root = document.documentElement;
   if (!root) return "";
+  // What a script wrote into a frame is at no address that the crawl could follow.
+  for (const frame of root.querySelectorAll("iframe")) {
+    const body = frame.checkVisibility() ? frame.contentDocument?.body : null;
+    if (!body?.innerText.trim()) continue;
+    frame.insertAdjacentElement("afterend", document.createElement("div")).append(...body.childNodes);
+  }
   for (const notice of root.querySelectorAll("noscript")) notice.remove();
   // Links are relative to the address that a script has moved to.
   const base = document.querySelector("base[href]") ?? document.createElement("base");
@@ -55,7 +60,7 @@ class Tab:
 
     def __init__(self, session: CDPSession, url: str, document: Resource, requests: PageRequests) -> None:
         self._session = session
-        self._url = url
+        self._url, _, self._route = url.partition("#")
         self._document: Resource | None = document
         self._requests = requests
         self._main_frame = ""
@@ -89,7 +94,9 @@ class Tab:
 
     async def _load(self) -> None:
         await self._session.send("Fetch.enable")
-        loaded = await self._session.send("Page.navigate", {"url": self._url})
+        loaded = await self._session.send(
+            "Page.navigate", {"url": f"{self._url}#{self._route}" if self._route else self._url}
+        )
         if loaded.get("errorText"):
             raise Error(loaded["errorText"])
         # Our own scripts run in a world whose built-ins the page cannot change.
@@ -134,12 +141,19 @@ class Tab:
             return self._on_navigation(event["frameId"], request["method"], request["url"])
         if request["method"] == "OPTIONS" and headers.get("Access-Control-Request-Method") == "GET":
             return _permission(headers)
-        is_wanted = kind in _STATIC_TYPES or (
-            kind in _DATA_TYPES and not headers.get("Accept", "").startswith("image/")
-        )
-        if request["method"] != "GET" or not is_wanted or self._moved_to:
+        is_data = kind in _DATA_TYPES and not headers.get("Accept", "").startswith("image/")
+        method = request["method"]
+        # Apps read by POST too, as with GraphQL. The server answers the preflight for that itself.
+        if (headers.get("Access-Control-Request-Method") if method == "OPTIONS" else method) == "POST":
+            is_wanted = kind in ("XHR", "Fetch") or method == "OPTIONS"
+        else:
+            is_wanted = method == "GET" and (is_data or kind in STATIC_TYPES)
+        pieces = request.get("postDataEntries", ())
+        # A body that holds a file is not shown to us whole.
+        if not is_wanted or self._moved_to or not all("bytes" in piece for piece in pieces):
             return None
-        return await self._requests.get(request["url"], headers, is_static=kind in _STATIC_TYPES)
+        body = b"".join(b64decode(piece["bytes"]) for piece in pieces)
+        return await self._requests.get(BrowserRequest(request["url"], headers, kind, method, body))
 
     def _on_navigation(self, frame: str, method: str, url: str) -> Resource:
         """After the first, 204 keeps the page in place. A frame's address is a link, which the crawl follows."""
@@ -169,7 +183,7 @@ def _value(answer: dict[str, Any]) -> Any:
 
 
 def _permission(headers: dict[str, str]) -> Resource:
-    """Fetchers send only GET, so a preflight is answered here. The real response must still allow the origin."""
+    """A preflight for a GET is answered here, to spare the server. The real response must still allow the origin."""
     allowed = {
         "Origin": headers.get("Origin", "*"),
         "Headers": headers.get("Access-Control-Request-Headers", "*"),

@@ -10,6 +10,7 @@ from importlib import import_module
 
 from crawler.messages import Asset, Listing, NoContent
 from crawler.parse.document import Document
+from crawler.web.rendering import without_route
 
 Reader = Callable[[str, bytes, str], Document | Listing | NoContent | Asset]
 
@@ -22,5 +23,6 @@ def reader_for(kind: str) -> Reader:
 
 def read_document(url: str, data: bytes, content_type: str, kind: str = "html") -> Document:
     """For a stored page, which has been read before. Empty if it cannot be read again."""
+    url = without_route(url)
     found = reader_for(kind)(url, data, content_type)
     return found if isinstance(found, Document) else Document(url, "utf-8", base=url)

@@ -16,6 +16,7 @@ from crawler.web.actions import action_reason
 from crawler.web.hosts import registrable_domain, without_www
 from crawler.web.kinds import endings_read
 from crawler.web.redaction import MARK
+from crawler.web.rendering import route_of
 from crawler.web.scope import folder_of, in_folders, url_matcher
 from crawler.web.traps import is_media, trap_reason
 from crawler.web.urls import host_of
@@ -54,7 +55,7 @@ class Admission:
             return _OUTSIDE
         if self._redactor is not None and (MARK in url or self._redactor.holds(url)):
             return "skipped", Reason.FORGOTTEN
-        if "#" in url:
+        if "#" in url and not route_of(url):
             return "skipped", Reason.URL_TOO_LONG  # The first release cut long URLs for PostgreSQL, and marked them so.
         if self._excluded and self._excluded(url):
             return "skipped", Reason.EXCLUDED

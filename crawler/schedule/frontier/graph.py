@@ -29,6 +29,7 @@ from crawler.store.queries.urls import DOUBTFUL, FIRST, LATER, Entry, Role, UrlT
 from crawler.store.shards import holds, shard_of
 from crawler.web.hosts import is_address, twin_of
 from crawler.web.path_sessions import PathSessions
+from crawler.web.rendering import route_of
 from crawler.web.robots import Robots
 from crawler.web.scope import folder_moved_to
 from crawler.web.urls import host_of, origin_of, path_of, resolve
@@ -415,7 +416,7 @@ class Frontier:
 
 def may_be_rendered(entry: Entry) -> bool:
     """A browser loads a page only by GET."""
-    return not may_be_sitemap(entry) and ("#" not in entry.url or "#GET-" in entry.url)
+    return not may_be_sitemap(entry) and ("#" not in entry.url or "#GET-" in entry.url or bool(route_of(entry.url)))
 
 
 def may_be_sitemap(entry: Entry) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from crawler.messages import Asset, Content, Listing, Result
 from crawler.reasons import Reason
 from crawler.schedule.frontier.graph import Frontier, may_be_rendered
+from crawler.schedule.frontier.renders import hold_back_unloaded
 from crawler.schedule.frontier.revisits import lastmods_in
 from crawler.schedule.sharding.messages import CrawlChanged
 from crawler.store.queries import rounds
@@ -64,6 +65,8 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
         is_shell = finding.script_shell and not page.rendered
         if is_shell and AUTO_RENDER in frontier.crawl.options.render and may_be_rendered(entry):
             states.leave_to_browser(entry)
+        elif page.rendered and hold_back_unloaded(frontier, entry, page, finding):
+            return
         elif finding.not_found and not (frontier.spider or frontier.admission.is_no_trap(entry.url)):
             drop_page(frontier, entry)
             states.conclude(entry, "failed", Reason.NOT_FOUND_PAGE, status=page.status)

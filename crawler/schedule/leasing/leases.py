@@ -30,12 +30,13 @@ _RETURNED_TICKS = 3
 
 
 class Cookies:
-    """Most crawls never meet a cookie that matters, and need not load the jars' libraries."""
+    """A crawl that meets no cookie need not load the jars' libraries."""
 
     def __init__(self, db: Database, site_rules: tuple[SiteRule, ...]) -> None:
         self._db = db
         self._site_rules = site_rules
         self._in_use: dict[int, bool] = {}
+        self._unsaved = False
         self._has_files = any(rule.cookies for rule in site_rules)
         if self._has_files:
             _ = self._jars  # A bad file is reported now, not in mid-crawl.
@@ -47,8 +48,14 @@ class Cookies:
         return self._jars.header(crawl_id, url) if self._in_use[crawl_id] else None
 
     def take(self, crawl_id: int, outcome: Outcome) -> None:
-        self._in_use[crawl_id] = True
-        self._jars.take(crawl_id, outcome.url, outcome.set_cookies)
+        self._in_use[crawl_id] = self._unsaved = True
+        self._jars.take(crawl_id, outcome.url, outcome.set_cookies, on_redirect=outcome.location is not None)
+
+    def flush(self) -> None:
+        """Store what was taken."""
+        if self._unsaved:
+            self._unsaved = False
+            self._jars.flush()
 
     @cached_property
     def _jars(self) -> "Jars":
@@ -108,6 +115,7 @@ class Leases:
             if outcome.url in held.urls:
                 held.urls.remove(outcome.url)
                 self._take_outcome(held, outcome, now)
+        self.cookies.flush()
         self._shrink(report.lease, held, held.urls.intersection(report.open), now, connecting=report.connecting)
 
     def save_bookings(self) -> None:

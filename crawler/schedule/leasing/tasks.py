@@ -7,6 +7,7 @@ from crawler.messages import Task
 from crawler.schedule.frontier.graph import Frontier, may_be_rendered, may_be_sitemap
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import best_pattern
+from crawler.web.rendering import route_of
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
 _VALIDATOR = re.compile(r"\n(etag|last-modified):[ \t]*([^\r\n]{1,1000})\r", re.IGNORECASE)
@@ -18,7 +19,8 @@ def needs_browser(frontier: Frontier, entry: Entry) -> bool:
         return False
     if frontier.admission.only_asks(entry):
         return False
-    return entry.role == "script shell" or best_pattern(dict.fromkeys(patterns), entry.host) is not None
+    is_app = entry.role == "script shell" or bool(route_of(entry.url))
+    return is_app or best_pattern(dict.fromkeys(patterns), entry.host) is not None
 
 
 def task_for(frontier: Frontier, entry: Entry, cookie: str | None) -> Task:

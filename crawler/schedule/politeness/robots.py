@@ -13,11 +13,10 @@ from crawler.schedule.frontier.outcomes import Refusal, refusal_for
 from crawler.schedule.politeness.pace import backoff_s
 from crawler.store.database import Database
 from crawler.store.queries import sites
-from crawler.web.robots import Robots
+from crawler.web.robots import MAX_ROBOTS_HOPS, Robots
 from crawler.web.urls import host_of, redirect_target
 
 ROBOTS_FRESH_S = 86400.0
-MAX_ROBOTS_HOPS = 5
 REFUSAL_S = 600.0
 GIVE_UP_FAILURES = 10
 

@@ -102,6 +102,10 @@ class PageWriter:
             "SELECT head, body, is_shell FROM bodies JOIN pages USING (url_id) WHERE url_id = ?", url_id
         )
 
+    def head_and_text_length(self, url_id: int) -> tuple[str, int] | None:
+        tables = "bodies JOIN pages USING (url_id) JOIN texts ON texts.id = text_id"
+        return self._db.row(f"SELECT head, length(text) FROM {tables} WHERE url_id = ?", url_id)
+
     def stored(self, url_id: int, crawl: CrawlRef, max_bytes: int) -> tuple[Page, bytes]:
         ((url, kind, status, content_type, encoding, head, fetched_at, body, is_shell),) = self._db.rows(
             "SELECT url, kind, http_status, content_type, encoding, head, fetched_at, body, is_shell FROM urls "

@@ -9,9 +9,11 @@ import psutil
 import pytest
 
 from crawler.download.browser import chromium, page_requests
+from crawler.download.fetcher import Pacing
 from crawler.parse.readers import read_document
 from crawler.reasons import Fault
 from crawler.settings import SiteRule
+from crawler.web.rendering import unloaded_in
 from tests.support.parts import wait_for
 from tests.support.proxies import tinyproxy
 from tests.support.site import Answer, redirect, text
@@ -81,8 +83,8 @@ def test_a_legacy_encoding_comes_out_as_utf8(browser, site):
     assert "<p>白鹭</p>" in browser.markup(site)
 
 
-def test_images_media_fonts_frames_and_posts_are_not_sent(browser, site):
-    site["/"] = app("navigator.sendBeacon('/beacon'); say(await get('/post', {method: 'POST'}))") + (
+def test_images_media_fonts_frames_and_writes_are_not_sent(browser, site):
+    site["/"] = app("navigator.sendBeacon('/beacon'); say(await get('/post', {method: 'DELETE'}))") + (
         "<style>@font-face {font-family: f; src: url(/font)} p {font-family: f; background: url(/back)}</style>"
         "<img src=/image><video src=/video autoplay></video><iframe src=/frame></iframe><link rel=icon href=/icon>"
     )
@@ -105,6 +107,54 @@ def test_what_is_no_page_comes_back_as_it_is(browser, site, page):
     site["/"] = page
     answer = browser.get(site)
     assert (answer.status, answer.body.take()) == (page.status, page.body.encode())
+
+
+def test_a_page_reads_its_data_by_post(browser, site, new_site):
+    api, closed = new_site(), new_site()
+    headers = OPEN_TO_ALL | {"Access-Control-Allow-Headers": "*"}
+    site["/q"] = api["/q"] = lambda visit: Answer(visit.body, headers=headers)
+    closed["/q"] = text("no leave")
+    site["/"] = app(f"""
+        const headers = {{'Content-Type': 'application/json'}};
+        const post = (url, body) => get(url, {{method: 'POST', body, headers}});
+        for (const word of ['one', 'two', 'three', '白鹭']) say(await post('/q', word));
+        say(await post('{api.url}/q', 'far')); say(await post('{closed.url}/q', 'barred'));
+    """)
+    assert read(browser, site, allow=[api, closed]).text == "one\ntwo\nthree\n白鹭\nfar\nrefused"
+    assert [visit.method for visit in api.visits + closed.visits] == ["OPTIONS", "POST", "OPTIONS"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<p>before</p><script>document.write('<p>written</p>')</script>",
+        "<p>before</p><script src=/write.js></script>",
+        "<p>before</p><script>document.write('<script src=/write.js><\\/script>')</script>",
+        "<p>before</p><iframe id=f></iframe><script>f.contentDocument.write('written')</script>",
+        "<script>onload = () => document.write('<p>before</p><p>written</p>')</script>",
+        "<script>setTimeout(() => { document.write('<p>before<p>written'); document.close() }, 900)</script>",
+    ],
+)
+def test_what_document_write_adds_is_kept(browser, site, page):
+    site["/"], site["/write.js"] = page, script("document.write('<p>written</p>')")
+    assert read(browser, site).text == "before\nwritten"
+
+
+def test_a_pages_requests_keep_the_pace_and_robots_txt(browser, site):
+    site["/robots.txt"], site["/rules"] = redirect("/rules"), text("User-agent: *\nDisallow: /secret")
+    site.fallback = text("x")
+    site["/"] = app("""say((await Promise.all([...Array(20).keys()].map(n => get('/d' + n)))).join(''));
+        say(await get('/secret?key=k3y'))""")
+    pacing = Pacing(address_gap_s=0.05)
+    answer = browser.get(site, pacing=pacing)
+    assert f"<p>{'x' * 20}</p><p>refused</p>".encode() in answer.body.take()
+    page, *others = (visit.at for visit in site.visits)
+    assert all(at - page > 0.049 * number for number, at in enumerate(sorted(others)))
+    assert pacing.further_requests == len(others) == 22
+    assert unloaded_in(answer.head.decode()) == [(site.url + "/secret", "disallowed by robots.txt", True, False)]
+    browser.get(site, pacing=Pacing())
+    assert [visit.path for visit in site.visits].count("/rules") == 1
+    assert read(browser, site, pacing=Pacing(obeys_robots=False)).text == "x" * 20 + "\nx"
 
 
 def test_the_guard_covers_every_way_out(browser, site):

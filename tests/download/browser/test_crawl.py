@@ -91,3 +91,27 @@ class Shop(crawler.Spider):
     assert [(row["by"], row["says"]) for row in cli.rows("items")] == [("GET", "Write t"), ("POST", "A heron")]
     tried = cli.run("try", app.url, "--name", "other", "--render", "auto", "--item", "css:a")
     assert "2 rows" in tried.stderr
+
+
+def test_hash_routes_are_pages(cli, program, site):
+    site["/"] = """<div id=root></div><script>const pages = {'#/team/ann': '<a href=cv>Ann</a>', '#!old': 'Old style'};
+        root.innerHTML = pages[location.hash] ?? `<a href=#/team/ann>Team</a> <a href="/#!old">Old</a>
+        <a href=#/>Home</a> <a href=#top>Top</a>`</script>"""
+    site["/cv"] = "<p>Herons"
+    cli.run("crawl", site.url, "--render", "auto", *FLAT_OUT)
+    texts = {path: row["text"] for path, row in cli.by_path("pages", site).items()}
+    assert texts == {"/": "Team Old Home Top", "/#/team/ann": "Ann", "/#!old": "Old style", "/cv": "Herons"}
+
+
+def test_a_page_whose_data_fails_is_reported_and_replaces_nothing(cli, program, site):
+    load = "<p id=main>Loading</p><script>fetch('/data').then(r => r.json()).then(t => main.innerText = t)</script>"
+    site["/"], site["/data"] = load, Answer(status=503)
+    cli.run("crawl", site.url, "--render", "*", "--retries", 0, *FLAT_OUT, expect=None)
+    row = cli.by_path("urls", site)["/"]
+    assert (row["state"], row["reason"], cli.rows("pages")) == ("failed", "page data not loaded", [])
+    assert "/data" in cli.run("why", site.url + "/").stdout
+    site["/data"] = '"Herons fish"'
+    cli.run("recrawl")
+    site["/data"] = Answer(status=403)
+    cli.run("recrawl", expect=None)
+    assert [row["text"] for row in cli.rows("pages")] == ["Herons fish"]
