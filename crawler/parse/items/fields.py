@@ -2,21 +2,19 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from crawler.inputs.scraping import split_field_rule
 from crawler.parse.items.dates import read_date
+from crawler.parse.items.gathering import MAX_ITEM_BYTES
 from crawler.parse.items.numbers import read_machine_number, read_number
 from crawler.parse.items.rules import Region, Rule
-from crawler.parse.text.visible import squeeze, visible_text
-from crawler.parse.tree import Element, Node, RootNode, Text
+from crawler.parse.text.visible import visible_text
+from crawler.parse.tree import Element, Node, RootNode
 from crawler.web.urls import absolute
 
 _UNSHOWN_TAGS = frozenset({"script", "style", "title"})
-_PLAIN_TAGS = frozenset(
-    {"a", "b", "i", "em", "strong", "span", "time", "p", "div", "li", "td", "dd", "h1", "h2", "h3", "h4"}
-)
 _URL_ATTRIBUTES = ("href", "data-src", "src", "content")
 
 
@@ -50,7 +48,7 @@ class Field:
             if self.type == "list" or (self.type is None and not all(isinstance(each, str) for each in matches)):
                 return matches
         if self.type in (None, "text", "list"):
-            texts = list(filter(None, map(text_of, matches)))
+            texts = _bounded(filter(None, map(text_of, matches)))
             return (texts if self.type == "list" else "\n".join(texts)) or None
         for match in matches:
             if (value := _READERS[self.type](match, locale, self._rule.is_json)) is not None:
@@ -58,6 +56,16 @@ class Field:
         if shown := next(filter(None, map(text_of, matches)), None):
             raise Unreadable(shown)
         return None
+
+
+def _bounded(texts: Iterable[str]) -> list[str]:
+    """Nested matches repeat a page's text. Once a value is too long to be kept, no more of it is gathered."""
+    kept, room = [], MAX_ITEM_BYTES
+    for text in texts:
+        kept.append(text)
+        if (room := room - len(text)) < 0:
+            break
+    return kept
 
 
 def spread(matches: list[Any]) -> list[Any]:
@@ -70,8 +78,6 @@ def text_of(match: Any) -> str:
         return match.strip()
     if not isinstance(match, Node):
         return "" if (value := _simplest(match)) is None else json.dumps(value, ensure_ascii=False)
-    if isinstance(match, Element) and match.tag in _PLAIN_TAGS and len(match) == 1 and isinstance(match[0], Text):
-        return squeeze(match.text)  # What `visible_text` gives, for a tenth of its work.
     if isinstance(match, RootNode) and match.root is not None:
         match = match.root
     return visible_text(match) if isinstance(match, Element) and match.tag not in _UNSHOWN_TAGS else match.text.strip()

@@ -104,7 +104,7 @@ class HiddenParts:
 
 def is_hidden(element: Element) -> bool:
     is_marked = element.attr("hidden", "until-found") != "until-found"
-    return element.tag not in _NEVER_HIDDEN and (is_marked or _hides(element.attr("style") or "") is not None)
+    return bool(is_marked or ((style := element.attr("style")) and _hides(style))) and element.tag not in _NEVER_HIDDEN
 
 
 def _is_streamed(element: Element) -> bool:

@@ -10,7 +10,7 @@ from copy import deepcopy
 from itertools import pairwise
 
 from crawler.parse.text.edges import LABELS, beside_addresses, between_links
-from crawler.parse.text.hidden import HiddenParts
+from crawler.parse.text.hidden import HiddenParts, is_hidden
 from crawler.parse.tree import BLOCK_TAGS, Element, Namespace, Text
 
 _PREFORMATTED = frozenset({"pre", "textarea", "listing", "xmp", "plaintext"})
@@ -24,6 +24,9 @@ _UNSEEN = frozenset(
 _OTHER_BLOCKS = tuple(BLOCK_TAGS - {"div", *_CELLS})
 _SPECIAL_TAGS = tuple(_PREFORMATTED | _BOXES | _UNSEEN)
 
+_NOT_PLAIN = frozenset({*_SPECIAL_TAGS, "script", "style", "head", "noscript"})
+_PLAIN_INLINE = frozenset({"span", "b", "i", "em", "strong", "small", "font", "u", "code", "abbr", "time", "img"})
+
 _BREAK = "\x7f"
 """Stands for a line end that must outlast the squeezing. It has no place in text."""
 _JOINER = "\N{SOFT HYPHEN}"
@@ -34,6 +37,11 @@ _UNSHOWN_CHARS = re.compile(f"[\x00-\x08\x0e-\x1b{_BREAK}\N{SOFT HYPHEN}]")
 
 def visible_text(element: Element) -> str:
     """Also of one that is itself hidden, since it was asked for."""
+    # Most links and fields need a tenth of the work.
+    if element.tag not in _NOT_PLAIN and all(map(_only_holds_text, element.iter_elements())):
+        return squeeze(element.text)
+    if not any(element.stripped_strings):
+        return ""
     copy = deepcopy(element)
     for name in ("hidden", "style"):
         copy.attrs.pop(name, None)
@@ -75,9 +83,15 @@ def _join(lines: Iterable[str]) -> str:
     return "\n".join(filter(None, lines))
 
 
+def _only_holds_text(element: Element) -> bool:
+    return element.tag in _PLAIN_INLINE and not is_hidden(element)
+
+
 def _with_gaps(root: Element) -> str:
     """The text of a reduced tree, with a space where a style sheet would have put one."""
     text, edges = root.to_annotated_text(LABELS)
+    if len(edges) < 2 and "@" not in text:
+        return text
     gaps = between_links(text, edges)
     if gaps and (halves := _first_halves(root)):
         for half in halves:

@@ -31,9 +31,9 @@ MANY_SUBDOMAINS = 50
 """From so many on, the hosts of a domain are judged together."""
 
 _DOUBT_PAGES = 3
-_TRUSTED_PAGES = 8
+_FIRST_UNREAD_PAGES = 8
 _SAMPLE_CHARS = 120
-_MAX_UNREAD_PAGES = 32
+_MAX_UNREAD_PAGES = 100
 _PLAINLY_NEW_CHARS = 4000
 _MAX_SHAPES = 50_000
 _MAX_MARKS = 400_000
@@ -52,13 +52,13 @@ class _Run:
     copies: int = 0
     """Of the barren pages, those that were not even worded for their URL."""
     fruitful: int = 0
-    unread: int = 1
+    unread: int = 0
     """So many pages are taken to yield without a look. It grows while they do, so an honest site costs little."""
 
     def note(self, *, yields: bool, is_copy: bool) -> None:
         if yields:
             self.barren, self.copies, self.fruitful = 0, 0, self.fruitful + 1
-            self.unread = min(self.fruitful // 2, _MAX_UNREAD_PAGES)
+            self.unread = min(self.fruitful, _MAX_UNREAD_PAGES)
         else:
             self.barren, self.copies, self.fruitful = self.barren + 1, self.copies + is_copy, 0
 
@@ -130,7 +130,7 @@ class Yields:
             self._make_room()
             shape = self._shapes[site, family.shape] = _Shape()
         if (run := shape.families.get(family.names)) is None:
-            run = shape.families[family.names] = _Run(unread=0 if shape.families else 1)
+            run = shape.families[family.names] = _Run(unread=0 if shape.families else _FIRST_UNREAD_PAGES)
         if run.unread:
             run.unread -= 1
             return False
@@ -202,7 +202,7 @@ def _says_something(shape: _Shape, url: str, content: Content) -> tuple[bool, bo
     shape.seen.update(map(hash, lines))
     if not lines or sum(map(len, lines)) > _PLAINLY_NEW_CHARS:
         return bool(lines), not lines
-    if shape.run.fruitful >= _TRUSTED_PAGES and not shape.is_mix:
+    if not shape.run.barren and not shape.is_mix:
         # One new line settles it.
         (longest,) = map(hash, map(tuple, own_words(url, [max(lines, key=len)[:_SAMPLE_CHARS]])[:1]))
         if longest not in shape.seen:

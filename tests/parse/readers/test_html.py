@@ -187,6 +187,19 @@ def test_the_text_of_a_subtree_leaves_the_tree_as_it_was():
     assert "<o:p" in before
 
 
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.lists(
+        st.sampled_from(
+            [*["<b>", "</b>", "<i\thidden>", "<img>", "<br>", "<!--c-->", "x", "\xa0", "&shy;", "<sup>"], " ", "\n"]
+        )
+    )
+)
+def test_the_text_of_an_element_is_that_of_a_page_with_nothing_else(pieces):
+    document = read("<body><a href=a>" + "".join(pieces))
+    assert visible_text(document.root.find("a")) == document.text
+
+
 def test_plug_ins_get_the_whole_page_as_an_lxml_tree():
     tree = read("<ul><li hidden>a<li>b<!-- -->c</ul><my-card><template shadowrootmode=open><li>d").tree
     assert tree.xpath("//li/text()") == ["a", "bc", "d"]
