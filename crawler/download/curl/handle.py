@@ -41,6 +41,8 @@ _FIXED_OPTIONS = {
     pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_2TLS,
     pycurl.HTTP_CONTENT_DECODING: 0,
     pycurl.HTTP_TRANSFER_DECODING: 0,
+    # `Resolver` keeps the answers. libcurl walks all of its own cache to prune it, which a wide crawl cannot afford.
+    pycurl.DNS_CACHE_TIMEOUT: 1,
     pycurl.BUFFERSIZE: 128 * 2**10,
     # Empty values overrule the proxy variables.
     pycurl.PROXY: "",
