@@ -23,6 +23,8 @@ _PASSING = re.compile(
 _TOKEN = re.compile(r"\b(?=[a-zA-Z]*\d)[a-zA-Z\d]{16,}+")
 _WORD = re.compile(r"\d++(?:[.,]\d++)++|[\u4e00-\u9fff]++|[^\W_\u4e00-\u9fff]++")
 _is_short_with_digit = re.compile(r"(?=.{0,160}$)\D*+\d").match
+_WEEKS = "".join(f" {day}" for days in (28, 29, 30, 31, 7) for day in range(1, days + 1)) + " "
+"""Holds each row of a month's grid."""
 _NUMBER = re.compile(r"\d{1,18}")
 
 
@@ -41,6 +43,8 @@ def own_words(url: str, lines: list[str]) -> list[list[str]]:
     written = unquote_plus(url.partition("//")[2]).lower()
     echoes = {*_WORD.findall(written), *_NUMBER.findall(written)}
     numbers = [int(number) for number in _NUMBER.findall(written.partition("/")[2])[:8]]
+
+    lines = [line for line in lines if f" {line} " not in _WEEKS]
 
     def is_own(word: str) -> bool:
         if word in echoes:
