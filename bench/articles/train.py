@@ -12,8 +12,8 @@ from crawler.parse.article.page import ArticlePage
 SETTINGS = {
     "objective": "binary",
     "learning_rate": 0.13,
-    "num_leaves": 14,
-    "min_data_in_leaf": 40,
+    "num_leaves": 8,
+    "min_data_in_leaf": 100,
     "feature_fraction": 0.35,
     "lambda_l2": 10,
     "max_bin": 63,
@@ -22,7 +22,7 @@ SETTINGS = {
     "seed": 1,
     "verbose": -1,
 }
-TREES = 60, 40
+TREES = 90, 40
 PARTS = 3
 SURE_WEIGHT = 4.0
 

@@ -23,10 +23,10 @@ _MARKED = (
 _BY = r"(?:by|von|par|por|door|av|authors?|autor(?:in|en|a)?|auteur|text|автор)"
 _VERB = (
     "(?:posted|written|published|geschrieben|veröffentlicht|verfasst|erstellt|publié|écrit|escrito|artikel|beitrag|"
-    "kommentar|interview|story|words|film)"
+    "kommentar|interview|story|words|film|kolumne|column)"
 )
 _LEAD_IN = re.compile(rf"^(?:{_VERB} )?{_BY}\b[ :|]*|^(?:作者|记者|記者|文) ?[:：/／|]? ?", re.IGNORECASE)
-_CAPITAL = r"[A-ZÀ-ÖØ-ÞА-ЯĀ-Ž][^\W\d_]*(?:[-'’][^\W\d_]+)*"
+_CAPITAL = r"[A-ZÀ-ÖØ-ÞА-ЯĀ-Ž](?:\.|[^\W_]*)(?:[-'’][^\W\d_]+)*"
 _NAME = rf"{_CAPITAL}(?: (?:[A-Z]\. |(?:van|von|der|de|da|del|la) )*{_CAPITAL}){{0,3}}"
 _SIGNED = re.compile(
     rf"(?:^|[|·•,–—-] ?|\d\.? |Uhr |(?i:{_VERB}) )(?i:{_BY})(?:\s?:\s?|\s)"
@@ -62,12 +62,18 @@ def find_author(declared: Declared, byline: Byline, opening: str, url: str) -> s
     fallback = None
     for written in _candidates(declared, byline, opening):
         names = dict.fromkeys(name for each in written for name in _names_in(each, sites))
-        people = [name for name in names if _key(name) not in sites]
+        people = [name for name in names if _key(name.removesuffix(" Staff")) not in sites]
         # An account's name, such as ana.reed, is second best too.
         if people and not re.fullmatch(r"[a-z]+[._][a-z._]+", people[0]):
-            return "; ".join(people)
+            return "; ".join(_in_full(name, byline) for name in people)
         fallback = fallback or "; ".join(names)
     return fallback or None
+
+
+def _in_full(name: str, byline: Byline) -> str:
+    """An account may have only the first name of someone who signs with both."""
+    signed = (found[1] for block in byline.below + byline.opening if (found := _SIGNED.search(block.text)))
+    return next((each for each in signed if each.rpartition(" ")[0] == name), name) if " " not in name else name
 
 
 def _key(name: str) -> str:

@@ -144,8 +144,9 @@ def _remove_unseen(root: Element) -> None:
     for button in root.select(":is(h1, h2, h3, h4, h5, h6, dt) > button"):
         button.tag = "span"  # The heading of an accordion.
     root.remove(_NEVER_TEXT)
-    most = len("".join(root.text.split())) / 2
-    for element in root.select(_MAYBE_HIDDEN):
+    doubtful = root.select(_MAYBE_HIDDEN)
+    most = len("".join(root.text.split())) / 2 if doubtful else 0
+    for element in doubtful:
         is_hidden = element.attr("hidden", "until-found") != "until-found" or _hides(element.attr("style") or "")
         # A page that hides most of its text does so until a script has run.
         if is_hidden and (len(text := element.text) <= most or len("".join(text.split())) <= most):

@@ -1,6 +1,7 @@
 """What a page says of itself for machines: meta tags and JSON-LD."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -29,6 +30,10 @@ class Declared:
     def meta(self, *names: str) -> list[str]:
         """All the values of these tags, in the order of the names."""
         return [value for name in names for value in self._meta.get(name, ())]
+
+    def meta_like(self, pattern: str) -> list[str]:
+        """The values of the tags whose names hold a match."""
+        return self.meta(*(name for name in self._meta if re.search(pattern, name)))
 
     def linked(self, key: str) -> list[Any]:
         """The values of a JSON-LD property of the article, and then those of the page."""

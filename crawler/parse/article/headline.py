@@ -39,11 +39,14 @@ def find_headline(layout: Layout, declared: Declared, title: str, repeated: Coll
     bare = [_without_site(each, sites) for each in titles]
     keys, bare_keys = {_key(each) for each in titles}, {_key(each) for each in bare}
     first_parts = {_key(part) for each in titles for part in title_parts(each)[:1]}
+    longest = 2 * max(map(len, titles), default=0)
     shortest = min(map(len, bare), default=0) / 2
     best, best_score = None, 0.0
     for place, block in enumerate(layout.blocks):
         tag = block.box.tag
-        if len(block.text) > _MAX_CHARS or (tag not in HEADINGS and (len(block.text) < shortest or block.linked)):
+        if len(block.text) > _MAX_CHARS or (
+            tag not in HEADINGS and (block.linked or not shortest <= len(block.text) <= longest)
+        ):
             continue
         if not (key := _key(block.text)) or key in sites:
             continue

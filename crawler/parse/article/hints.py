@@ -29,8 +29,8 @@ FURNITURE = sum(BIT[name] for name in ("comment", "menu", "footer", "side", "rel
 _SEARCHES = [(BIT[name], re.compile(pattern).search) for name, pattern in HINTS.items()]
 _SAYS_BODY = re.compile(HINTS["body"]).search
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-# Classes that say what a post is filed under, or what a layout has, rather than what the element is.
-_STATES = ("category-", "tag-", "has-", "no-", "with-", "is-", "format-", "status-")
+# Classes that say what a post is filed under, or what a layout has and where it shows, not what the element is.
+_STATES = ("category-", "tag-", "has-", "no-", "with-", "is-", "format-", "status-", "hidden-", "hide-")
 _MAX_NAME_CHARS = 300
 
 

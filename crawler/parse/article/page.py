@@ -81,7 +81,7 @@ class ArticlePage:
         """Whether it has a text of its own, rather than links to others with their openings."""
         blocks = [self.layout.blocks[place] for place in self.kept]
         own = sum(block.size * (1 - block.linked) for block in blocks)
-        if self._is_chosen or self._declared.meta(*PUBLISHED_TAGS[:3]):
+        if self._is_chosen or self._declared.meta(*PUBLISHED_TAGS[:4], "citation_title"):
             return own > 0
         if len({str(each.get("headline")) for each in self._declared.articles}) == 1:
             return own > 0
@@ -144,7 +144,9 @@ class ArticlePage:
             link = block.box.element.select_one("a[href]") if block.box.tag == "li" else None
             return link is not None and size_of(title := link.text.strip()) > 15 and block.text.startswith(title[:15])
         if block.box.tag not in HEADINGS:
-            return block.size > 15
+            # Not a "read also" among the paragraphs of one text.
+            around = block.box.parent
+            return block.size > 15 and not (block.box.tag == "p" and around.start <= self.kept[0] < place < around.end)
         link = block.box.element.select_one("a[href]")
         return link is None or not (link.attr("href") or "").startswith("#")
 
@@ -158,12 +160,11 @@ class ArticlePage:
 
 
 def _mark(chosen: list[Element]) -> bool:
+    """Each gets a box of its own, so that no block is partly inside."""
     for element in chosen:
-        if element.tag not in BLOCK_TAGS - {"td", "th"} and element.tag != "pre":
-            element = (
-                element.wrap(Element("div"))
-                if element.tag not in ("td", "th")
-                else element.wrap_children(Element("div"))
-            )
+        if element.tag in ("td", "th"):
+            element = element.wrap_children(Element("div"))
+        elif element.tag not in BLOCK_TAGS and element.tag != "pre":
+            element = element.wrap(Element("div"))
         element.attrs[_MARK] = ""
     return bool(chosen)

@@ -18,8 +18,8 @@ PUBLISHED_TAGS = (
     *("citation_publication_date", "citation_date", "dc.date.issued", "dcterms.issued", "parsely-pub-date"),
     *("sailthru.date", "firstpublishedtime", "og:release_date", "bytedance:published_time", "article.published"),
 )
-_VAGUE_TAGS = ("date", "dc.date", "dcterms.date", "dc.date.created", "dcterms.created", "datecreated", "created")
-_MODIFIED_TAGS = ("article:modified_time", "og:updated_time", "datemodified")
+_VAGUE_TAG = r"^(?:dc\w*\.)?date$|creat(?!or)|publi(?!sher)|release|issued"
+_MODIFIED_TAG = "modifi|updat|revis(?!it)"
 _SAYS_PUBLISHED = re.compile(
     r"publi|posted|veröffentlicht|erstellt|geschrieben|发布|发表|發[布佈表]|时间|時間|日期", re.I
 ).search
@@ -28,7 +28,7 @@ _SAYS_TODAY = re.compile(r"today|heute|aujourd|hoy\b|今天|今日|当前|农历
 _IN_SCRIPT = re.compile(
     r'"(?:datePublished|published_?[aA]t|publish(?:ed)?_?(?:[dD]ate|[tT]ime))\\?" ?: ?\\?"([^"]{8,40})"'
 )
-_CUE_CHARS = 30
+_CUE_CHARS, _DATELINE_CHARS = 30, 60
 _EARLIEST = date(1900, 1, 1)
 _PLACEHOLDERS = frozenset({date(1970, 1, 1), date(1969, 12, 31), _EARLIEST})
 
@@ -63,22 +63,21 @@ class DateFinder:
             updated += also_updated
         marked = root.select('[itemprop~="datePublished"], time[pubdate], .published')
         yield from self._stated(map(_value_of, marked if len(marked) < 3 else ()))
-        yield from self._not_today(self._stated([*declared.meta(*_VAGUE_TAGS), *declared.linked("dateCreated")]))
+        # Some sites fill the places below from the clock.
+        yield from self._not_today(self._stated(map(_value_of, byline.empty_times())))
+        yield from self._not_today(self._stated([*declared.meta_like(_VAGUE_TAG), *declared.linked("dateCreated")]))
         yield from self._not_today(self._stated(found[1] for found in _IN_SCRIPT.finditer(markup)))
-        yield from self._not_today(
-            [*updated, *self._stated([*declared.meta(*_MODIFIED_TAGS), *declared.linked("dateModified")])]
-        )
-        yield from (
-            day for day, start in dates_in(opening[: _CUE_CHARS + 15]) if start == 0 or opening[start - 1] in "(（"
-        )
-        if len(days := set(self._shown(byline.rest)[0])) == 1:
+        yield from _dateline(opening[:_DATELINE_CHARS])
+        yield from self._not_today(updated)
+        yield from self._not_today(self._stated([*declared.meta_like(_MODIFIED_TAG), *declared.linked("dateModified")]))
+        yield from self._not_today(self._shown(byline.rest)[0])
+        if len(days := set(self._shown([each for each in byline.aside() if each.text not in self._repeated])[0])) == 1:
             yield from self._not_today(days)
 
     def _stated(self, values: Iterable[object]) -> Iterator[date | None]:
         return (stated_date(str(value), month_first=self._month_first) for value in values)
 
     def _not_today(self, days: Iterable[date | None]) -> Iterator[date]:
-        """For places that some sites fill from the clock."""
         return (day for day in days if day and abs(day - self._fetched).days > 1)
 
     def _may_be_banner(self, block: Block) -> bool:
@@ -95,6 +94,8 @@ class DateFinder:
             text = block.text
             if _SAYS_TODAY(text) and not _SAYS_PUBLISHED(text) and not _times_in(block):
                 continue
+            if block.linked > 0.7 and block.size > 45 and not block.box.hints & BIT["byline"]:
+                continue  # It is about the page that it links to.
             for time in _times_in(block):
                 if day := stated_date(_value_of(time), month_first=self._month_first):
                     before = text.partition(time.text.strip() or " ")[0][-_CUE_CHARS:]
@@ -110,6 +111,12 @@ class DateFinder:
                 elif _SAYS_PUBLISHED(cue) or not (is_sentence or block.size > 160):
                     published.append(day)
         return published, updated
+
+
+def _dateline(opening: str) -> Iterator[date]:
+    """As in "Berlin, 2 March 2026 - The ministry", where the date is no part of a sentence."""
+    parts = re.split(r"[()（）|]| [-–—] ", opening)
+    return (day for part in parts[:-1] or [opening[:12]] for day, _ in dates_in(part))
 
 
 def _times_in(block: Block) -> list[Element]:
