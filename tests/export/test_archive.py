@@ -76,6 +76,14 @@ def test_a_stored_crawl_gains_its_assets_and_a_recrawl_renews_them(cli, site, cd
     assert (found["response", site.url + "/a.png"], ("response", site.url + "/a.woff2") in found) == (PNG, False)
 
 
+def test_assets_cross_the_broker(cli, site, cdn, assets, broker_url):
+    for role in "scheduler", "downloader", "parser":
+        cli.start("worker", role)
+    cli.run("seed", site.url, *FLAT_OUT, *allow(cdn), "--assets", "--wait")
+    found = records(cli)
+    assert {url: found.get(("response", url)) for url in assets} == assets
+
+
 @pytest.mark.timeout(600)  # It may have to install pywb.
 def test_pywb_replays_the_site(cli, site, cdn, assets):
     cli.run("crawl", site.url, *FLAT_OUT, *allow(cdn), "--assets")

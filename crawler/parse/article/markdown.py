@@ -41,6 +41,7 @@ def write_markdown(layout: Layout, kept: list[int], resolve: Resolver) -> str:
         listing = code.text.replace(LINE_END, "\n").strip("\n").rstrip()
         marks = {"class": f"language-{language}"} if language else {}
         code.replace_with(Element("pre", children=[Element("code", marks, [Text(listing)])]))
+    _tidy_spaces(holder)
     _tidy_links(holder, resolve)
     for table in reversed(list(holder.iter_elements("table"))):
         _tidy_table(table)
@@ -81,6 +82,16 @@ def _language_of(code: Element) -> str:
         if found and found[1] not in _NO_LANGUAGE:
             return found[1].lower()
     return ""
+
+
+def _tidy_spaces(holder: Element) -> None:
+    """turbohtml would write a no-break space as an entity, and keep the source's indents within inline code."""
+    for node in holder.descendants:
+        if type(node) is Text and "\xa0" in node.data:
+            node.data = node.data.replace("\xa0", " ")
+    for code in holder.select(":not(pre) > code"):
+        if "\n" in code.text and code.select_one("a, pre") is None:
+            code.text = re.sub(r"\s+", " ", code.text)
 
 
 def _tidy_links(holder: Element, resolve: Resolver) -> None:

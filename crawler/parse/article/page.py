@@ -86,9 +86,12 @@ class ArticlePage:
         if len({str(each.get("headline")) for each in self._declared.articles}) == 1:
             return own > 0
         prose = sum(block.size * (1 - block.linked) for block in blocks if block.size * (1 - block.linked) > 40)
-        return prose >= _MIN_ARTICLE_SIZE and own > size_of(self.text) / 2 and not self._is_list(own)
+        is_enough = prose >= _MIN_ARTICLE_SIZE or (
+            prose > 0 and self._headline_place is not None and bool(self.published)
+        )
+        return is_enough and own > size_of(self.text) / 2 and not self._is_list(own)
 
-    @property
+    @cached_property
     def published(self) -> str | None:
         finder = DateFinder(self._declared, self._byline, self._fetched, self._repeated)
         day = finder.find(self._root, self._document.url, self._document.markup or "", self.text)

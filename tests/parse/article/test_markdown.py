@@ -18,6 +18,8 @@ def between_paragraphs(markup):
         (f"<section id=comments><h2>Comments<a href=#comments>¶</a></h2>{TEXT}</section>", "\n## Comments\n"),
         ("<pre><code class=language-python>if tide:\n    sail()</code></pre>", "```python\nif tide:\n    sail()\n```"),
         ("<div class=highlight-sql><div><pre><span>a</span><br>  b</pre></div></div>", "```sql\na\n  b\n```"),
+        (f"<h2>1.&nbsp;Sail</h2>{TEXT} <code>cast\n    off</code>", "## 1. Sail\n"),
+        (f"{TEXT} <code>cast\n    off</code>", "`cast off`"),
         ("<pre>```\nx</pre>", "````\n```\nx\n````"),
         ("<div class=code-toolbar><pre class=language-sh>ls</pre></div>", "```sh\nls\n```"),
         ("<table><tr><th>Boat<th>Crew<tr><td>a|b<td>4</table>", "| Boat | Crew |\n| --- | --- |\n| a\\|b | 4 |"),

@@ -72,6 +72,18 @@ def test_no_date_is_better_than_a_wrong_one(markup):
     assert read(markup).published is None
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"under": "<time datetime=2026-03-02></time>"},
+        {"head": "<meta name=weibo:article:create_at content='2026-03-02 09:30:00'>"},
+        {"body": prose(1).replace("<p>", "<p>Berlin, 2 March 2026 - ", 1)},
+    ],
+)
+def test_dates_in_less_usual_places(parts):
+    assert read(story(**parts)).published == "2026-03-02"
+
+
 def test_dates_for_machines_and_in_the_url():
     assert read(story(head=linked({"@type": "NewsArticle", "datePublished": "2026-03-02"}))).published == "2026-03-02"
     assert read(story(), url="https://post.example/2026/03/02/ice").published == "2026-03-02"

@@ -3,7 +3,7 @@
 from bench.articles import data, scores
 from tests.support.parts import need, shared_data
 
-FLOORS = {"Chinese": 0.9, "other": 0.84, "news": 0.95, "snippets": 0.92, "date": 0.8, "author": 0.55}
+FLOORS = {"Chinese": 0.9, "other": 0.84, "news": 0.95, "snippets": 0.92, "date": 0.85, "author": 0.65}
 
 
 def test_the_pages_that_were_kept_aside():

@@ -55,6 +55,20 @@ def test_a_page_without_prose_is_no_article(markup):
     assert not read(markup).is_article
 
 
+@pytest.mark.parametrize(
+    "ending",
+    ["<p>walrus", "<ul><li>walrus<li>seal</ul>", "<table><tr><td>walrus<td>4<tr><td>seal<td>3</table>"],
+)
+def test_a_text_keeps_its_short_ending(ending):
+    assert "walrus" in read(story(body=prose(1) + ending)).text
+
+
+def test_a_dated_notice_of_one_sentence_is_an_article():
+    notice = "The ice came back on Monday, and the harbour is closed until further notice."
+    page = read(story(body=f"<p>{notice}", under="<p>2 March 2026</p>"))
+    assert (page.is_article, page.text, page.published) == (True, notice, "2026-03-02")
+
+
 def test_a_rule_beats_the_guess_where_it_matches():
     markup = story() + "<p>See <span class=own>only this</span>.<table><tr><td class=own>and this<td>not this</table>"
     assert read(markup, rule="css:.own").text == "only this\nand this"
