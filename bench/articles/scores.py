@@ -23,8 +23,8 @@ def holds(text, snippet):
     return " ".join(snippet.split()) in " ".join(text.split())
 
 
-def our_answer(document, model=None):
-    page = ArticlePage(document, model=model)
+def our_answer(document):
+    page = ArticlePage(document)
     if not page.is_article:
         return {"text": page.text, "date": None, "author": None}
     return {"text": page.text, "date": page.published, "author": page.author}

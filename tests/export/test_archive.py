@@ -78,7 +78,7 @@ def test_a_stored_crawl_gains_its_assets_and_a_recrawl_renews_them(cli, site, cd
 
 def test_assets_cross_the_broker(cli, site, cdn, assets, broker_url):
     for role in "scheduler", "downloader", "parser":
-        cli.start("worker", role)
+        cli.start(role)
     cli.run("seed", site.url, *FLAT_OUT, *allow(cdn), "--assets", "--wait")
     found = records(cli)
     assert {url: found.get(("response", url)) for url in assets} == assets

@@ -40,7 +40,3 @@ def replaying(archive, folder):
         yield f"http://127.0.0.1:{port}/site"
     finally:
         kill_group(server)
-
-
-if __name__ == "__main__":
-    installed()

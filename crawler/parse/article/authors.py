@@ -20,7 +20,7 @@ _MARKED = (
     '[rel~="author"], [itemprop~="author"], [class*="author" i], [class*="autor" i], [class*="byline" i], '
     'a[href*="/author/"], a[href*="/autor"], a[href*="/authors/"]'
 )
-_BY = r"(?:by|von|par|por|door|av|authors?|autor(?:in|en|a)?|auteur|text|автор)"
+_BY = r"(?:by|von|par|por|door|av|authors?|autor(?:in|en|a)?|auteur|text(?= ?:)|автор)"
 _VERB = (
     "(?:posted|written|published|geschrieben|veröffentlicht|verfasst|erstellt|publié|écrit|escrito|artikel|beitrag|"
     "kommentar|interview|story|words|film|kolumne|column)"
@@ -43,7 +43,7 @@ _SIGNED_IN_CHINESE = re.compile(
 _AFTER_NAME = re.compile(
     r" [|·•–—-] |\s*[|(（\n]|,? (?:on|am|le|in|at|vom|für|for|updated|published)\b|[ ,]+\d| ?/ | @", re.I
 )
-_BETWEEN_NAMES = re.compile(r"\s*[,;、，]\s*| (?:and|und|et|&) |(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
+_BETWEEN_NAMES = re.compile(r"\s*[,;、，]\s*(?:and )?| (?:and|und|et|&) |(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
 _NO_NAME = re.compile(
     r"https?:|www\.|@|编辑|編輯|来源|^\W*$|^[\d\W]+$|^(?:admin\w*|unknown|anonymous|posted|published|veröffentlicht|null|none|authors?|autor|佚名|未知)$",
     re.I,

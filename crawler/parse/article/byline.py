@@ -16,7 +16,7 @@ class Byline:
     """Short blocks by place: `below` the headline, `above` it, in the `opening`, at the `end`, the `rest`."""
 
     def __init__(self, layout: Layout, headline: int | None, kept: list[int]) -> None:
-        self._layout = layout
+        self._layout, self._kept = layout, set(kept)
         first, last = (kept[0], kept[-1]) if kept else (headline or 0, headline or 0)
         top = first if headline is None or headline > last else headline
         self._anchors = top, first
@@ -35,7 +35,8 @@ class Byline:
             [place for place in range(top - 1, top - 1 - _ABOVE, -1) if self._is_beside(place, top)]
         )
         self.end = self._short(list(range(max(last - 2, between.stop), last + _AFTER)))
-        self._rest = [top, *range(between.stop, min(last + 4 * _AFTER, between.stop + _MAX_REST))]
+        later = range(between.stop, min(last + 4 * _AFTER, between.stop + _MAX_REST))
+        self._rest = [top, *sorted(set(later).difference(kept))]
 
     @property
     def rest(self) -> list[Block]:
@@ -43,9 +44,12 @@ class Byline:
 
     def aside(self) -> list[Block]:
         """Beside or after the text, but not among the replies or in the footer."""
-        blocks = self._layout.blocks[self._anchors[0] :][:_MAX_REST]
+        later = self._layout.blocks[self._anchors[0] :][:_MAX_REST]
+        blocks = [block for place, block in enumerate(later, self._anchors[0]) if place not in self._kept]
         return [
-            each for each in blocks if each.size < 40 and not self._is_elsewhere(each, BIT["comment"] | BIT["related"])
+            each
+            for each in blocks
+            if each.size < 40 and not _is_data(each) and not self._is_elsewhere(each, BIT["comment"] | BIT["related"])
         ]
 
     def empty_times(self) -> list[Element]:
@@ -68,7 +72,11 @@ class Byline:
 
     def _short(self, places: list[int]) -> list[Block]:
         blocks = (self._layout.blocks[place] for place in places if 0 <= place < len(self._layout.blocks))
-        return [block for block in blocks if block.size <= _MAX_SIZE and not self._is_elsewhere(block)]
+        return [
+            block
+            for block in blocks
+            if block.size <= _MAX_SIZE and not _is_data(block) and not self._is_elsewhere(block)
+        ]
 
     def _is_elsewhere(self, block: Block, hints: int = _ELSEWHERE) -> bool:
         box = block.box
@@ -79,3 +87,9 @@ class Byline:
                 return True
             box = box.parent
         return False
+
+
+def _is_data(block: Block) -> bool:
+    """A date or a name in code, or in a table with headings, is what the text is about."""
+    table = block.box.element.closest("table") if block.box.tag == "tr" else None
+    return block.box.tag == "pre" or (table is not None and table.select_one("th") is not None)

@@ -15,9 +15,9 @@ def compile_content_rule(rule: str) -> ContentRule | None:
         return None
     from crawler.parse.items.rules import Region, Rule
 
+    if not rule.startswith(("css:", "xpath:")):
+        raise UsageError("a rule starts with css: or xpath:, as css:.story-body does")
     selector = Rule("content", rule)
-    if selector.is_json:
-        raise UsageError("the rule must start with css: or xpath:")
     return lambda root: [each for each in selector.select(Region(root)) if isinstance(each, Element)]
 
 

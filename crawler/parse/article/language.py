@@ -14,7 +14,7 @@ _PAIRS = """
 _TWO_LETTERS = {pair[:3]: pair[4:] for pair in _PAIRS.split()}
 _DECLARED = re.compile(r"\s*([a-z]{2})(?![a-z])").match
 _LATIN_WORDS = re.compile(r"[A-Za-z]+")
-_ENGLISH = re.compile(r"\b(?:the|and|that|with|they|this)\b", re.IGNORECASE)
+_ENGLISH = re.compile(r"\b(?:the|and|that|with|they|this|to|from|which)\b", re.IGNORECASE)
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _SAMPLE_CHARS, _SURE_CHARS = 600, 100
 

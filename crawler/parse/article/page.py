@@ -14,7 +14,7 @@ from crawler.parse.article.features import Evidence
 from crawler.parse.article.headline import find_headline
 from crawler.parse.article.language import find_language
 from crawler.parse.article.markdown import write_markdown
-from crawler.parse.article.model import BlockModel, shipped_model
+from crawler.parse.article.model import shipped_model
 from crawler.parse.article.published import PUBLISHED_TAGS, DateFinder
 from crawler.parse.document import Document
 from crawler.parse.tree import BLOCK_TAGS, Element, parse
@@ -38,9 +38,8 @@ class ArticlePage:
         content: ContentRule | None = None,
         repeated: Collection[str] = (),
         fetched: date | None = None,
-        model: BlockModel | None = None,
     ) -> None:
-        self._document, self._repeated, self._model = document, repeated, model
+        self._document, self._repeated = document, repeated
         self._fetched = fetched or date.today()
         self._root = parse(document.markup or "")
         self._declared = Declared(self._root, document.json_ld)
@@ -59,7 +58,7 @@ class ArticlePage:
         """The places of the blocks that are main text."""
         if self._is_chosen:
             return selection.inside(self.layout, _MARK)
-        chances = (self._model or shipped_model()).chances(self.evidence)
+        chances = shipped_model().chances(self.evidence)
         return selection.guess(self.evidence, chances, self._repeated)
 
     @cached_property

@@ -25,6 +25,8 @@ def guess(evidence: Evidence, chances: list[float], repeated: Collection[str]) -
     kept = _likely(evidence, own)
     if furniture and sum(blocks[place].size for place in kept) < _MIN_OWN_TEXT:
         kept, furniture = _likely(evidence, chances), set()
+    if all(blocks[at].size <= _MIN_OWN_TEXT for at in kept):  # The page is all but empty.
+        kept = [at for at in kept if not evidence.is_in_furniture(blocks[at])]
     return sorted(_with_structure(evidence, set(kept), chances) - furniture) if kept else []
 
 

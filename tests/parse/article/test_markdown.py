@@ -40,6 +40,13 @@ def test_the_headline_leads_and_the_furniture_is_gone():
     assert not any(word in markdown for word in ("Share", "Sport", "Copyright"))
 
 
+def test_a_page_of_links_does_not_fall_back_on_its_menu():
+    entries = "".join(f"<dt><a href=/{n}>Part {n} of the guide</a>" for n in range(9))
+    foot = "<div class=navfooter><table><tr><td><a href=/p>Prev</a><td>Up<tr><td>1.4. Ropes<td>2.1. Sails</table></div>"
+    markdown = read(f"<title>Guide</title><h2>Guide</h2><dl>{entries}</dl>{foot}").markdown
+    assert (markdown.startswith("## Guide"), "Prev" in markdown) == (True, False)
+
+
 def test_a_table_that_lays_out_the_page_is_not_drawn():
     rows = f"<tr><td><a href=/>Front</a><td><h1>Guide</h1><tr><td><a href=/s>Sport</a><td>{prose(1)}"
     markdown = read(f"<table>{rows}</table>").markdown

@@ -64,6 +64,7 @@ def test_a_date_under_the_headline(written):
         story(date="2031-01-01"),
         story(date="0001-01-01"),
         story(body=f"<p>The harbour wall, finished on 2 March 1998, has now stood through its worst storm.{prose(1)}"),
+        story(body=f"<pre>SELECT '2026-03-02'</pre>{prose(1)}<table><tr><th>Day<tr><td>2 March 2026</table>"),
         story() + "<div class=comments><p>Ana, 2 March 2026</div>",
         story().replace("All rights", "2 March 2026. All rights"),
     ],
