@@ -26,6 +26,7 @@ _SLOW_FOLDERS = tuple(
     f"tests/{name}"
     for name in ("admin", "bus/rabbit", "cluster", "deploy", "download/browser", "e2e", "faults", "fuzz", "scaling")
 )
+_SLOW_FOLDERS += ("tests/parse/article/test_quality.py",)
 
 
 @pytest.fixture

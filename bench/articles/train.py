@@ -44,10 +44,10 @@ def example_of(case, teacher=trafilatura_answer):
         labels = [block.box.element.closest(".navheader, .navfooter") is None for block in blocks]
     else:
         labels = _in_text(blocks, case.labels.get("text") or teacher(case)["text"])
-    # Each page counts about the same, and within it a long block counts more than a short one.
+    # A long block counts more than a short one. Pages count alike, but those of the two small groups count double.
     weights = [min(block.size, 600) ** 0.6 for block in blocks]
     scale = 40 / (sum(w for w, label in zip(weights, labels, strict=True) if label) + sum(weights) / 4 + 50)
-    weights = [weight * scale * (2 if case.group == "Chinese" else 1) for weight in weights]
+    weights = [weight * scale * (2 if case.group in ("Chinese", "other") else 1) for weight in weights]
     if case.group == "snippets":
         sure = {
             number: key == "with"

@@ -4,6 +4,7 @@ import re
 from itertools import accumulate
 
 from crawler.parse.article.hints import hints_of
+from crawler.parse.text.hidden import HiddenParts
 from crawler.parse.text.visible import squeeze
 from crawler.parse.tree import BLOCK_TAGS, Element, Node, Text
 
@@ -14,13 +15,11 @@ LINE_END = "\x7f"
 _BOX_TAGS = tuple(BLOCK_TAGS - {"td", "th"} | {"pre"})
 _BOX_TAG_SET = frozenset(_BOX_TAGS)
 _NEVER_TEXT = (
-    "head, script, style, noscript, template, svg, iframe, object, audio, video, canvas, select, button, input, "
+    "style, noscript, template, svg, iframe, object, audio, video, canvas, select, button, input, "
     "textarea, title, annotation, annotation-xml, rp, dialog:not([open])"
 )
 _SECTION = re.compile(r"(?:ref)?sect(?:ion|\d)|chapter").fullmatch
 _MAX_CELL_CHARS = 400
-_MAYBE_HIDDEN = '[hidden], [style*="none" i], [style*="hidden" i]'
-_hides = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE).search
 
 
 class Box:
@@ -143,11 +142,9 @@ def _remove_unseen(root: Element) -> None:
         template.replace_with(*template[0])
     for button in root.select(":is(h1, h2, h3, h4, h5, h6, dt) > button"):
         button.tag = "span"  # The heading of an accordion.
+    hidden = HiddenParts(root)  # First, since it looks at the buttons.
     root.remove(_NEVER_TEXT)
-    doubtful = root.select(_MAYBE_HIDDEN)
-    most = len("".join(root.text.split())) / 2 if doubtful else 0
-    for element in doubtful:
-        is_hidden = element.attr("hidden", "until-found") != "until-found" or _hides(element.attr("style") or "")
-        # A page that hides most of its text does so until a script has run.
-        if is_hidden and (len(text := element.text) <= most or len("".join(text.split())) <= most):
-            element.extract()
+    for script in list(root.iter_elements("script")):
+        script.clear()  # That there is one decides whether a hidden article counts.
+    hidden.take_out_doubtful()
+    hidden.put_back_articles(squeeze(root.text), lambda element: squeeze(element.text))

@@ -59,7 +59,7 @@ def _likely(evidence: Evidence, chances: list[float]) -> list[int]:
 
 
 def _with_structure(evidence: Evidence, kept: set[int], chances: list[float]) -> set[int]:
-    """A text keeps its code, its tables and notes, all of a list that it keeps most of, and the heading of each part."""
+    """A text keeps its code, tables and notes, all of a list that it keeps most of, and the heading of each part."""
     layout = evidence.layout
     blocks = layout.blocks
     frame = box_around(layout, min(kept), max(kept))

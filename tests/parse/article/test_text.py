@@ -20,7 +20,8 @@ NOTICE = "Harbour Post is owned by its readers, and takes no money from any part
         "<main><h1>Ice</h1><section><p>{}</section><section><div><p>{}</div></section></main>",
         "<table><tr><td><a href=/a>Sport</a><br><a href=/b>Front</a><td><font>{}<br><br>{}</font></table>",
         "<form id=aspnetForm><div class='layout sidebar-left'><h1>Ice</h1><div>{}</div><div>{}</div></div></form>",
-        "<div style='display: none'><h1>Ice</h1><p>{}<p>{}</div>",
+        "<div style='display: none'><h1>Ice</h1><p>{}<p>{}</div><script>show()</script>",
+        "<main><h1>Ice</h1><div role=tabpanel><p>{}</div><div role=tabpanel hidden><p>{}</div></main>",
         "<story-body><story-part><p>{}</p></story-part><p>{}</p></story-body>",
     ],
 )
@@ -32,7 +33,10 @@ def test_the_text_is_found_in_any_layout(layout):
 def test_comments_teasers_and_hidden_text_are_left_out():
     comments = "".join(f"<li class=comment><b>Ana</b><p>{sentence(n)}" for n in range(10, 22))
     after = f"<div id=comments><h3>Replies</h3><ol>{comments}</ol></div><aside><p>{sentence(3)}</aside>"
-    assert read(story(body=f"<p>{FIRST}<p hidden>{sentence(4)}<p>{SECOND}") + after).text == f"{FIRST}\n{SECOND}"
+    assert (
+        read(story(body=f"<p>{FIRST}<p class=spare hidden>{sentence(4)}<p>{SECOND}") + after).text
+        == f"{FIRST}\n{SECOND}"
+    )
 
 
 @pytest.mark.parametrize(
