@@ -118,5 +118,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         is_slow = _SLOW_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(_SLOW_FOLDERS)
         parameters = getattr(item, "callspec", None) and item.callspec.params.values()
+        is_slow = is_slow or item.get_closest_marker("slow")
         if not is_slow and not any(each in _SLOW_PARAMETERS for each in parameters or () if isinstance(each, str)):
             item.add_marker(pytest.mark.quick)

@@ -2,11 +2,13 @@
 
 import itertools
 import re
+from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
 from markdown_it import MarkdownIt
+from packaging.version import Version
 
 from crawler.inputs.config import load_settings
 from crawler.settings import Settings
@@ -22,6 +24,7 @@ def page(name):
     return PAGES[ROOT / name]
 
 
+@pytest.mark.skipif(Version(version("click")) < Version("8.5"), reason="an older click words usage lines otherwise")
 def test_the_generated_parts_are_current():
     stale = [path.name for path, text in PAGES.items() if generate.filled(text) != text]
     assert stale == [], "run: python docs/generate.py"
