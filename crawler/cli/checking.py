@@ -8,7 +8,7 @@ import click
 
 from crawler.cli import common, crawling
 from crawler.cli.common import place_options, say
-from crawler.cli.folders import ServedFolder, serving
+from crawler.cli.folders import PAGE_LIST, ServedFolder, serving
 from crawler.errors import UsageError
 
 _PRESET = {"retries": 2}
@@ -57,8 +57,7 @@ def check(
     site = _serve(folder, base_url) if folder else None
     clear_last_check(common.store(create=True), settings, common.crawl_name())
     if site:
-        # A folder has no traps, and its 404.html is a page like any other.
-        given |= {"urls": _unpaced_pages(site), "not_a_trap": (_FOLDER_HOST,)}
+        given |= _folder_options(site, given["include"])
     found_broken: list[bool] = []
     code = crawling.crawl_here(given, result=lambda: found_broken.append(_report(site, output, format_name)))
     return common.EXIT_FAILED if any(found_broken) else code
@@ -97,14 +96,15 @@ def _serve(folder: Path, base_url: str | None) -> ServedFolder:
     return click.get_current_context().with_resource(serving(folder, _FOLDER_HOST, prefix, origin, robots=False))
 
 
-def _unpaced_pages(site: ServedFolder) -> list[str]:
-    """All of them, so that a page that nothing links to is checked too."""
+def _folder_options(site: ServedFolder, include: tuple[str, ...]) -> dict[str, Any]:
+    """Its pages are no seeds, or one that forwards to another site would bring that site into the scope."""
     from crawler.operations.crawling import control
 
-    if not (pages := site.pages()):
+    if not any(site.pages()):
         raise UsageError(f"{site.folder} holds no HTML file")
     common.operations().call(control.set_rate, _FOLDER_HOST, "unlimited")
-    return pages
+    # A folder has no traps and no links that act, and its 404.html is a page like any other.
+    return {"urls": (site.origin + PAGE_LIST,), "not_a_trap": (_FOLDER_HOST,), "include": include or (_FOLDER_HOST,)}
 
 
 def _report(site: ServedFolder | None, output: Path | None, format_name: str) -> bool:

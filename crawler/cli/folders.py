@@ -10,6 +10,9 @@ from urllib.parse import quote, unquote_to_bytes
 
 PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 
+PAGE_LIST = "/.sitemap-of-the-folder.txt"
+"""Lists every page, so that one that nothing links to is found too."""
+
 _INDEXES = ("index.html", "index.htm")
 _REWRITTEN = (*PAGE_ENDINGS, ".css", ".xml")
 _TYPES = {".html": "text/html", ".htm": "text/html", ".xhtml": "application/xhtml+xml", ".css": "text/css"}
@@ -41,9 +44,9 @@ class ServedFolder(NamedTuple):
         is_index = file.name in _INDEXES and self.file_at(self.prefix + path.removesuffix(file.name)) == file
         return self.origin + self.prefix + (path.removesuffix(file.name) if is_index else path)
 
-    def pages(self) -> list[str]:
+    def pages(self) -> Iterator[str]:
         files = (file for file in self.folder.rglob("*") if file.suffix.lower() in PAGE_ENDINGS and file.is_file())
-        return sorted(map(self.url_of, files))
+        return map(self.url_of, files)
 
     def content_of(self, file: Path) -> bytes:
         """The site's absolute links to itself are made to lead here."""
@@ -76,6 +79,8 @@ def serving(
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
+            if self.path == PAGE_LIST:
+                return self._answer(200, {"Content-Type": "text/plain"}, "\n".join(site.pages()).encode())
             if (file := site.file_at(self.path.partition("?")[0])) is None:
                 return self._answer(404)
             ending = file.suffix.lower()

@@ -33,6 +33,8 @@ class Document:
     """The normalised URL that `hrefs` are relative to."""
     anchors: set[str] | None = None
     """The names that a fragment may lead to. Only a link check gathers them."""
+    has_links: bool = False
+    """For a link check: whether it shows any without its scripts, and so is more than a shell."""
     targets: dict[str, str | None] | None = None
     """For a link check, `links_of` notes here where each of `hrefs` leads."""
     nofollow: bool = False

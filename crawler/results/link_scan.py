@@ -28,9 +28,9 @@ _DEAD_ENDS: frozenset[ReasonCode] = frozenset(
         *(Reason.BAD_REDIRECT, Reason.REDIRECT_LOOP, Reason.TOO_MANY_REDIRECTS, Reason.NOT_FOUND_PAGE),
     }
 )
-_SAY_NOTHING = frozenset({407, 408, 425, 429})
+_SAY_NOTHING = frozenset({405, 407, 408, 425, 429})
 """Statuses that are about us, and not about the link."""
-_TURN_STRANGERS_AWAY = frozenset({400, 401, 403, 405, 406, 412, 418, 451, 503})
+_TURN_STRANGERS_AWAY = frozenset({400, 401, 403, 406, 412, 418, 451, 503})
 """From another site, these are what a robot is told of a page that a person would get."""
 _LEFT_OUT = (Reason.EXCLUDED, Reason.NO_SITEMAP, Reason.ADDRESS_LINK)
 

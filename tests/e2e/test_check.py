@@ -52,7 +52,7 @@ def test_a_check_replaces_only_a_check_and_fails_on_a_dead_seed(cli, site):
     assert "http 404" in cli.run("check", site.url + "/none", "--name", "other", *NEAR, expect=1).stdout
 
 
-def test_a_folder_of_built_html(cli):
+def test_a_folder_of_built_html(cli, site):
     own = "https://example.test/manual"
     fine = [
         "guide/",
@@ -70,6 +70,7 @@ def test_a_folder_of_built_html(cli):
         "guide/index.html": linking("../about#them"),
         "guide/a.png": "",
         "empty/.keep": "",
+        "logout.html": f'<meta http-equiv="refresh" content="0; url={site.url}">',
         "404.html": "<title>404 Not Found</title><h1>Page not found</h1>",
         "orphan.html": linking("nothing.pdf"),
         "robots.txt": "User-agent: *\nDisallow: /",
@@ -77,7 +78,7 @@ def test_a_folder_of_built_html(cli):
     for name, content in files.items():
         (path := cli.folder / "public" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content, encoding="utf-8")
-    assert cli.run("check", "public", "--offline", "--base-url", own, expect=1).stdout.splitlines() == [
+    assert cli.run("check", "public", "--offline", "--base-url", own, *NEAR, expect=1).stdout.splitlines() == [
         "Broken on public/index.html",
         f"  {own}/empty/ (on): http 404",
         "  https://example.test/about.html (on): http 404",
@@ -90,6 +91,7 @@ def test_a_folder_of_built_html(cli):
         f"  {own}/nothing.pdf (on): http 404",
         "",
     ]
+    assert not site.visits
     assert "no folder" in cli.run("check", "./build", expect=2).stderr
 
 

@@ -109,6 +109,7 @@ def test_what_is_broken(reason, on_own_site, elsewhere):
         '<video><source src="/x"></video>',
         '<video poster="/x"></video>',
         '<audio><track src="/x"></audio>',
+        '<form action="/x"></form><form action="/y" method="POST"><button formaction="/y"></button></form>',
         '<object data="/x"></object>',
         '<iframe src="/x"></iframe>',
         '<map><area href="/x"></map>',
@@ -130,7 +131,7 @@ def test_fragments_are_judged_as_a_browser_does(rig):
     fine = ["#", "#TOP", "#own", "/a#id", "/a#name", "/a#%E8%8C%B6", "/a#茶", "/a#id:~:text=x", "/a#!/route", "/old#id"]
     wrong = ["#none", "/a#ID", "/a#input", "/old#none"]
     rig.web = {
-        f"{A}/": '<p id="own">' + linking(*fine, *wrong, "/gone#x", "/a#ignored", f"{B}/#anything"),
+        f"{A}/": '<script>f()</script><p id="own">' + linking(*fine, *wrong, "/gone#x", "/a#ignored", f"{B}/#anything"),
         f"{A}/a": '<p id="id"><a name="name"></a><input name="input"><p id="茶">',
         f"{A}/old": MovedTo("/a"),
         f"{B}/": "Another site",
@@ -141,7 +142,8 @@ def test_fragments_are_judged_as_a_browser_does(rig):
 
 def test_links_that_are_no_url(rig):
     wrong = ["http://exa mple.org/", "http://", "file:///C:/a.html", r"C:\site\a.html", "mailto:nobody"]
-    rig.web[f"{A}/"] = linking(*wrong, "tel:1", "javascript:;", "mailto:a@a.test", "mailto:?subject=x", "weixin://x")
+    wrong += ["htp://a.test/", "mailto:a@@a.test"]
+    rig.web[f"{A}/"] = linking(*wrong, "tel:1", "javascript:;", "mailto:a@a.test", "mailto:?subject=x", "ssh://x")
     assert found(rig.crawl(A, check_links="all"), "broken", "text") == [("/", each, "on") for each in wrong]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from urllib.parse import unquote
 
 from crawler.messages import ExtractionConfig
 from crawler.parse.document import Document
@@ -12,14 +13,14 @@ MAX_ANCHOR_CHARS = 2 * 2**20
 
 _MAX_SHOWN_CHARS = 500
 _SCHEME = re.compile(r"\s*([a-zA-Z][a-zA-Z0-9+.-]*):")
-_BAD_MAILTO = re.compile(r"\s*mailto:(?![^?]*(?:@|%40))[^?]", re.IGNORECASE)
+_ADDRESS = re.compile(r"[^@\s]@[^@\s]+\.\w")
 
 
-def make(_: ExtractionConfig) -> Callable[[Document], list[tuple[str | None, str, str]]]:
+def make(_: ExtractionConfig) -> Callable[[Document], list[tuple[str | None, str, str, int]]]:
     return _rows_of
 
 
-def _rows_of(document: Document) -> list[tuple[str | None, str, str]]:
+def _rows_of(document: Document) -> list[tuple[str | None, str, str, int]]:
     if document.anchors is None or document.targets is None:
         return []
     fragment_links, bad_links = [], []
@@ -35,9 +36,11 @@ def _rows_of(document: Document) -> list[tuple[str | None, str, str]]:
                 fragment_links.append(f"{url}#{anchor}")
                 room -= len(fragment_links[-1])
         if room < 0:
-            return [(None, "", "")]
+            return [(None, "", "", 1)]
     names = None if document.note else "\n".join(sorted(document.anchors))
-    return [(names, "\n".join(dict.fromkeys(fragment_links)), "\n".join(dict.fromkeys(bad_links)))]
+    return [
+        (names, "\n".join(dict.fromkeys(fragment_links)), "\n".join(dict.fromkeys(bad_links)), int(document.has_links))
+    ]
 
 
 def shown(href: str) -> str:
@@ -47,5 +50,10 @@ def shown(href: str) -> str:
 
 def _is_a_mistake(href: str) -> bool:
     """Links such as `tel:` are not ours to judge, but one to the author's own disk works for nobody else."""
-    scheme = (found := _SCHEME.match(href)) and found[1].lower()
-    return not scheme or scheme in ("http", "https", "file") or len(scheme) == 1 or bool(_BAD_MAILTO.match(href))
+    if (found := _SCHEME.match(href)) is None:
+        return True
+    scheme, rest = found[1].lower(), href[found.end() :].partition("?")[0].strip()
+    if scheme == "mailto":
+        return bool(rest) and not _ADDRESS.search(unquote(rest[:_MAX_SHOWN_CHARS]))
+    is_http_or_a_slip = set("tp") <= set(scheme) <= set("htps")
+    return is_http_or_a_slip or scheme == "file" or len(scheme) == 1

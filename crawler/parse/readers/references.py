@@ -17,8 +17,9 @@ _ATTRIBUTES = {
     **dict.fromkeys(("video", "audio", "source", "track", "embed"), "src"),
     **dict.fromkeys(("blockquote", "q", "ins", "del"), "cite"),
     "object": "data",
+    "img": "longdesc",
 }
-_TAGS = (*_ATTRIBUTES, "link", "img", "script", "style", "input", "image", "use", "meta")
+_TAGS = (*_ATTRIBUTES, "link", "form", "button", "script", "style", "input", "image", "use", "meta")
 _LINK_TAGS = ("a", "area", "iframe", "frame")
 _STYLED = "[style*='(' i], [background]"
 _NOT_FILES = frozenset({"preconnect", "dns-prefetch", "pingback", "webmention", "profile"})
@@ -36,6 +37,7 @@ def _gather(document: Document, root: Element) -> str:
     document.hrefs += dict.fromkeys([written for written, _ in _files_in(root)])
     names = [each.attr("id") for each in root.select("[id]")] + [each.attr("name") for each in root.select("a[name]")]
     document.anchors, document.targets = set(filter(None, names)), {}
+    document.has_links = any(not link.closest("noscript") for link in root.iter_elements("a"))
     rough = root.remove("script, style").text
     return rough if len(rough) > _SHORT_TEXT_CHARS else spend_on_text(root)
 
@@ -49,11 +51,20 @@ def _files_in(root: Element) -> Iterator[tuple[str, Element]]:
         elif tag == "link":
             found = [] if _NOT_FILES.issuperset((attr("rel") or "").lower().split()) else [attr("href")]
         else:
-            found = [*written_on(element), attr(_ATTRIBUTES[tag]) if tag in _ATTRIBUTES else None]
+            own = attr(_ATTRIBUTES[tag]) if tag in _ATTRIBUTES else _action_by_get(element)
+            found = [*written_on(element), own, attr("lowsrc")]
         for written in found:
             # The fragment of a file is not checked.
             if written and (written := written.partition("#")[0].strip()) and element not in inert:
                 yield written, element
+
+
+def _action_by_get(element: Element) -> str | None:
+    """Where a form or its button leads, if asking for that does nothing."""
+    action = element.attr("action" if element.tag == "form" else "formaction")
+    form = action and element.closest("form")
+    method = form and (element.attr("formmethod") or form.attr("method") or "get")
+    return action if method and method.lower() == "get" else None
 
 
 def labels_of(url: str, data: bytes, content_type: str, targets: Collection[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from crawler.store.queries.source import Source
 from crawler.store.queries.urls import read_tallies, rows_at
 
 _BATCH = 500
+_IS_SHELL = "(is_shell = 1 AND has_links = 0)"
 
 
 class Holder(NamedTuple):
@@ -49,7 +50,7 @@ def holders_after(source: Source, url: str) -> list[Holder]:
         links[url_id] = f"{links[url_id]}\n{targets}" if url_id in links else targets
     checked: dict[int, Row] = {}
     if source.crawl.options.check_links:
-        sql = "SELECT page_id, names IS NOT NULL, is_shell, fragment_links, bad_links FROM anchors JOIN pages"
+        sql = f"SELECT page_id, names IS NOT NULL, {_IS_SHELL}, fragment_links, bad_links FROM anchors JOIN pages"
         for row in source.db.rows_among(f"{sql} ON url_id = page_id WHERE page_id IN", among=ids):
             checked[row[0]] = (row[1], row[2], _lines(row[3]), _lines(row[4]))
     return [Holder(url, seed, _lines(links.get(at)), *checked.get(at, ())) for url, at, seed in batch]
@@ -57,7 +58,7 @@ def holders_after(source: Source, url: str) -> list[Holder]:
 
 def anchors_of(source: Source, urls: list[str]) -> dict[str, frozenset[str]]:
     """For those that are pages whose anchors are all known."""
-    names = "(SELECT names FROM anchors JOIN pages ON url_id = page_id WHERE page_id = urls.id AND is_shell = 0)"
+    names = f"(SELECT names FROM anchors JOIN pages ON url_id = page_id WHERE page_id = urls.id AND NOT {_IS_SHELL})"
     rows = rows_at(source.db, f"SELECT url, {names} FROM urls WHERE crawl_id = ?", source.crawl.id, urls)
     return {url: frozenset(_lines(names)) for url, names in rows if names is not None}
 
