@@ -81,7 +81,9 @@ class Crawl:
                 except BaseException:
                     process.terminate()
                     raise
-            if process.returncode > 0 or process.returncode == -9:
+            if process.returncode == running.OUT_OF_PATIENCE:
+                log.warning("The crawl %r stopped with URLs pending. %s", self.name, cause)
+            elif process.returncode > 0 or process.returncode == -9:
                 raise CrawlerError(cause or f"the crawl's process ended with status {process.returncode}")
         return self.status()
 

@@ -24,6 +24,9 @@ LEASE_WORK_S = 0.8
 TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
+NO_CONNECTION = "no connection within"
+"""Opens the detail of a fault that met `FetchRules.connect_s`."""
+
 
 class Message(Struct, tag=True):
     """A message of the project's own."""
@@ -48,6 +51,8 @@ class FetchRules(Struct, frozen=True, array_like=True):
     allowed_networks: tuple[str, ...] = ()
     allowed_endpoints: tuple[tuple[str, int], ...] = ()
     """Seeds typed as an IP address or `localhost`, as (host without brackets, port)."""
+    connect_s: float | None = None
+    """A shorter deadline for the TCP connection alone, at a first contact."""
 
 
 class Task(Struct, array_like=True, gc=False):
@@ -114,6 +119,10 @@ class Outcome(Struct, array_like=True, gc=False):
     def transient(self) -> bool:
         """Whether the same request might do better later."""
         return (self.fault is not None and self.fault.transient) or self.status in TRANSIENT_STATUSES
+
+    @property
+    def not_modified(self) -> bool:
+        return self.unchanged or self.status == 304
 
     @property
     def asks_for_rest(self) -> bool:

@@ -118,6 +118,11 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         "Deadline for a whole fetch.", "一次下载最多可用的秒数。"))] = 30.0
     retries: Annotated[int, Meta(ge=0, le=20), Option(NUMBER, ("Retries", "重试次数"), (
         "Further tries after a transient fault.", "遇到暂时性故障后再试几次。"))] = 3
+    patience: Annotated[Annotated[float, Meta(ge=0)] | Literal["unlimited"] | None, Option(
+        ValueKind("TIME", "patience"), ("Patience", "等待时限"), (
+        "How long to wait for a site that worked and then stopped, once nothing else is left to do.",
+        "没有其他事可做时，对中途停止响应的网站最多等待多久。"),
+        (*FETCHING, "recrawl"), default="10m; 24h in the service")] = None
 
     # What is fetched
     max_size: Annotated[int, Meta(ge=1, le=MAX_PAGE_BYTES), Option(SIZE, ("Largest page", "页面大小上限"), (
@@ -217,6 +222,11 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         (*WATCHING, "check", "try"))] = ()
     typed_endpoints: tuple[tuple[str, int], ...] = ()
     # fmt: on
+
+    def patience_s(self, embedded: bool) -> float:
+        if self.patience is None:
+            return 600.0 if embedded else 86400.0
+        return float("inf") if self.patience == "unlimited" else self.patience
 
     def changed(self, changes: dict[str, Any], reset: tuple[str, ...] = ()) -> "CrawlOptions":
         """Lists and fields add to what is there, unless `reset` names them; any other value replaces the old."""

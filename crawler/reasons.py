@@ -60,11 +60,14 @@ class Fault(ReasonCode):
     BAD_RESPONSE = ("not an http response", "failed", "不是 HTTP 响应",
         "the server is broken, or is no web server", "服务器有故障，或不是网站服务器")
     TLS = ("tls handshake failed", "failed", "TLS 握手失败",
-        "the site may speak only http", "该网站可能只支持 http")
+        "the site may speak only http", "该网站可能只支持 http", TRANSIENT)
     CERTIFICATE = ("tls certificate not trusted", "failed", "TLS 证书不受信任",
         "--ca-file adds a private authority", "如为私有证书，请添加其颁发机构")
     PRIVATE_ADDRESS = ("private address (see --allow-network)", "skipped", "内网地址（需先允许该网段）",
         "allow its network if it is yours", "如果是自己的内网，请允许该网段")
+    BLOCKED = ("blocked", "failed", "被网站拦截",
+        "the site turns robots away; ask its owner, or try a lower --rate later",
+        "该网站拒绝爬虫访问；请联系站方，或稍后以更低速率重试", TRANSIENT)
     BAD_REQUEST = ("request could not be made", "failed", "无法发出请求",
         "check the URL, and the site's rule in the settings", "请检查网址，以及设置中该网站的规则")
     LOGIN = ("login failed", "failed", "登录失败",

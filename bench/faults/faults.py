@@ -12,6 +12,7 @@ from random import Random
 import pika
 import psutil
 
+from bench.faults import bad_days
 from bench.faults.machine import Worker
 from bench.faults.rig import Rig, Topology
 from bench.processes import BenchError, wait_until
@@ -28,6 +29,12 @@ _PAST_A_LEASE_S = SILENT_TICKS + 4
 
 def faults_of(topology: Topology) -> dict[str, Fault]:
     faults: dict[str, Fault] = {"kill everything": kill_everything}
+    faults |= {
+        "a site's outage": bad_days.site_outage,
+        "a wall": bad_days.wall,
+        "a hanging proxy": bad_days.hanging_proxy,
+        "our network cut": bad_days.cut_our_network,
+    }
     if not topology.postgres:
         faults |= {"full disk": fill_disk, "second writer": start_second_writer}
     if not topology.broker_nodes:

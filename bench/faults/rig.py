@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from bench.faults.machine import Disk, FarHost, Worker
+from bench.faults.web import MoodySite
 from bench.processes import PROJECT, BenchError
+from crawler.commands import Command
 from crawler.operations.monitoring.status import Status, status
 from crawler.operations.results.reading import table
 from crawler.results import TABLES
@@ -19,6 +21,7 @@ from crawler.results.problems import DROPPED
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.database import StoreError
+from crawler.store.queries import inbox
 from crawler.store.queries.crawls import NoSuchCrawl
 from tests.support.broker import Broker
 from tests.support.command import PROGRAM
@@ -54,6 +57,7 @@ class Rig:
     def __init__(self, topology: Topology, folder: Path, stack: ExitStack) -> None:
         self.topology, self.folder = topology, folder
         self.workers: list[Worker] = []
+        self.sites: list[MoodySite] = []
         self.name, self.crawl_words = "", [""]
         self.queues_are_new = True
         self._stack = stack
@@ -102,11 +106,15 @@ class Rig:
             self.workers[:] = [self.start_worker("crawl", *self.crawl_words)]
         self.wait(lambda: self.status().discovered, "the crawl to begin")
 
+    def command(self, command: Command) -> None:
+        with open_store(self._settings) as db:
+            inbox.post(db, [command])
+
     def status(self) -> Status:
         """An empty one while the store is away."""
         try:
             with open_store(self._settings) as db:
-                return status(db, self.name, hosts=0)
+                return status(db, self.name, hosts=SITES)
         except (StoreError, NoSuchCrawl):
             return Status(self.name)
 

@@ -15,6 +15,8 @@ from bench.processes import BenchError
 
 RATE = 8
 
+_TIMEOUT_S = 10
+
 
 @dataclass
 class Tally:
@@ -48,10 +50,11 @@ def run(
         expected = _undisturbed(folder / "undisturbed", words, len(sites) * pages_per_site)
         for site in sites:
             site.visits.clear()
+        rig.sites = sites
         history = [(0.0, "the start")]
         while tally.faults.total() < count:
             tally.rounds += 1
-            rig.begin(f"round-{tally.rounds}", [*words, "--rate", str(RATE)])
+            rig.begin(f"round-{tally.rounds}", [*words, "--rate", str(RATE), "--timeout", str(_TIMEOUT_S)])
             while tally.faults.total() < count and _is_under_way(rig, chance):
                 kind = next(kinds)
                 tally.faults[kind] += 1

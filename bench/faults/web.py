@@ -1,11 +1,13 @@
 """The sites that the fault runner crawls: a tangle of links, with a little of all that a crawl must account for."""
 
 import random
+import socket
+import threading
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
-from tests.support.site import Answer, Site, linking, redirect, text
+from tests.support.site import Answer, Site, Visit, linking, redirect, text
 
 KEYWORD = "heron"
 POISONED = {"/crash": "parser crashed", "/hang": "parser timed out"}
@@ -13,12 +15,41 @@ POISONED = {"/crash": "parser crashed", "/hang": "parser timed out"}
 _WORDS = (KEYWORD, "stork", "crane", "egret", "ibis", "bittern", "plover", "curlew", "snipe")
 
 
+class MoodySite(Site):
+    """A site that can have a bad day."""
+
+    def server_bind(self) -> None:
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        super().server_bind()
+
+    @contextmanager
+    def answering(self, answer: Callable[[Visit], Answer | str]) -> Iterator[None]:
+        """Give every request this answer."""
+        pages, fallback = self.pages, self.fallback
+        self.fallback, self.pages = answer, {}
+        yield
+        self.pages, self.fallback = pages, fallback
+
+    @contextmanager
+    def unreachable(self) -> Iterator[None]:
+        with self.answering(hang_up):
+            self.shutdown()
+            self.socket.close()
+            yield
+            self.socket = socket.create_server(self.server_address, backlog=self.request_queue_size)
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+
+def hang_up(visit: Visit) -> str:
+    raise ConnectionError
+
+
 @contextmanager
-def tangle(addresses: Sequence[str | None], pages_per_site: int, seed: int) -> Iterator[list[Site]]:
+def tangle(addresses: Sequence[str | None], pages_per_site: int, seed: int) -> Iterator[list[MoodySite]]:
     chance = random.Random(seed)
     paths = ["/", *(f"/p{number}" for number in range(1, pages_per_site))]
     with ExitStack() as stack:
-        sites = [stack.enter_context(closing(Site(address))) for address in addresses]
+        sites = [stack.enter_context(closing(MoodySite(address))) for address in addresses]
 
         def anywhere() -> str:
             return chance.choice(sites).url + chance.choice(paths)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _POLL_S = 0.05
 _REMOTE_POLL_S = 0.5
 _PATIENCE_S = 8.0
+_SHOWN_WAITS = 5
 
 
 def crawl_options(command_name: str) -> Callable[[F], F]:
@@ -80,10 +81,19 @@ def seed_commands_for(
 
 
 def run_here(
-    db: "Database", settings: "Settings", name: str, *, fetch: bool = True, progress: "Progress | None" = None
+    db: "Database",
+    settings: "Settings",
+    name: str,
+    *,
+    fetch: bool = True,
+    progress: "Progress | None" = None,
+    repeating: bool = False,
 ) -> None:
-    """Run the crawl until it ends, with the usual progress line unless another is given. Exit if it is interrupted."""
-    from crawler.cli.progress import ProgressLine, counts_in_words
+    """Run the crawl until it ends, with the usual progress line unless another is given.
+
+    Exit if it is interrupted, or if its patience runs out and no later round will go on with it.
+    """
+    from crawler.cli.progress import ProgressLine, say_stopped
     from crawler.operations.crawling.running import tell_webhook
     from crawler.operations.monitoring.status import status
     from crawler.runtime.embedded import run_embedded
@@ -91,11 +101,11 @@ def run_here(
 
     start_logging()
     with ProgressLine() as line:
-        finished = run_embedded(db, settings, name, progress or line, fetch=fetch)
-    tell_webhook(db, name, interrupted=not finished)
-    if not finished:
-        say(f"Stopped: {counts_in_words(status(db, name, hosts=0))}.\nThe same command goes on from here.")
-        sys.exit(common.EXIT_INTERRUPTED)
+        ending = run_embedded(db, settings, name, progress or line, fetch=fetch)
+    tell_webhook(db, name, interrupted=ending != "finished")
+    if ending == "interrupted" or (ending == "waiting" and not repeating):
+        say_stopped(status(db, name, hosts=0))
+        sys.exit(common.EXIT_INTERRUPTED if ending == "interrupted" else common.EXIT_PENDING)
 
 
 @click.command()
@@ -210,13 +220,17 @@ def follow(name: str, started_at: float) -> int:
     from crawler.operations.monitoring.overview import standing
 
     call = common.operations().call
-    warnings: list[str] = []
+    said: set[str] = set()
     with ProgressLine() as progress:
         while not (now := call(standing, name, hosts=0)).finished:
+            if now.out_of_patience:
+                break
             obstacles = ["no scheduler is running"] if now.state == "stopped" else now.warnings
-            for warning in set(obstacles) - set(warnings):
-                progress.say(f"{warning}; the crawl waits")
-            warnings = obstacles
+            lines = {each: f"{each}; the crawl waits" for each in obstacles}
+            lines |= {each.kind + each.subject: str(each) for each in now.waiting[:_SHOWN_WAITS] if now.waiting_since}
+            for key in lines.keys() - said:
+                progress.say(lines[key])
+            said = set(lines)
             progress({"fetched": now.fetched, "pending": now.pending, "failed": now.failed, "skipped": now.skipped})
             time.sleep(_REMOTE_POLL_S if common.server() else _POLL_S)
     return summarise(name, time.monotonic() - started_at)

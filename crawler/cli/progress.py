@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Self
 
-from crawler.cli.common import EXIT_FAILED, next_command, operations, say
+from crawler.cli.common import EXIT_FAILED, EXIT_PENDING, next_command, operations, say
 from crawler.cli.scraping import say_how_scraping_went
 from crawler.operations.monitoring.documents import documents_passed_over
 from crawler.operations.monitoring.overview import standing
@@ -79,10 +79,25 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def say_stopped(now: Status) -> None:
+    say(f"Stopped: {counts_in_words(now)}.")
+    for wait in now.waiting[:_SHOWN_REASONS]:
+        say(f"  {wait}")
+    if len(now.waiting) > _SHOWN_REASONS:
+        say(f"  and more: {next_command('status')}")
+    if now.round_started_at != now.started_at and (now.sites_away or now.sites_blocked):
+        say("The recrawl could not see these sites. Their stored pages are kept as they were.")
+    goes_on = "The service goes on by itself once it can." if now.out_of_patience else ""
+    say(goes_on or "The same command goes on from here.")
+
+
 def summarise(name: str, took_s: float, result: Callable[[], None] | None = None) -> int:
-    """Say how a finished crawl went, and give its `result` or else say what to run next. Return the exit status."""
+    """Say how a crawl went, and give its `result` or else say what to run next. Return the exit status."""
     call = operations().call
     now = call(standing, name, hosts=0)
+    if not now.finished and now.waiting:
+        say_stopped(now)
+        return EXIT_PENDING
     say(f"{'Cancelled' if now.state == 'cancelled' else 'Finished'} in {took_s:,.1f} s: {counts_in_words(now)}.")
     # A refusal that the user can lift is never left out.
     shown = now.reasons[:_SHOWN_REASONS]

@@ -45,6 +45,8 @@ def _show_status(now: "Status", others: list[str]) -> None:
         show(f"  {each.count:,} {each.state}: {each.reason}")
     for trap in now.traps:
         show(f"Cut as a trap: {trap.skipped:,} URLs. To fetch them: --not-a-trap {shlex.quote(trap.pattern)}")
+    for wait in now.waiting:
+        show(str(wait))
     for warning in now.warnings:
         show(f"Warning: {warning}")
     if now.hosts:

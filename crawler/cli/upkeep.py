@@ -63,7 +63,7 @@ def recrawl(failed: bool, new_only: bool, every: str | None, reset: tuple[str, .
         _say_changes(name, failed, new_only, f"The service repeats it {when}." if every else "")
         return code
     while True:
-        run_here(db, settings, name)
+        run_here(db, settings, name, repeating=bool(every))
         code = summarise(name, time.monotonic() - started_at)
         _say_changes(name, failed, new_only, f"It is repeated {when} while this command runs." if every else "")
         db.unlock()

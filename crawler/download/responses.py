@@ -20,7 +20,10 @@ _MAX_COOKIE_CHARS = 4096
 _MAX_COOKIES_CHARS = 16_384
 _DOCUMENT_SNIFF_BYTES = 2**16
 _MAX_LOCATION_CHARS = 16_384
-_NEEDED = re.compile(r"\n(content-type|content-encoding|location|retry-after|set-cookie):[ \t]*([^\r\n]*)")
+_NEEDED = re.compile(
+    r"\n(content-type|content-encoding|location|retry-after|set-cookie|cf-mitigated|x-amzn-waf-action):"
+    r"[ \t]*([^\r\n]*)"
+)
 _PRIVATE = re.compile(r"\r\n(?:set-cookie2?|cookie|(?:proxy-)?(?:authorization|authentication-info)):[^\r\n]*", re.I)
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s@]*@")
 
@@ -32,8 +35,10 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
     for match in _NEEDED.finditer(lowered):
         fields.setdefault(match[1], []).append(head[match.start(2) : match.end(2)].rstrip(" \t"))
     outcome = _outcome(task, status, fields)
-    if task.expects == "status":
-        outcome.only_status = True
+    outcome.only_status = task.expects == "status"
+    if challenge := fields.get("cf-mitigated") or fields.get("x-amzn-waf-action"):
+        outcome.fault, outcome.detail = Fault.BLOCKED, f"a {challenge[0][:20].lower()}, with status {status}"
+    if challenge or outcome.only_status:
         return outcome, None
     request = task.request
     succeeded = 200 <= status < 300 or (request is not None and status >= 400 and status in request.statuses)

@@ -105,7 +105,7 @@ class LeaseRun:
     def settle(self, outcome: Outcome) -> None:
         del self._open[outcome.url]
         self._outcomes.append(outcome)
-        self._failures = self._failures + 1 if outcome.transient else 0
+        self._failures = self._failures + 1 if outcome.transient or outcome.status in (401, 403) else 0
         if self._reported or outcome.asks_for_rest or outcome.fault is Fault.PROXY:
             self._report()
             return

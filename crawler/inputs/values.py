@@ -78,6 +78,10 @@ def duration(value: Any) -> float | None:
     return float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}[(match[2] or "s")[0]]
 
 
+def patience(value: Any) -> float | str:
+    return "unlimited" if (seconds := duration(value)) is None else seconds
+
+
 def network(value: Any) -> str:
     try:
         return str(ipaddress.ip_network(text(value).strip(), strict=False))

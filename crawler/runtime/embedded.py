@@ -4,6 +4,7 @@ import asyncio
 import signal
 import time
 from collections.abc import Callable, Mapping
+from typing import Literal
 
 from crawler.bus.local.bus import LocalHub
 from crawler.runtime.children import Children
@@ -14,12 +15,14 @@ from crawler.store.queries import inbox
 
 _WIND_DOWN_S = 0.7
 
+Ending = Literal["finished", "waiting", "interrupted"]
+
 Progress = Callable[[Mapping[str, int]], None]
 """Called often, with the counts of URLs by state, and of pages under `page`."""
 
 
-def run_embedded(db: Database, settings: Settings, name: str, progress: Progress, *, fetch: bool = True) -> bool:
-    """Work until the crawl is finished, or return false if a signal came first. The caller holds the store's lock.
+def run_embedded(db: Database, settings: Settings, name: str, progress: Progress, *, fetch: bool = True) -> Ending:
+    """Work until the crawl is finished, its patience runs out or a signal comes. The caller holds the store's lock.
 
     Without `fetch`, only parse again the stored pages that need it. Call it from a main thread that is the only one.
     """
@@ -32,7 +35,7 @@ def run_embedded(db: Database, settings: Settings, name: str, progress: Progress
 
 async def _run(
     db: Database, settings: Settings, name: str, progress: Progress, children: Children, fetch: bool
-) -> bool:
+) -> Ending:
     # Imported after the fork, while the children import what they need.
     from crawler.schedule.worker import SchedulerWorker
 
@@ -40,11 +43,12 @@ async def _run(
     scheduler = SchedulerWorker(db, hub, settings, embedded=True, only={name}, fetch=fetch)
     tune_memory()
     stop_at: float | None = None
+    ending: Ending = "finished"
 
-    def on_signal() -> None:
-        nonlocal stop_at
+    def stop(cause: Ending) -> None:
+        nonlocal stop_at, ending
         if stop_at is None:
-            stop_at = time.monotonic() + _WIND_DOWN_S
+            stop_at, ending = time.monotonic() + _WIND_DOWN_S, cause
             scheduler.wind_down()
 
     def is_over() -> bool:
@@ -59,10 +63,12 @@ async def _run(
             return not frontier.may_be_outdated and inbox.is_empty(db)
         if frontier.crawl.options.render and not frontier.done:
             children.need_renderer()
+        if not frontier.done and scheduler.is_out_of_patience(frontier.crawl):
+            stop("waiting")
         return frontier.done and inbox.is_empty(db)
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+        asyncio.get_running_loop().add_signal_handler(number, stop, "interrupted")
     tending = asyncio.create_task(children.tend(hub))
     try:
         await scheduler.run(is_over)
@@ -70,4 +76,4 @@ async def _run(
         tending.cancel()
     if not fetch and stop_at is None:
         scheduler.core.merge_words()
-    return stop_at is None
+    return ending

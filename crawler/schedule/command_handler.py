@@ -199,7 +199,8 @@ class CommandHandler:
             case Recrawl(visit=visit):
                 crawl.state = "paused" if crawl.state == "paused" else "running"
                 # One that is under way or was cancelled goes on, and is widened if need be.
-                if crawl.recrawl is None:
+                is_repeat = crawl.every_s is not None and visit == crawl.repeat_visit
+                if crawl.recrawl is None or (is_repeat and crawls.is_between_rounds(self._db, crawl)):
                     self._start_recrawl(crawl, visit, now)
                     return
                 if visit != crawl.recrawl and (visit == "all" or crawl.recrawl in ("failed", "new")):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import chain
 
 from msgspec import Struct, field
@@ -10,7 +11,7 @@ from crawler.commands import Command, Seeds
 from crawler.inputs.proxy_variables import ProxyVariables
 from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Lease, Page, Recall, Report, Result, Results
 from crawler.schedule.command_handler import CommandHandler, extraction_config
-from crawler.schedule.frontier import outcomes
+from crawler.schedule.frontier import moves, outcomes
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.frontier.results import record_all
 from crawler.schedule.leasing.dispatch import Dispatcher
@@ -20,6 +21,7 @@ from crawler.schedule.politeness.hosts import NEVER, HostHeap
 from crawler.schedule.politeness.routes import Routes
 from crawler.schedule.sharding import messages as shard
 from crawler.schedule.sharding.router import ShardRouter
+from crawler.schedule.waiting import Waiting
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries import crawls, forgotten, inbox, sites
@@ -80,13 +82,16 @@ class Scheduler:
         self._words_wanted = False
         self._redactor = forgotten.redactor(db)
         self._frontiers: dict[int, Frontier] = {}
-        self.hosts = HostHeap(dict(sites.load_rests(db, now)))
+        # If the clock has been set back since the last scheduler ran, the rests must not grow by as much.
+        set_back_s = max(0.0, crawls.load_live(db).at - now)
+        self.hosts = HostHeap({host: until - set_back_s for host, until in sites.load_rests(db, now)})
         self.leases = Leases(
             db, self.hosts, Routes(crawls.load_steering(db), proxy_variables), settings.site, alone=self.router.alone
         )
         self.backlog = self.leases.backlog
         self._dispatcher = Dispatcher(self.leases)
-        self.live = LiveWriter(db, self.router.scheduler_id, self.leases, self._dispatcher)
+        self.waiting = Waiting(self.leases)
+        self.live = LiveWriter(db, self.router.scheduler_id, self.leases, self._dispatcher, self.waiting)
         self.live.now.only = None if only is None else list(only)
         self.hosts.quiet_since = min(now, self.live.earlier_activity_until)
         for crawl in crawls.all_crawls(db):
@@ -105,7 +110,8 @@ class Scheduler:
                 or self.backlog.wants_outdated(frontier)
             ):
                 return 0.0
-        return self.hosts.next_look_at if self.fetching and not self._dispatcher.saturated else NEVER
+        leasing = self.fetching and not self._dispatcher.saturated
+        return min(self.hosts.next_look_at, self.leases.network.due_at) if leasing else NEVER
 
     def frontier(self, name: str) -> Frontier | None:
         for frontier in self._frontiers.values():
@@ -118,11 +124,11 @@ class Scheduler:
         """Apply the messages and the store's inbox in one transaction. Acknowledge them once this returns."""
         out = Outgoing()
         with self._db.transaction(durable=any(isinstance(message, Seeds) for message in messages)):
-            self._take_commands(messages, now, tick)
+            self._take_commands(messages, self.hosts.clock.date(now), tick)
             self._read_shard_messages(out, now)
             self._redact(messages)
             self._take_reports(messages, out, now)
-            self._record_results(messages)
+            self._record_results(messages, now)
             self._keep_time(tick, now)
             self._admit(now)
             self._lease(out, now)
@@ -154,6 +160,7 @@ class Scheduler:
             message = arrived.popleft()
             if isinstance(message, shard.SteeringChanged):
                 self.leases.routes.steering = crawls.load_steering(self._db)
+                self.leases.network.start_over(now)
                 self._felt_at_once(out, now)
             elif isinstance(message, shard.EmailForgotten):
                 self._catch_up_with_forgetting(message.email)
@@ -164,9 +171,14 @@ class Scheduler:
             elif isinstance(message, shard.CrawlChanged):
                 self._reload(frontier, message.review, out, now)
             elif isinstance(message, shard.NewSeeds):
+                self._renew_patience(frontier)
                 frontier.add_seeds(message.roles, message.requests)
             elif isinstance(message, shard.Revisit):
                 frontier.revisit(message.urls)
+            elif isinstance(message, shard.MoveEnded):
+                moves.end_move(frontier, message)
+            elif isinstance(message, shard.SiteLeft):
+                moves.leave_site(frontier, message.site)
             elif isinstance(message, shard.LoopFound):
                 outcomes.fail_in_loop(frontier, message.url)
             elif isinstance(message, shard.RobotsRedirected):
@@ -193,7 +205,7 @@ class Scheduler:
             config = extraction_config(crawl.options, key, crawl.recipe) if crawl else ExtractionConfig(key, -1)
             out.broadcasts.append(config)
 
-    def _record_results(self, messages: Sequence[Incoming]) -> None:
+    def _record_results(self, messages: Sequence[Incoming], now: float) -> None:
         """After the reports, since a result may overtake the report that announces it."""
         batches: dict[Frontier, list[Result]] = {}
         for result in chain.from_iterable(each.results for each in messages if isinstance(each, Results)):
@@ -203,13 +215,10 @@ class Scheduler:
                 batches.setdefault(frontier, []).append(result)
                 self.backlog.arrived(frontier, result.page)
         for frontier, batch in batches.items():
-            if frontier.crawl.limits_pages and not self.router.alone:
-                # A page limit stays exact because the schedulers count towards it in turn.
-                self._db.guard("page limits")
-                frontier.urls.count_again()
-            record_all(frontier, batch)
+            record_all(frontier, batch, partial(self.leases.triage.take_result, now))
 
     def _keep_time(self, tick: Tick | None, now: float) -> None:
+        self.leases.network.keep_time(now)
         if tick is None:
             return
         self._dispatcher.downloaders, self.backlog.parsers = max(1, tick.downloaders), max(1, tick.parsers)
@@ -220,6 +229,9 @@ class Scheduler:
         self.hosts.drop_idle(now)
         self.hosts.load_some(now, _HOSTS_PER_TICK)
         self._forget_finished(now)
+        self.waiting.look(self._frontiers.values(), now, embedded=self.live.now.embedded)
+        if self._commands and not self.live.now.embedded:
+            self.waiting.announce_stops(self._frontiers.values(), now)
         for frontier in self._frontiers.values():
             frontier.may_be_outdated |= bool(frontier.spider) and not frontier.done  # An errback may be due.
         for frontier in () if self.router.alone else self._frontiers.values():
@@ -256,7 +268,7 @@ class Scheduler:
         self._words_wanted = False
         self.router.flush()
         if self._commands:
-            self._commands.end_crawls(self._merger, now)
+            self._commands.end_crawls(self._merger, self.hosts.clock.date(now))
             self.router.flush()
         for frontier in frontiers:
             if self.backlog.wants_outdated(frontier):
@@ -276,6 +288,7 @@ class Scheduler:
         old, crawl = frontier.crawl, crawls.crawl_by_key(self._db, frontier.crawl.key)
         assert crawl is not None, "a crawl is purged only once its messages are read"
         frontier.reload(crawl)
+        self._renew_patience(frontier)
         if (crawl.state, crawl.options) != (old.state, old.options):
             self._felt_at_once(out, now)
         if crawl.state == "deleted":
@@ -294,6 +307,13 @@ class Scheduler:
         self._redactor, self._words_wanted = forgotten.redactor(self._db), True
         for frontier in self._frontiers.values():
             frontier.urls.forget_cached()
+        for lane in self.hosts.lanes():
+            for origin in lane.origins.values():
+                origin.health.void()  # A page that is held may have the address in it.
+
+    def _renew_patience(self, frontier: Frontier) -> None:
+        if self.waiting.start_over(frontier.crawl.name):
+            self.live.save_soon()
 
     def _felt_at_once(self, out: Outgoing, now: float) -> None:
         """End the runs that were planned before a change, and plan anew."""
@@ -303,9 +323,10 @@ class Scheduler:
 
     def _forget_finished(self, now: float) -> None:
         """Each step looks at every crawl in memory, and a service may have finished thousands."""
-        long_ago = now - _KEEP_FINISHED_S
-        if finished := {each for each in self._frontiers.values() if (each.crawl.finished_at or now) < long_ago}:
-            in_use = self.hosts.under_crawl_delay(now) | {held.frontier for held in self.leases.held.values()}
+        date = self.hosts.clock.date(now)
+        long_ago = date - _KEEP_FINISHED_S
+        if finished := {each for each in self._frontiers.values() if (each.crawl.finished_at or date) < long_ago}:
+            in_use = self.hosts.under_crawl_delay(date) | {held.frontier for held in self.leases.held.values()}
             self._forget(finished - in_use)
 
     def _forget(self, frontiers: set[Frontier]) -> None:

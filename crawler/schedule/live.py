@@ -7,6 +7,7 @@ import time
 from crawler.schedule.leasing.dispatch import Dispatcher
 from crawler.schedule.leasing.leases import Leases
 from crawler.schedule.politeness.hosts import NEVER, Host
+from crawler.schedule.waiting import Waiting
 from crawler.store.database import Database
 from crawler.store.queries.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
 
@@ -21,7 +22,12 @@ log = logging.getLogger(__name__)
 class LiveWriter:
     """Writes this scheduler's `Live` to the store, about once a second while there is work."""
 
-    def __init__(self, db: Database, scheduler_id: int, leases: Leases, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self, db: Database, scheduler_id: int, leases: Leases, dispatcher: Dispatcher, waiting: Waiting
+    ) -> None:
+        self._waiting = waiting
+        self._date = leases.hosts.clock.date
+        self._saved_at = self._active_at = 0.0
         self._db = db
         self._scheduler_id = scheduler_id
         self._leases = leases
@@ -48,20 +54,25 @@ class LiveWriter:
         self._was_active |= active
         every_s = _BUSY_EVERY_S if self._was_active or self._dispatcher.starved_pools else LIVE_EVERY_S - _BUSY_EVERY_S
         # The store must know of a request before it goes out, or a restart would cut the gap after it short.
-        woke = active and now - live.active_at > _BUSY_EVERY_S
-        if self.silent or (now - live.at < every_s and not woke):
+        woke = active and now - self._active_at > _BUSY_EVERY_S
+        if self.silent or (now - self._saved_at < every_s and not woke):
             return
         if self._was_active:
-            live.active_at = now
+            live.active_at, self._active_at = self._date(now), now
         self._was_active = active
         self._warn(now)
-        live.hosts = self._host_rows(now, max(now - live.at, 1e-3))
-        live.proxies, live.at = self._leases.routes.snapshot(), now
+        live.hosts = self._host_rows(now, max(now - self._saved_at, 1e-3))
+        live.proxies, live.stalls = self._leases.routes.snapshot(self._date), self._waiting.stalls()
+        live.at, self._saved_at = self._date(now), now
         save_live(self._db, self._scheduler_id, live)
 
     def sign_off(self, now: float) -> None:
+        active_at = self._date(now) if self._was_active else self.now.active_at
         with self._db.transaction():
-            save_live(self._db, self._scheduler_id, Live(now, now if self._was_active else self.now.active_at))
+            save_live(self._db, self._scheduler_id, Live(self._date(now), active_at, stalls=self._waiting.stalls()))
+
+    def save_soon(self) -> None:
+        self._saved_at = 0.0
 
     def _warn(self, now: float) -> None:
         starved = sorted(self._dispatcher.starved_pools)
@@ -89,7 +100,11 @@ class LiveWriter:
     def _limit(self, host: Host, now: float) -> str:
         pace = host.pace
         if pace.rest_until > now:
-            return "asked us to rest, until " + time.strftime("%H:%M:%S UTC", time.gmtime(pace.rest_until))
+            return "asked us to rest, until " + time.strftime("%H:%M:%S UTC", time.gmtime(self._date(pace.rest_until)))
+        for lane in host.lanes.values():
+            for health in (origin.health for origin in lane.origins.values()):
+                if health.away and health.alarm:
+                    return f"{'blocked' if health.alarm.blocked else 'the site is away'}: {health.alarm.cause}"
         if host.idle:
             return "nothing to fetch"
         if host.starved:

@@ -18,6 +18,7 @@ from crawler.schedule.seed_messages import open_seeds
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries import inbox
+from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.shards import ALL_SHARDS
 
 _POLL_S = 0.1
@@ -26,6 +27,7 @@ _MAX_GATHER_S = 0.03
 _RELAXED_GATHER_S = 0.1
 _PARTS_TIMEOUT_S = 60.0
 _STALL_S = 6.0
+_CLOCK_STEP_S = 0.5
 
 _open_report = Opener[Report | Lease | ExtractionConfigWanted](Report | Lease | ExtractionConfigWanted)
 _open_results = Opener[Results | Part](Results | Part)
@@ -91,6 +93,10 @@ class SchedulerWorker:
     def work_is_out(self) -> bool:
         return bool(self.core.leases.held or len(self.core.backlog))
 
+    def is_out_of_patience(self, crawl: CrawlRecord) -> bool:
+        waited_s = self.core.waiting.waited_s(crawl.name, self._now())
+        return waited_s is not None and waited_s >= crawl.options.patience_s(self._embedded)
+
     def _now(self) -> float:
         return self._clock_offset + time.monotonic()
 
@@ -117,6 +123,9 @@ class SchedulerWorker:
     def _step(self, now: float) -> None:
         messages, deliveries, tick = self._messages, self._deliveries, self._tick
         self._messages, self._deliveries, self._tick = [], [], None
+        skew_s = time.time() - self._now()
+        if abs(skew_s - self.core.hosts.clock.skew_s) > _CLOCK_STEP_S:
+            self.core.hosts.clock.skew_s = skew_s
         out = self.core.step(messages, now, tick)
         if not self.core.router.alone and self._now() - now > _STALL_S:
             out.leases.clear()  # Their hosts may be another scheduler's by now. If not, the leases count as lost.

@@ -64,10 +64,11 @@ def test_errors_slow_a_host_and_success_brings_it_back(cli, site):
     assert_paced(site.visits, 50)
 
 
-def test_a_dead_host_is_given_up(cli, site):
-    site["/"] = linking(*(f"/{number}" for number in range(3000)))
+def test_a_host_that_never_gave_a_page_is_given_up(cli, site):
     site.fallback = Answer(status=500)
-    cli.run("crawl", site.url, *FLAT_OUT, "--per-host", 16, "--retries", 0, "--timeout", 2)
+    seeds = "".join(f"{site.url}/{number}\n" for number in range(3000))
+    cli.configure(f'allow_network = "{site.host}"')
+    cli.run("crawl", "--seeds", "-", *FLAT_OUT, "--per-host", 16, "--retries", 0, "--timeout", 2, input=seeds, expect=1)
     now = status(cli)
     assert now.failed == 3000
     assert now.reasons[0].reason == "host given up"

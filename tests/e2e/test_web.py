@@ -140,7 +140,13 @@ def test_transport_faults_have_their_reasons_and_only_passing_ones_are_retried(e
     }
     assert [row["text"] for row in rows(cli, "pages")].count("unpacked") == len(good) + 1
     asked = Counter(heard.target for heard in server.heard)
-    assert {target: count for target, count in asked.items() if count > 1} == {"/cut": 2, "/flaky": 2}
+    # Before a failure is final, a page that worked may be asked for again, and a refusal with it.
+    probed = {"/", "/forbidden", *good}
+    assert {target: count for target, count in asked.items() if count > 1 and target not in probed} == {
+        "/cut": 2,
+        "/flaky": 2,
+    }
+    assert asked.total() <= len(asked) + 2 + 4
 
 
 def test_a_dripping_body_meets_the_deadline(either_fetcher, cli):

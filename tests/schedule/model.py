@@ -93,6 +93,33 @@ class Web:
         return best
 
 
+REFUSALS = {
+    "connection refused": lambda url, ticket: Resource(0, fault=Fault.CONNECT),
+    "connection dropped": lambda url, ticket: Resource(0, fault=Fault.DROPPED),
+    "503": lambda url, ticket: Resource(503),
+    "403": lambda url, ticket: Resource(403),
+    "challenge header": lambda url, ticket: Resource(202, fault=Fault.BLOCKED),
+}
+DISGUISES = {
+    "404": lambda url, ticket: Resource(404),
+    "empty page": lambda url, ticket: Resource(),
+    "challenge": lambda url, ticket: Resource(text=f"Confirm that you are a person. Ray ID: {ticket * 7919:x}f0"),
+    "Chinese wall": lambda url, ticket: Resource(text=f"访问过于频繁，请稍后再试。事件编号：{ticket}。您请求的是{url}"),
+    "database error": lambda url, ticket: Resource(
+        text=f"SQLSTATE[HY000] [2002] at 10:{ticket % 60}:07 " + "#0 db " * 900
+    ),
+    "login wall": lambda url, ticket: Resource(302, location=f"/login?next={url}"),
+    "maintenance": lambda url, ticket: Resource(302, location=f"/down/{ticket * 104729:012x}"),
+    "parked": lambda url, ticket: Resource(302, location=url.replace(host_of(url), "parking.example")),
+}
+"""Like `REFUSALS`, what a site may give every URL on a bad day. Each of these could be one URL's true answer."""
+
+
+def star(home, size, **more):
+    leaves = {f"{home}{number}": Resource(text=f"leaf{number}", **more) for number in range(size)}
+    return {home: Resource(links=tuple(leaves)), **leaves}
+
+
 def host_of(url):
     return urlsplit(url).hostname
 

@@ -10,11 +10,14 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from crawler.commands import Cancel, Pause, Resume
+from crawler.commands import AddProxy, Cancel, Pause, Resume, SetRoute
+from crawler.reasons import Fault
 from crawler.schedule import core
 from crawler.schedule.frontier import graph
+from crawler.schedule.health import network
 from crawler.schedule.politeness import hosts
-from tests.schedule.model import HOMES, URLS, host_of, webs
+from crawler.schedule.politeness import robots as robots_rules
+from tests.schedule.model import HOMES, HOSTS, REFUSALS, URLS, Resource, host_of, webs
 from tests.schedule.world import Weather, World
 
 NAMES = ("one", "two")
@@ -33,7 +36,6 @@ options = st.fixed_dictionaries(
         "max_pages": st.none() | st.integers(1, 8),
         "max_pages_per_host": st.none() | st.integers(1, 3),
         "retries": st.just(1),
-        # So long that no host is given up, which is a matter of timing.
         "timeout": st.just(900),
     }
 )
@@ -54,6 +56,9 @@ class Crawls(RuleBasedStateMachine):
         schedulers=schedulers,
     )
     def begin(self, web, seed, cramped, weather, options, schedulers):
+        self.stack.enter_context(mock.patch.object(network, "SILENT_HOSTS", 1))  # This web has but four.
+        # No host is given up, which is a matter of timing.
+        self.stack.enter_context(mock.patch.object(robots_rules, "_GIVE_UP_S", math.inf))
         if cramped:
             for module, name in ((core, "MAX_CACHED_URLS"), (hosts, "MAX_HOSTS"), (graph, "_REVIEW_BATCH")):
                 self.stack.enter_context(mock.patch.object(module, name, 2))
@@ -83,6 +88,37 @@ class Crawls(RuleBasedStateMachine):
     def crash(self, after_s, down_s, mail_survives, schedulers):
         self.world.run(after_s)
         self.world.crash(down_s, mail_survives=mail_survives, schedulers=schedulers)
+
+    @rule(host=st.sampled_from(HOSTS), spell=st.sampled_from(sorted(REFUSALS)), seconds=st.sampled_from([3, 20]))
+    def bad_day(self, host, spell, seconds):
+        """A site that has yet to give a page gets a quick verdict, which would depend on the timing."""
+        pages = [{host_of(row["url"]) for row in self.world.rows("pages", name)} for name in self.options]
+        if all(host in each for each in pages) and not any(each.moved_to for each in self.web.robots.values()):
+            self._spell(host, REFUSALS[spell], seconds)
+
+    @rule(seconds=st.sampled_from([3, 20]))
+    def cut_our_network(self, seconds):
+        self._spell("*", lambda *_: Resource(0, fault=Fault.CONNECT), seconds)
+
+    @rule(seconds=st.sampled_from([3, 20]))
+    def hang_the_proxy(self, seconds):
+        self.world.command(AddProxy("pool", "http://proxy.test:3128"))
+        self.world.command(SetRoute("*", "pool"))
+        self.world.run(30)  # For the direct leases to end.
+        self._spell("*", lambda *_: Resource(0, fault=Fault.TIMEOUT), seconds)
+
+    def _spell(self, host, answer, seconds):
+        """It ends between probes. Its very last refusal could otherwise be the only one, and pass for the URL's own."""
+        world = self.world
+        weather, world.weather, world.spells[host] = world.weather, Weather(), answer
+        world.run(seconds)
+
+        def is_settled():
+            asked_at = max((each.until for each in world.requests if host in ("*", each.host)), default=0)
+            return world.now > asked_at + 16
+
+        world.run_until(is_settled, within_s=3000, step_s=4)
+        world.weather, world.spells = weather, {}
 
     @rule(name=names, limit=st.sampled_from(sorted(LIMITS.values())), by=st.integers(1, 3))
     def raise_limit(self, name, limit, by):

@@ -14,28 +14,9 @@ from crawler.schedule.leasing import backlog
 from crawler.schedule.politeness import hosts
 from crawler.schedule.seed_messages import open_seeds
 from crawler.settings import Settings
-from tests.schedule.model import Resource, Robots, Web
-from tests.schedule.world import World
+from tests.schedule.model import Resource, Robots, star
 
 A, B, C = "http://a.test/", "http://b.test/", "http://c.test/"
-
-
-@pytest.fixture
-def world_of(tmp_path):
-    worlds = []
-
-    def make(resources, robots=None):
-        worlds.append(World(tmp_path / str(len(worlds)), Web(resources, robots or {})))
-        return worlds[-1]
-
-    yield make
-    for each in worlds:
-        each.close()
-
-
-def star(home, size, **more):
-    leaves = {f"{home}{number}": Resource(text=f"leaf{number}", **more) for number in range(size)}
-    return {home: Resource(links=tuple(leaves)), **leaves}
 
 
 def gaps_s(world):
@@ -171,7 +152,7 @@ def test_pages_that_go_from_full_hosts_do_not_keep_a_recrawl_from_the_later_host
     world = world_of({home: Resource(links=tuple(f"{home}{n}.jpg" for n in range(20))) for home in homes})
     world.seed(*homes, rate=None, max_pages_per_host=1)
     world.finish()
-    world.web.resources, started_at = {}, world.now
+    world.web.resources, started_at = dict.fromkeys(homes, Resource(410)), world.now
     world.command(Recrawl("default"))
     world.finish()
     one_pass_s = 30 * 21 * 0.002

@@ -3,15 +3,29 @@
 import hashlib
 import heapq
 import itertools
+import math
 import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from unittest import mock
 
 from crawler.bus.base import LEASE_TTL_S
 from crawler.commands import Seeds
-from crawler.messages import LEASE_WORK_S, Content, Outcome, Page, Report, Result, Results, Seed, pack_words
+from crawler.messages import (
+    LEASE_WORK_S,
+    NO_CONNECTION,
+    Content,
+    Outcome,
+    Page,
+    Report,
+    Result,
+    Results,
+    Seed,
+    pack_words,
+)
 from crawler.operations.monitoring.status import status
 from crawler.operations.results.reading import table
+from crawler.reasons import Fault
 from crawler.schedule.core import Scheduler, Tick
 from crawler.settings import Settings
 from crawler.store import open_store
@@ -48,6 +62,8 @@ class World:
         self.requests = []
         self.addresses = {}
         """By host. Any other has one of its own."""
+        self.spells = {}
+        """By host, or `*` for all: what answers every request in its place, given the URL and a ticket number."""
         self._settings = Settings(data=str(folder))
         self._random = random.Random(seed)
         self._asked = Counter()
@@ -70,8 +86,9 @@ class World:
     def leader(self):
         return self._schedulers[0]
 
-    def status(self, crawl="default"):
-        return status(self.db, crawl, hosts=100)
+    def status(self, crawl="default", skew_s=0):
+        with mock.patch("time.time", lambda: self.now + skew_s):
+            return status(self.db, crawl, hosts=100)
 
     def rows(self, name, crawl="default"):
         return list(table(self.db, crawl, name).dicts())
@@ -85,6 +102,10 @@ class World:
         self.close()
         self.now += down_s
         self._start(schedulers)
+
+    def skip(self, seconds):
+        """Nothing runs for so long."""
+        self.crash(seconds, mail_survives=False)
 
     def lose_mail(self, kind):
         self._mail = sorted(each for each in self._mail if not isinstance(each[3], kind))
@@ -164,7 +185,7 @@ class World:
         for task in lease.tasks:
             if (at := max(next_at, heapq.heappop(slots))) > closes_at:
                 break
-            outcome, takes_s = self._robots(task.url) if task.expects == "robots" else self._answer(lease, task.url, at)
+            outcome, takes_s = self._respond(lease, task, at)
             self.requests.append(
                 Request(lease.crawl.name, lease.host, task.url, task.expects == "robots", at, at + takes_s)
             )
@@ -174,7 +195,8 @@ class World:
             if outcome.transient:
                 closes_at = min(closes_at, at + takes_s)
         first_at, told_until = min(max(end for end, _ in done), closes_at + 0.5), 0
-        for at in sorted({first_at, *(end for end, _ in done if end > first_at)}):
+        heartbeats = (first_at + second for second in range(1, int(max(end for end, _ in done) - first_at) + 1))
+        for at in sorted({first_at, *heartbeats, *(end for end, _ in done if end > first_at)}):
             news = [outcome for end, outcome in done if told_until < end <= at]
             self._send(
                 lease,
@@ -182,6 +204,20 @@ class World:
                 at,
             )
             told_until = at
+
+    def _respond(self, lease, task, at):
+        spell = self.spells.get("*") or self.spells.get(lease.host)
+        resource = spell and spell(task.url, 1000 + 37 * len(self.requests))
+        if resource and resource.takes_s == math.inf:  # Its packets are dropped.
+            if connect_s := lease.rules.connect_s:
+                return Outcome(task.url, fault=Fault.CONNECT, detail=NO_CONNECTION), connect_s
+            return Outcome(task.url, fault=Fault.TIMEOUT), min(30, lease.rules.timeout_s)
+        if task.expects != "robots":
+            return self._answer(lease, task.url, at, resource)
+        if resource:
+            body = f"<p>{resource.text}".encode() if resource.is_page and resource.text else b""
+            return Outcome(task.url, resource.status, fault=resource.fault, robots=body), 0.01
+        return self._robots(task.url)
 
     def _robots(self, url):
         home, _, owner = url.partition("?for=")
@@ -192,9 +228,9 @@ class World:
             return Outcome(url, fault=robots.fault), 0.01
         return Outcome(url, robots.status, robots=robots.body if robots.status == 200 else b""), 0.01
 
-    def _answer(self, lease, url, at):
-        resource, times = self.web.at(url), self._asked[url]
-        self._asked[url] += 1
+    def _answer(self, lease, url, at, in_its_place):
+        resource, times = in_its_place or self.web.at(url), self._asked[url]
+        self._asked[url] += not in_its_place
         if times < len(resource.stumbles):
             return Outcome(url, resource.stumbles[times], retry_after="3"), resource.takes_s
         if resource.is_page:

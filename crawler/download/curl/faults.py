@@ -1,5 +1,6 @@
 """What libcurl's errors mean, for a transfer that got no response."""
 
+import errno
 import socket
 
 import pycurl
@@ -51,6 +52,15 @@ def explain(handle: pycurl.Curl, code: int, message: str, route: Route, connecte
 
 def refused_the_head(code: int, message: str) -> bool:
     return code in (_E_WEIRD_SERVER_REPLY, _E_TOO_LARGE) or "too large" in message.lower()
+
+
+def is_connected(descriptor: int) -> bool:
+    try:
+        with socket.fromfd(descriptor, socket.AF_INET6, socket.SOCK_STREAM) as copy:
+            copy.getpeername()
+    except OSError as error:
+        return error.errno == errno.EMFILE  # In doubt, the request keeps its time.
+    return True
 
 
 def has_answered(connection: socket.socket) -> bool:

@@ -1,5 +1,6 @@
 """libcurl's easy handles: the options that a request sets, and the callbacks that bring its response."""
 
+import asyncio
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +11,7 @@ import pycurl
 
 from crawler.download.curl import tls
 from crawler.download.curl.body import SpooledBody
-from crawler.download.curl.faults import explain, has_answered, refused_the_head
+from crawler.download.curl.faults import explain, has_answered, is_connected, refused_the_head
 from crawler.download.curl.multi import CurlMulti
 from crawler.download.curl.quirks import Quirks
 from crawler.download.curl.raw import RawExchange, raw_request
@@ -18,6 +19,7 @@ from crawler.download.curl.receiver import Receiver, status_of
 from crawler.download.curl.route import TOKEN, Proxy, Route, encode_header
 from crawler.download.fetcher import Failure, Request, Response
 from crawler.download.transfer import BaseTransfer, FetchError, late
+from crawler.messages import NO_CONNECTION
 from crawler.reasons import Fault
 
 _MAX_QUIRKY_ORIGINS = 10_000
@@ -141,12 +143,16 @@ class _Handle:
         self._connected = False
         self._asked_for_tunnel = False
         self._socks_attempts: list[socket.socket] = []
+        self._connect_timer: asyncio.TimerHandle | None = None
+        self._attempts: list[int] = []
+        """The descriptors of a first contact's sockets. They are libcurl's."""
         for option, value in _FIXED_OPTIONS.items():
             self._easy.setopt(option, value)
         # With a folder of authorities, libcurl would parse the whole store again for every connection.
         for option in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
             self._easy.unsetopt(option)
         self._easy.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+        self._easy.setopt(pycurl.SOCKOPTFUNCTION, self._note_socket)
         self._easy.setopt(pycurl.PREREQFUNCTION, self._before_request)
         self._easy.setopt(pycurl.HEADERFUNCTION, self._on_head_line)
         self._easy.setopt(pycurl.WRITEFUNCTION, self._on_body)
@@ -164,8 +170,14 @@ class _Handle:
         self._connected = self._asked_for_tunnel = False
         transfer.handle = self
         self._multi.add(self._easy, self._finished)
+        # libcurl's own deadline for connecting would cut a slow TLS handshake short too.
+        if connect_s := transfer.request.rules.connect_s:
+            self._connect_timer = self._multi.loop.call_later(connect_s, self._end_unless_connected, connect_s)
 
     def end(self) -> None:
+        if self._connect_timer:
+            self._connect_timer.cancel()
+            self._connect_timer, self._attempts = None, []
         if self._raw:
             self._raw.close()
         self._multi.remove(self._easy)
@@ -296,6 +308,15 @@ class _Handle:
                     self._socks_attempts.append(opened)  # pycurl works on a duplicate.
                 return opened
         return int(pycurl.SOCKET_BAD)
+
+    def _note_socket(self, descriptor: int, _purpose: int) -> int:
+        if self._transfer.request.rules.connect_s:
+            self._attempts.append(descriptor)
+        return 0
+
+    def _end_unless_connected(self, connect_s: float) -> None:
+        if self._attempts and not (self._connected or any(map(is_connected, self._attempts))):
+            self._transfer.finish(Failure(Fault.CONNECT, f"{NO_CONNECTION} {connect_s:g} s"))
 
     def _forget_socks_attempts(self) -> None:
         while self._socks_attempts:

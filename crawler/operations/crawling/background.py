@@ -9,7 +9,8 @@ from collections.abc import Mapping
 import msgspec
 
 from crawler.errors import CrawlerError
-from crawler.operations.crawling.running import take_store, tell_webhook
+from crawler.operations.crawling.running import OUT_OF_PATIENCE, take_store, tell_webhook
+from crawler.operations.monitoring.status import status
 from crawler.runtime.embedded import run_embedded
 from crawler.runtime.logs import start_logging
 from crawler.settings import Settings
@@ -27,8 +28,11 @@ def main() -> None:
     try:
         with open_store(settings) as db:
             take_store(db)
-            finished = run_embedded(db, settings, name, _stop_if_abandoned, fetch=fetch)
-            tell_webhook(db, name, interrupted=not finished)
+            ending = run_embedded(db, settings, name, _stop_if_abandoned, fetch=fetch)
+            tell_webhook(db, name, interrupted=ending != "finished")
+            if ending == "waiting":
+                print("Out of patience.", *status(db, name, hosts=0).waiting[:1])
+                sys.exit(OUT_OF_PATIENCE)
     except CrawlerError as error:
         print(error)
         sys.exit(1)

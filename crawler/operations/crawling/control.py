@@ -108,7 +108,7 @@ def stop_repeating(db: Database, settings: Settings, name: str) -> None:
 def start_next_round(db: Database, settings: Settings, name: str) -> bool:
     """Wait until a repeating crawl is due, and take the store's lock. Return false if it repeats no more."""
     while (crawl := get_crawl(db, name)).every_s is not None:
-        if crawl.state == "running" and time.time() >= crawl.round_at + crawl.every_s and db.try_lock():
+        if crawl.state == "running" and abs(time.time() - crawl.round_at) >= crawl.every_s and db.try_lock():
             inbox.post(db, [Recrawl(name, crawl.repeat_visit)])
             return True
         if crawl.options.webhook:

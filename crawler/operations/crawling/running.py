@@ -14,6 +14,9 @@ from crawler.store.database import Database
 from crawler.store.queries.crawls import find_crawl
 from crawler.store.queries.webhooks import announce
 
+OUT_OF_PATIENCE = 3
+"""The status of a background process that leaves its crawl waiting."""
+
 _LOCK_WAIT_S = 1.5
 """Commands that change a store take its lock for a moment."""
 

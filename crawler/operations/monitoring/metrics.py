@@ -45,6 +45,8 @@ def _of_crawls(crawls: list[Status]) -> Iterator[Metric]:
     yield _gauge("backlog", "URLs still to be fetched.", ["crawl"], [(crawl.name, crawl.pending) for crawl in crawls])
     by_state = [(crawl.name, state, getattr(crawl, state)) for crawl in crawls for state in _STATES]
     yield _gauge("urls", "URLs in scope.", ["crawl", "state"], by_state)
+    sites = [(crawl.name, kind, getattr(crawl, f"sites_{kind}")) for crawl in crawls for kind in ("away", "blocked")]
+    yield _gauge("waiting_sites", "Sites that worked and then stopped.", ["crawl", "kind"], sites)
     for name, state in (("errors", "failed"), ("skips", "skipped")):
         rows = [(crawl.name, r.reason, r.count) for crawl in crawls for r in crawl.reasons if r.state == state]
         yield _gauge(name, f"URLs that ended as {state}.", ["crawl", "reason"], rows)

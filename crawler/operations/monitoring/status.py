@@ -1,16 +1,19 @@
 """How a crawl stands."""
 
+import time
 from collections import Counter
 
 from msgspec import Struct
 
 from crawler.reasons import YIELD_TRAPS
 from crawler.store.database import Database
-from crawler.store.queries import inbox, reports
-from crawler.store.queries.crawls import CrawlRecord, Live, get_crawl, load_live
+from crawler.store.queries import inbox, outages, reports
+from crawler.store.queries.crawls import CrawlRecord, Live, Stall, get_crawl, load_live
+from crawler.store.queries.outages import Wait
 from crawler.store.queries.pages import count_shells
 from crawler.store.queries.urls import read_tallies
 
+MAX_WAITS = 100
 _SHOWN_TRAPS = 20
 
 
@@ -49,7 +52,7 @@ class Status(Struct):
 
     name: str
     state: str = "not started"
-    """`running`, `paused`, `cancelled`, `finished`, or `stopped` when unfinished with no scheduler at work."""
+    """`running`, `paused`, `cancelled`, `finished`, or `stopped` when unfinished with no scheduler or no patience."""
     finished: bool = False
     discovered: int = 0
     fetched: int = 0
@@ -70,6 +73,14 @@ class Status(Struct):
     finished_at: float | None = None
     traps: list[CutTrap] = []
     """Those with the most URLs."""
+    waiting: list[Wait] = []
+    """What pending URLs wait for. Of the sites, those with the most."""
+    sites_away: int = 0
+    sites_blocked: int = 0
+    waiting_since: float | None = None
+    """Set while waiting is all that is left to do."""
+    out_of_patience: bool = False
+    """The service has waited for longer than the crawl's patience. It still looks in, and goes on when it can."""
 
 
 def status(db: Database, name: str, *, hosts: int = 20) -> Status:
@@ -83,6 +94,9 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
             if hosts and reason in YIELD_TRAPS
             for pattern, count, example in reports.details_of_reason(db, crawl.id, reason, _SHOWN_TRAPS)
         ]
+        stall = live.stalls.get(name, Stall(None, []))
+        waits = [] if finished else outages.waits_of(db, crawl, stall.waits, MAX_WAITS)
+        sites = {} if finished else outages.count_by_kind(db, crawl.id)
         shells = count_shells(db, crawl.id)
         busiest = (
             [host_status(crawl, live, *row) for row in reports.busiest_hosts(db, crawl.id, hosts)] if hosts else []
@@ -91,9 +105,11 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
     for state, _, count in tallies:
         counts[state] += count
     fetched, failed, skipped, pending = (counts[state] for state in ("fetched", "failed", "skipped", "pending"))
+    since = stall.idle_since if waits and live.works_on(name) else None
+    impatient = since is not None and not live.embedded and time.time() - since >= crawl.options.patience_s(False)
     return Status(
         name,
-        _state(crawl, finished, live),
+        "stopped" if impatient and crawl.state == "running" else _state(crawl, finished, live),
         finished,
         discovered=fetched + failed + skipped + pending,
         fetched=fetched,
@@ -110,6 +126,11 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         started_at=crawl.started_at,
         round_started_at=crawl.round_at,
         finished_at=crawl.finished_at if finished else None,
+        waiting=waits,
+        sites_away=sites.get("away", 0),
+        sites_blocked=sites.get("blocked", 0),
+        waiting_since=since,
+        out_of_patience=impatient,
     )
 
 

@@ -162,6 +162,9 @@ class Admission:
                 cached.add(folder)
         return twins
 
+    def forget_scope(self) -> None:
+        self._folders.clear()
+
     def _load_folders(self, host: str) -> set[str]:
         db, crawl_id, site, scope = self._db, self._crawl.id, without_www(host), self._options.scope
         if scope == "domain" and sites.scope_folders(db, crawl_id, registrable_domain(host), "domain"):

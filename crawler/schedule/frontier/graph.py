@@ -6,7 +6,7 @@ replaces the old one and is passed on to the URL's own links, so the ranks do no
 
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
-from itertools import filterfalse
+from itertools import count, filterfalse
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -19,10 +19,10 @@ from crawler.schedule.frontier.checking import CheckAdmission
 from crawler.schedule.frontier.revisits import FALLBACKS, Revisits
 from crawler.schedule.frontier.states import UrlStates
 from crawler.schedule.frontier.yields import Yields
-from crawler.schedule.sharding.messages import Edges
+from crawler.schedule.sharding.messages import Edges, MoveEnded
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.store.database import Database
-from crawler.store.queries import sites
+from crawler.store.queries import outages, sites
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.pages import PageWriter
 from crawler.store.queries.urls import DOUBTFUL, FIRST, LATER, Entry, Role, UrlTable, read_entry
@@ -54,8 +54,11 @@ class Frontier:
         self.worked_on = worked_on
         """If not, this scheduler only applies commands to it."""
         self.pages = PageWriter(db, crawl.id, router.shards)
-        self.taken: dict[str, set[str]] = {}
-        """By host, the pending URLs that are with a downloader or a parser. Only memory knows them."""
+        self.taken: dict[str, dict[str, int]] = {}
+        """By host, the pending URLs that are with a downloader or a parser, and their turns. Only memory knows them."""
+        self.turn = 1
+        """Counts the requests that have been leased, and so says which went out after which."""
+        self.outages = outages.origins(db, crawl.id)
         self.taken_count = 0
         self.pardons = 0
         """Grows when the user gives cause to try again the sites that were given up."""
@@ -172,17 +175,26 @@ class Frontier:
 
     # Work in flight
 
+    def next_turn(self) -> int:
+        self.turn += 1
+        return self.turn - 1
+
     def take(self, host: str, urls: Collection[str]) -> None:
-        self.taken.setdefault(host, set()).update(urls)
+        self.taken.setdefault(host, {}).update(zip(urls, count(self.turn), strict=False))
+        self.turn += len(urls)
         self.taken_count += len(urls)
 
     def is_taken(self, entry: Entry) -> bool:
         return entry.url in self.taken.get(entry.host, ())
 
+    def turn_of(self, entry: Entry) -> int:
+        """Zero for an answer that an earlier scheduler asked for, or that was given up for lost."""
+        return urls.get(entry.url, 0) if (urls := self.taken.get(entry.host)) else 0
+
     def release(self, host: str, url: str, *, settled: bool = False) -> None:
         if url not in (urls := self.taken.get(host, ())):
             return
-        self.taken[host].remove(url)
+        del self.taken[host][url]
         self.taken_count -= 1
         if not urls:
             del self.taken[host]
@@ -288,6 +300,11 @@ class Frontier:
         else:
             self.offer(self.hop(entry, [origin_of(entry.url) + "/sitemap.xml"], "guessed sitemap"))
 
+    def note_redirect(self, entry: Entry, target: str | None) -> None:
+        """Call it before the URL's redirect is replaced by this one, or by none."""
+        if entry.redirect and entry.redirect != target and not (entry.depth or entry.is_sitemap):
+            self.router.send(shard_of(host_of(entry.redirect)), MoveEnded(self.crawl.key, entry.redirect, entry.url))
+
     def follow_moved_seed(self, entry: Entry) -> None:
         """For a page: if a seed's redirects ended there, its folder joins the scope."""
         if entry.depth or not entry.hops or entry.is_sitemap:
@@ -299,7 +316,7 @@ class Frontier:
         for host in self.admission.add_folder(entry.host, folder):
             if self.crawl.options.check_links:
                 self.start_review()  # Some of the folder's URLs may have been only asked for.
-            for outsider in self.urls.outside_near(host, folder):
+            for outsider in self.urls.near(host, folder, outside=True):
                 self._judge_again(outsider)
 
     def _offer_sitemaps_late(self, entry: Entry) -> None:

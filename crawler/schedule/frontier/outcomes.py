@@ -18,8 +18,7 @@ from crawler.web.urls import host_of, normalize, redirect_target
 MAX_REVISITS = 2
 """How often a redirect may lead back to a URL that we now have a cookie for."""
 
-_NOT_MODIFIED = 304
-_GONE_STATUSES = (404, 410)
+GONE_STATUSES = (404, 410)
 
 HasCookie = Callable[[Frontier, str], object]
 
@@ -43,7 +42,7 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
     if outcome.transient and entry.attempts < frontier.crawl.options.retries:
         cause = outcome.fault or Reason.HTTP.of(status)
         states.postpone(entry, now + backoff_s(entry.attempts + 1), f"to be tried again after: {cause}")
-    elif (outcome.unchanged or status == _NOT_MODIFIED) and (stored := frontier.pages.about(entry)):
+    elif outcome.not_modified and (stored := frontier.pages.about(entry)):
         states.set_page(entry, True, unchanged=True)
         states.conclude(entry, "fetched", status=stored.status, redirect=entry.redirect)
     elif outcome.fault:
@@ -65,7 +64,7 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
         drop_page(frontier, entry)
         states.conclude(entry, "skipped", Reason.NO_SITEMAP, status=status)
     else:
-        if status in _GONE_STATUSES:
+        if status in GONE_STATUSES:
             drop_page(frontier, entry)
             if try_home_page(frontier, entry, status):
                 return
@@ -73,7 +72,11 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
 
 
 def refuse(frontier: Frontier, entry: Entry, refusal: Refusal, status: int | None = None) -> None:
-    if refusal.state == "failed" and refusal.fault not in (None, Fault.DNS) and (twin := _http_twin(entry)):
+    if (
+        refusal.state == "failed"
+        and refusal.fault not in (None, Fault.DNS, Fault.BLOCKED)
+        and (twin := _http_twin(entry))
+    ):
         frontier.states.conclude(entry, "skipped", Reason.NO_HTTPS, refusal.detail, status=status, redirect=twin)
         frontier.offer(frontier.hop(entry, [twin]))
     elif refusal.fault is not Fault.DNS or entry.is_page or not try_twin(frontier, entry, refusal.detail):
@@ -97,6 +100,7 @@ def _redirect(frontier: Frontier, entry: Entry, status: int, target: str | None,
         frontier.states.conclude(entry, "failed", Reason.TOO_MANY_REDIRECTS, status=status)
     else:
         target = redirected_key(entry.url, target, status)
+        frontier.note_redirect(entry, target)
         frontier.states.conclude(entry, "fetched", status=status, redirect=target)
         edges = frontier.hop(entry, [target])
         edges.redirect = True

@@ -1,6 +1,6 @@
 """Recording what the parsers found. A result for a settled URL is dropped, which makes recording exactly once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
@@ -18,8 +18,15 @@ from crawler.store.queries.urls import Entry, State
 
 AUTO_RENDER = "auto"
 
+Screen = Callable[[Frontier, Entry, Result, bool], bool]
+"""Sees each fresh result, and whether its URL still wants one. It returns whether to record it now."""
 
-def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
+
+def record_all(frontier: Frontier, results: Sequence[Result], screen: Screen | None = None) -> None:
+    if frontier.crawl.limits_pages and not frontier.router.alone:
+        # A page limit stays exact because the schedulers count towards it in turn.
+        frontier.db.guard("page limits")
+        frontier.urls.count_again()
     findings = (result.finding for result in results)
     links = [each.links.split() if isinstance(each, Content) and each.follow else [] for each in findings]
     frontier.prefetch(chain([result.page.url for result in results], *links))
@@ -34,7 +41,8 @@ def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
         if page.stored:
             _record_reparsed(frontier, entry, result)
             continue
-        if entry.state == "pending" and page.crawl.round == frontier.crawl.round:
+        wanted = entry.state == "pending" and page.crawl.round == frontier.crawl.round
+        if screen(frontier, entry, result, wanted) if screen else wanted:
             _record(frontier, entry, result, targets)
         frontier.release(entry.host, entry.url, settled=entry.state != "pending")
 
@@ -42,7 +50,8 @@ def record_all(frontier: Frontier, results: Sequence[Result]) -> None:
 def drop_page(frontier: Frontier, entry: Entry) -> None:
     """The URL no longer gives a page, if it ever did."""
     if entry.is_page:
-        note_change(frontier.db, frontier.crawl, entry.id, None)
+        if frontier.crawl.round:
+            note_change(frontier.db, frontier.crawl, entry.id, None)
         was_full = frontier.admission.limit_reached(entry.host)
         frontier.states.set_page(entry, False)
         if was_full:
@@ -99,6 +108,7 @@ def _record_page(frontier: Frontier, entry: Entry, result: Result, content: Cont
     unchanged = bool(crawl.recrawl) and not note_change(frontier.db, crawl, entry.id, result)
     if crawl.round or (frontier.spider and frontier.spider.details_of(entry).errback):
         frontier.pages.remove(entry)
+    frontier.note_redirect(entry, None)
     frontier.states.set_page(entry, True, unchanged=unchanged)
     frontier.states.conclude(entry, "fetched", status=result.page.status)
     frontier.pages.add(entry, result, content)

@@ -61,7 +61,7 @@ class Revisits:
             # A new page that could not be had last time is still new, and a list that failed is still a list.
             may_pass = entry.status is None or entry.status in TRANSIENT_STATUSES
             return visit != "new" or (may_pass and not entry.is_page) or self._lists_others(entry)
-        if visit == "failed" or not (entry.state == "fetched" or entry.reason == Reason.NO_SITEMAP):
+        if visit == "failed" or not (entry.state == "fetched" or entry.reason in (Reason.NO_SITEMAP, Reason.NO_HTTPS)):
             return False
         if visit == "new":
             return self._lists_others(entry)

@@ -43,6 +43,12 @@ class UrlStates:
         entry.attempts, entry.due_at = entry.attempts + 1, due_at
         self._change("postponed", entry, "pending", None, detail)
 
+    def forgive(self, entry: Entry) -> None:
+        """Its tries failed through no fault of its own."""
+        if entry.state == "pending" and entry.attempts:
+            entry.attempts = 0
+            self._change("postponed", entry, "pending", None)
+
     def leave_to_browser(self, entry: Entry) -> None:
         """Behind the plain downloads, which so need not wait for a browser."""
         entry.role, entry.priority = "script shell", LAST

@@ -1,6 +1,9 @@
 """Turning the hosts that are due into leases."""
 
 import secrets
+from collections.abc import Collection
+
+from msgspec.structs import replace
 
 from crawler.messages import LEASE_WORK_S, Lease, Task
 from crawler.reasons import Reason
@@ -8,12 +11,13 @@ from crawler.request import url_of
 from crawler.schedule.frontier import outcomes
 from crawler.schedule.frontier.admission import WANTED
 from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.health.likeness import Sample
 from crawler.schedule.leasing.leases import ActiveLease, Leases
 from crawler.schedule.leasing.tasks import needs_browser, task_for
 from crawler.schedule.politeness.addresses import AddressPace
 from crawler.schedule.politeness.gate import Gate
 from crawler.schedule.politeness.hosts import NEVER, Host, Lane
-from crawler.schedule.politeness.pace import LOOKAHEAD_S
+from crawler.schedule.politeness.pace import LOOKAHEAD_S, MAX_BACKOFF_S
 from crawler.schedule.politeness.robots import GIVE_UP_FAILURES, RobotsFetch
 from crawler.store.queries.urls import Entry
 from crawler.web.hosts import twin_of
@@ -72,6 +76,7 @@ class Dispatcher:
 
     def forget(self, frontiers: set[Frontier]) -> None:
         self._hosts.forget(frontiers)
+        self._leases.network.forget(frontiers)
         self._leases.backlog.forget(frontiers)
         self._parked = {frontier: names for frontier, names in self._parked.items() if frontier not in frontiers}
 
@@ -90,22 +95,18 @@ class Dispatcher:
         for frontier, lane in list(host.lanes.items()):
             if not frontier.may_fetch:
                 lane.due_at = NEVER
+                for origin in lane.origins.values():
+                    origin.health.void()  # After a pause, no answer can speak for those before it.
             elif lane.due_at <= now and (pool := self._routes.starved_pool(frontier.crawl.name, host.name, now)):
                 host.starved = True
                 self.starved_pools.add(pool)
-            elif (
-                lane.due_at <= now and not self._due_fetch(host, now) and (entries := self._pick(host, lane, gate, now))
-            ):
+            elif lane.due_at <= now and not self._due_fetch(host, now):
+                entries, is_probe = self._next_entries(host, lane, gate, now)
                 # Picking may have brought a Crawl-delay to light.
-                if (gate := self._open_gate(host, now)) is None:
+                if entries and (gate := self._open_gate(host, now)) is not None:
+                    return self._lease_entries(host, lane, gate, entries, is_probe, now)
+                if gate is None:
                     return None
-                if self._routes.variables:  # A lease has one route, and each scheme and port may have its own.
-                    entries = [each for each in entries if origin_of(each.url) == origin_of(entries[0].url)]
-                host.lanes[frontier] = host.lanes.pop(frontier)  # Crawls take turns.
-                entries = frontier.spider.fitting(entries) if frontier.spider else entries
-                frontier.take(host.name, [entry.url for entry in entries])
-                tasks = [task_for(frontier, each, self._leases.cookies.header(frontier, each.url)) for each in entries]
-                return self._lease(host, gate, frontier, tasks, None, now, render=needs_browser(frontier, entries[0]))
             again_at = min(again_at, lane.due_at)
         if fetch := self._due_fetch(host, now):
             host.robots_fetches.remove(fetch)
@@ -156,25 +157,55 @@ class Dispatcher:
                 return fetch
         return None
 
+    def _next_entries(self, host: Host, lane: Lane, gate: Gate, now: float) -> tuple[list[Entry], bool]:
+        """What to lease, and whether that is a probe of the site's health."""
+        entries = self._pick(host, lane, gate, now)
+        dry = not (entries or lane.sweeping or host.name in lane.frontier.taken)
+        probe = self._leases.probes.next_probe(lane, now, dry=dry)
+        return ([probe], True) if probe else (entries, False)
+
+    def _lease_entries(
+        self, host: Host, lane: Lane, gate: Gate, entries: list[Entry], is_probe: bool, now: float
+    ) -> Lease:
+        frontier = lane.frontier
+        if self._routes.variables:  # A lease has one route, and each scheme and port may have its own.
+            entries = [each for each in entries if origin_of(each.url) == origin_of(entries[0].url)]
+        host.lanes[frontier] = host.lanes.pop(frontier)  # Crawls take turns.
+        entries = frontier.spider.fitting(entries) if frontier.spider else entries
+        tasks = [task_for(frontier, each, self._leases.cookies.header(frontier, each.url)) for each in entries]
+        lease = self._lease(host, gate, frontier, tasks, None, now, render=needs_browser(frontier, entries[0]))
+        if is_probe:
+            self._leases.held[lease.id].is_probe, url = True, entries[0].url
+            self._leases.probes.sent(frontier, lane.origin(origin_of(url)).health, url, now + lease.wait_s)
+            lane.due_at = 0.0
+        else:
+            frontier.take(host.name, [entry.url for entry in entries])
+        return lease
+
     def _pick(self, host: Host, lane: Lane, gate: Gate, now: float) -> list[Entry]:
         """The lane's next URLs that may be fetched. Those met on the way that may not are settled."""
         frontier, urls = lane.frontier, lane.frontier.urls
         size = self._lease_size(host, frontier, gate)
         if size <= 0:
-            # What its twin has in flight may fill their limit, or may not.
-            lane.due_at = now + _POLL_S if twin_of(host.name) in frontier.taken else NEVER
+            # What its twin has in flight, or is in doubt, may fill their limit, or may not.
+            is_open = twin_of(host.name) in frontier.taken or _held_pages(host, frontier)
+            lane.due_at = now + _POLL_S if is_open else NEVER
             if (room := frontier.room()) is not None and room <= 0:
                 self._parked.setdefault(frontier, {})[host.name] = None
             return []
         # Before a failing site is given up, URLs from the other end of its queue must have failed too.
         failing = any(origin.failures >= GIVE_UP_FAILURES / 2 for origin in lane.origins.values())
         lane.from_the_back = failing and not lane.from_the_back
-        taken = frontier.taken.get(host.name, ())
+        taken: Collection[str] = frontier.taken.get(host.name, ())
+        if held := [url for origin in lane.origins.values() for url in origin.health.held]:
+            taken = {*taken, *held}
         reach = len(taken) + size + (_SWEEP_URLS if lane.sweeping or frontier.crawl.options.render else 0)
         queue = urls.queue_of(host.name, reach, from_the_back=lane.from_the_back)
         if frontier.awaits_contact_pages and not lane.from_the_back:
             queue = urls.preferred_retries(host.name) or queue
-        due = [url for url, due_at in queue if due_at <= now and url not in taken]
+        # No retry is put off for longer than the ceiling, unless the clock has been set back since.
+        latest = now + MAX_BACKOFF_S
+        due = [url for url, due_at in queue if not now < due_at <= latest and url not in taken]
         self._urls_seen += len(due)
         urls.load(due)
         picked: list[Entry] = []
@@ -190,7 +221,7 @@ class Dispatcher:
         if to_render and not picked and self.renderers:
             return to_render[:1]
         if not (picked or lane.sweeping or lane.from_the_back):
-            waits = [due_at for url, due_at in queue if due_at > now and url not in taken]
+            waits = [due_at for url, due_at in queue if now < due_at <= latest and url not in taken]
             waits += [origin.ask_again_at for origin in lane.origins.values() if origin.ask_again_at > now]
             lane.due_at = min([*waits, now + _POLL_S if to_render else NEVER])
         return picked
@@ -200,7 +231,8 @@ class Dispatcher:
         if gate.interval_s:
             pace = self._address_pace(host, frontier) if gate.address_gap_s else None
             size = min(size, 1 + int((_CROWDED_LEASE_S if pace and pace.line else LEASE_WORK_S) / gate.interval_s))
-        return min([size, *(room for room in (frontier.room(), frontier.room(host.name)) if room is not None)])
+        rooms = [room for room in (frontier.room(), frontier.room(host.name)) if room is not None]
+        return min(size, min(rooms) - _held_pages(host, frontier)) if rooms else size
 
     def _screen(self, lane: Lane, entry: Entry, now: float) -> Entry | None:
         """Pass on a URL that may be fetched now. One that never may is settled, and missing rules are sent for."""
@@ -209,6 +241,8 @@ class Dispatcher:
             frontier.states.judge(entry, verdict)
             return None
         origin = lane.origin(origin_of(entry.url))
+        if origin.health.alarm:
+            return None
         refusal = origin.refusal(frontier, now)
         obeying, wants_sitemaps = not frontier.crawl.options.ignore_robots, frontier.wants_sitemaps_of(entry)
         if refusal is None and (obeying or wants_sitemaps):
@@ -236,15 +270,21 @@ class Dispatcher:
     ) -> Lease:
         pool = self._routes.pool_for(frontier.crawl.name, host.name, tasks[0].url, render=render)
         route = None if pool is None else (pool, self._routes.next_of(pool, now))
+        rules = frontier.rules_for(host.name)
+        if fetch and fetch.probe:
+            route = fetch.probe[0]
+        if fetch and fetch.connect_s and not route:
+            rules = replace(rules, connect_s=fetch.connect_s)
         lease = Lease(
             id=secrets.randbits(63),
             crawl=frontier.ref,
             host=host.name,
             tasks=tasks,
             wait_s=max(0.0, gate.opens_at - now),
-            interval_s=gate.interval_s,
+            # A paced request keeps the host until it goes out.
+            interval_s=0.0 if fetch and fetch.overlaps else gate.interval_s,
             slots=max(1, min(gate.free_slots, frontier.crawl.options.per_host - gate.open_requests)),
-            rules=frontier.rules_for(host.name),
+            rules=rules,
             max_page_bytes=frontier.crawl.options.max_size,
             kinds=kinds_switched_on(frontier.crawl.options),
             proxy=route[1] if route else None,
@@ -261,5 +301,13 @@ class Dispatcher:
         host.leased, host.pace.owed_s = True, 0.0
         if host.twin:
             host.went_last, host.twin.went_last = True, False
-        self._leases.held[lease.id] = ActiveLease(frontier, host, {task.url for task in tasks}, fetch, route)
+        turn = frontier.next_turn()
+        self._leases.held[lease.id] = ActiveLease(frontier, host, {task.url for task in tasks}, fetch, route, turn)
         return lease
+
+
+def _held_pages(host: Host, frontier: Frontier) -> int:
+    """Doubtful pages that may yet count towards a limit."""
+    lanes = (each.lanes[frontier] for each in (host, host.twin) if each and frontier in each.lanes)
+    doubts = (doubt for lane in lanes for origin in lane.origins.values() for doubt in origin.health.held.values())
+    return sum(isinstance(doubt.look, Sample) for doubt in doubts)

@@ -1,19 +1,22 @@
 """The leases that are out, and what their reports mean for hosts, proxies and URLs."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from crawler.messages import TRANSIENT_STATUSES, Outcome, Recall, Report
-from crawler.schedule.frontier import outcomes
+from crawler.messages import NO_CONNECTION, Outcome, Recall, Report
+from crawler.reasons import Fault
 from crawler.schedule.frontier.graph import Frontier
+from crawler.schedule.health.network import SILENCES, Network, RouteHealth, Silence
+from crawler.schedule.health.probes import Probes
+from crawler.schedule.health.triage import Triage
 from crawler.schedule.leasing.backlog import ParseBacklog
 from crawler.schedule.leasing.robots_fetches import RobotsFetches
 from crawler.schedule.politeness.addresses import Addresses
 from crawler.schedule.politeness.duplicates import DuplicateRuns
 from crawler.schedule.politeness.hosts import Host, HostHeap
-from crawler.schedule.politeness.robots import RobotsCache, RobotsFetch
+from crawler.schedule.politeness.robots import Origin, RobotsCache, RobotsFetch
 from crawler.schedule.politeness.routes import Routes
 from crawler.settings import SiteRule
 from crawler.store.database import Database
@@ -74,6 +77,9 @@ class ActiveLease(Struct, eq=False):
     fetch: RobotsFetch | None
     route: tuple[str, str] | None
     """Pool and proxy."""
+    turn: int
+    is_probe: bool = False
+    """Its URL is a stored page, asked for to learn whether its site works."""
     starting: bool = True
     open_requests: int = 0
     further_requests: int = 0
@@ -91,12 +97,16 @@ class Leases:
         self.routes = routes
         self.addresses = Addresses(hosts, None if alone else db)
         self.duplicates = DuplicateRuns(hosts)
-        self.robots = RobotsFetches(hosts, RobotsCache(db))
         self.cookies = Cookies(db, site_rules)
         self.backlog = ParseBacklog()
         self.held: dict[int, ActiveLease] = {}
         self.recalls: list[Recall] = []
         """For the caller to send and clear."""
+        cache = RobotsCache(db, hosts.clock)
+        self.probes = Probes(hosts, cache, self.recalls)
+        self.triage = Triage(hosts, self.probes, self.cookies.header)
+        self.robots = RobotsFetches(hosts, cache, self.triage)
+        self.network = Network(routes, self._probe_route)
 
     def report(self, report: Report, now: float) -> None:
         """A report may come twice, late or out of order: only URLs that the lease still holds are acted on."""
@@ -109,8 +119,10 @@ class Leases:
         held.ticks_left = SILENT_TICKS
         if report.idle_s is not None:
             host.pace.requested(now - report.idle_s)
-        if held.starting and not held.fetch:
+        if held.starting and not (held.fetch or held.is_probe):
             host.lease_size = 2 * (len(report.outcomes) + len(report.open))
+        if answer := next((each for each in report.outcomes if each.status and each.url in held.urls), None):
+            self.network.answered(self.network.health(held.frontier, held.route), host.name, answer.url, held.turn, now)
         for outcome in report.outcomes:
             if outcome.url in held.urls:
                 held.urls.remove(outcome.url)
@@ -128,9 +140,15 @@ class Leases:
         if held := self.held.get(lease_id):
             held.ticks_left = min(held.ticks_left, _RETURNED_TICKS)
 
+    def is_only_route(self, health: RouteHealth) -> bool:
+        """Whether no other route of the crawl is known to work."""
+        others = (each for each in self.network.healths.values() if each.frontier is health.frontier)
+        return all(each.failures or not each.canaries for each in others)
+
     def tick(self, now: float) -> None:
         """Call it once for each second in which reports could have come."""
         self.addresses.drop_idle(now)
+        self.triage.tick()
         for lease_id, held in list(self.held.items()):
             held.ticks_left -= 1
             if held.ticks_left <= 0:
@@ -141,10 +159,7 @@ class Leases:
         """Take back all that the lease holds but the requests still open."""
         host = held.host
         for url in held.urls - still_open:
-            if held.fetch:
-                self.robots.queue(held.fetch, now)
-            else:
-                held.frontier.release(host.name, url)
+            self._give_back(held, url, now)
         held.urls = still_open
         host.open_requests += len(still_open) - held.open_requests
         held.open_requests = len(still_open)
@@ -157,8 +172,28 @@ class Leases:
         if host.twin:
             self.hosts.wake(host.twin, now)
 
+    def _give_back(self, held: ActiveLease, url: str, now: float) -> None:
+        """The request was lost, or its failure was not the site's: it is made again, and no try is counted."""
+        if held.fetch:
+            self.robots.queue(held.fetch, now)
+        elif held.is_probe:
+            health = self.hosts.lane(held.frontier, held.host.name).origin(origin_of(url)).health
+            health.probe, health.probe_at = None, 0.0
+            held.frontier.urls.hosts_with_news.add(held.host.name)
+        else:
+            held.frontier.release(held.host.name, url)
+
+    def _forgive(self, held: ActiveLease, url: str, now: float) -> None:
+        """The route was down, so the earlier tries were no tries either."""
+        if held.fetch:
+            held.fetch.failures = 0
+        elif entry := held.frontier.urls.get(url):
+            held.frontier.states.forgive(entry)
+        self._give_back(held, url, now)
+
     def _take_outcome(self, held: ActiveLease, outcome: Outcome, now: float) -> None:
-        frontier, host, fetch = held.frontier, held.host, held.fetch
+        """First, whether the route is to blame."""
+        frontier, fetch = held.frontier, held.fetch
         if frontier.crawl.state == "deleted":
             return
         blameless = held.route is not None and self.routes.is_to_blame(*held.route, outcome)
@@ -166,35 +201,68 @@ class Leases:
             self.routes.note(held.route[1], outcome, now, blamed=blameless)
         if outcome.set_cookies:
             self.cookies.take(frontier.crawl.id, outcome)
-        if fetch and blameless:
-            self.robots.queue(fetch, now)
+        if fetch and fetch.probe:
+            fetch.probe[1](outcome, now)
+        elif blameless:
+            self._give_back(held, outcome.url, now)
+        elif outcome.fault in SILENCES and not outcome.status:
+            self._take_silence(held, outcome, now)
         elif fetch:
-            self._note_pace(host, outcome, now, first_try=not fetch.failures)
-            self.robots.take_outcome(fetch, outcome, now)
+            self._take_robots(held, fetch, fetch.after(outcome, now, waited=False), outcome, now)
+        else:
+            self._take_answer(held, outcome, now)
+
+    def _take_silence(self, held: ActiveLease, outcome: Outcome, now: float) -> None:
+        frontier, fetch = held.frontier, held.fetch
         if fetch:
+            waited = outcome.fault is Fault.TIMEOUT or outcome.detail.startswith(NO_CONNECTION)
+            following = fetch.after(outcome, now, waited=waited)
+            believe, final = partial(self._take_robots, held, fetch, following, outcome), following is None
+        else:
+            entry = frontier.urls.get(outcome.url)
+            believe = partial(self._take_answer, held, outcome)
+            final = not held.is_probe and entry is not None and entry.attempts >= frontier.crawl.options.retries
+        silence = Silence(held.host.name, frontier.turn, outcome, believe, partial(self._forgive, held, outcome.url))
+        self.network.fell_silent(self.network.health(frontier, held.route), silence, now, final=final)
+
+    def _take_robots(
+        self, held: ActiveLease, fetch: RobotsFetch, following: RobotsFetch | None, outcome: Outcome, now: float
+    ) -> None:
+        self._note_pace(held.host, outcome, now, first_try=not fetch.failures)
+        self.robots.take_outcome(fetch, following, outcome, now)
+
+    def _take_answer(self, held: ActiveLease, outcome: Outcome, now: float) -> None:
+        frontier, host = held.frontier, held.host
+        lane, entry = self.hosts.lane(frontier, host.name), frontier.urls.get(outcome.url)
+        self._note_pace(host, outcome, now, first_try=not (held.is_probe or (entry and entry.attempts)))
+        if held.is_probe:
+            self.triage.take_probe(lane, outcome, now)
             return
-        entry = frontier.urls.get(outcome.url)
-        if blameless or entry is None:
-            frontier.release(host.name, outcome.url)
-            return
-        self._note_pace(host, outcome, now, first_try=not entry.attempts)
-        # Retries come last and together, so those of broken pages would make a healthy site look dead.
-        still_broken = entry.attempts and outcome.status in TRANSIENT_STATUSES and not outcome.asks_for_rest
-        lane = None if still_broken else host.lanes.get(frontier)
-        if lane and (outcome.transient or any(origin.failures for origin in lane.origins.values())):
-            lane.origin(origin_of(entry.url)).note(outcome, frontier, now)
-        if entry.state == "pending" and outcome.parsing:
+        if outcome.parsing:
+            lane.origin(origin_of(outcome.url)).health.note_success(held.turn)
+        if entry and entry.state == "pending" and outcome.parsing:
             self.backlog.expect(frontier, entry)
-            return
-        if entry.state == "pending":
-            outcomes.settle(frontier, entry, outcome, self.cookies.header, now)
-        frontier.release(host.name, entry.url, settled=entry.state != "pending")
+        else:
+            if entry and entry.state == "pending":
+                self.triage.take_outcome(lane, entry, outcome, now)
+            settled = entry is not None and entry.state != "pending" and not any(o.busy for o in lane.origins.values())
+            frontier.release(host.name, outcome.url, settled=settled)
+
+    def _probe_route(self, health: RouteHealth, origin: str, now: float) -> None:
+        def answered(outcome: Outcome, now: float) -> None:
+            self.network.probed(health, now, answered=bool(outcome.status))
+
+        fetch = RobotsFetch(
+            health.frontier, Origin(origin), origin + "/robots.txt", False, probe=(health.route, answered)
+        )
+        fetch.first_contact, fetch.failures = True, 1  # For the short deadline.
+        self.robots.queue(fetch, now)
 
     def _note_pace(self, host: Host, outcome: Outcome, now: float, *, first_try: bool) -> None:
         host.requests += 1
         if outcome.asks_for_rest:
-            host.pace.rest(outcome.retry_after, now)
-            sites.save_rest(self._db, host.name, host.pace.rest_until)
+            host.pace.rest(outcome.retry_after, now, self.hosts.clock.skew_s)
+            sites.save_rest(self._db, host.name, self.hosts.clock.date(host.pace.rest_until))
             self.recalls += [Recall(each.name) for each in (host, host.twin) if each]
         elif not outcome.transient:
             host.pace.succeeded()

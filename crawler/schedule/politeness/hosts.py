@@ -2,13 +2,14 @@
 
 import heapq
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 from msgspec import Struct, field
 
 from crawler.schedule.frontier.graph import Frontier
-from crawler.schedule.politeness.pace import Pace
+from crawler.schedule.health.site import SiteHealth
+from crawler.schedule.politeness.pace import Clock, Pace
 from crawler.schedule.politeness.robots import Origin, RobotsFetch
 from crawler.web.hosts import twin_of
 
@@ -31,7 +32,7 @@ class Lane(Struct, eq=False):
 
     def origin(self, name: str) -> Origin:
         if name not in self.origins:
-            self.origins[name] = Origin(name)
+            self.origins[name] = Origin(name, SiteHealth(wary=name in self.frontier.outages))
         return self.origins[name]
 
 
@@ -70,7 +71,7 @@ class Host(Struct, eq=False):
             or self.in_line
             or self.open_requests
             or self.robots_fetches
-            or any(lane.due_at < NEVER or any(o.asking for o in lane.origins.values()) for lane in self.lanes.values())
+            or any(lane.due_at < NEVER or any(o.busy for o in lane.origins.values()) for lane in self.lanes.values())
         )
 
 
@@ -79,6 +80,7 @@ class HostHeap:
 
     def __init__(self, rests: dict[str, float]) -> None:
         self.by_name: dict[str, Host] = {}
+        self.clock = Clock()
         self.quiet_since = 0.0
         """A host that is new to us may have had a request as late as this, as from an earlier scheduler."""
         self._rests = rests
@@ -114,6 +116,15 @@ class HostHeap:
                 twin.twin = host
         return self.by_name[name]
 
+    def lane(self, frontier: Frontier, name: str) -> Lane:
+        lanes = self.get(name).lanes
+        if (lane := lanes.get(frontier)) is None:
+            lane = lanes[frontier] = Lane(frontier, NEVER)
+        return lane
+
+    def lanes(self) -> Iterator[Lane]:
+        return (lane for host in self.by_name.values() for lane in host.lanes.values())
+
     def hold_until(self, at: float) -> None:
         """Any host may have had a request as late as this."""
         self.quiet_since = at
@@ -135,12 +146,8 @@ class HostHeap:
         if name not in self.by_name and self._room <= 0:
             self.scan(frontier)
             return
-        host = self.get(name)
-        if frontier in host.lanes:
-            host.lanes[frontier].due_at = 0.0
-        else:
-            host.lanes[frontier] = Lane(frontier)
-        self.wake(host, now)
+        self.lane(frontier, name).due_at = 0.0
+        self.wake(self.get(name), now)
 
     def wake_lanes(self, frontier: Frontier, names: Collection[str], now: float) -> None:
         """A flood of new hosts, as from a long list of seeds, is left in the store until the workers need it."""

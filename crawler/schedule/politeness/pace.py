@@ -35,6 +35,15 @@ def retry_after_s(header: str | None, now: float) -> float | None:
         return None
 
 
+class Clock(Struct):
+    """The scheduler's time never jumps. What others read is a date, by the machine's clock, which may be set."""
+
+    skew_s: float = 0.0
+
+    def date(self, at: float) -> float:
+        return at + self.skew_s
+
+
 class Pace(Struct, gc=False):
     """One host's last request, and how far errors and rests have slowed it."""
 
@@ -66,11 +75,11 @@ class Pace(Struct, gc=False):
     def failed(self) -> None:
         self.strain = min(_MAX_STRAIN, self.strain + 1)
 
-    def rest(self, retry_after: str | None, now: float) -> None:
+    def rest(self, retry_after: str | None, now: float, skew_s: float = 0.0) -> None:
         # Requests that were in flight together bring the same news: it counts once.
         if now >= self.rest_until:
             self.rests_in_a_row += 1
             self.failed()
-        asked_s = retry_after_s(retry_after, now)
+        asked_s = retry_after_s(retry_after, now + skew_s)
         rest_s = backoff_s(self.rests_in_a_row + 1) if asked_s is None else max(1.0, asked_s)
         self.rest_until = max(self.rest_until, now + rest_s)

@@ -1,6 +1,7 @@
 """The rate and the route that the user has set for each host, and how each proxy is doing."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from itertools import count
 
 from msgspec import Struct
@@ -128,5 +129,5 @@ class Routes:
                 health.failures += 1
                 health.benched_until = now + backoff_s(health.failures + 1)
 
-    def snapshot(self) -> dict[str, ProxyNow]:
-        return {masked(url): ProxyNow(h.failures, h.benched_until, h.problem) for url, h in self._health.items()}
+    def snapshot(self, date: Callable[[float], float] = float) -> dict[str, ProxyNow]:
+        return {masked(url): ProxyNow(h.failures, date(h.benched_until), h.problem) for url, h in self._health.items()}

@@ -55,6 +55,19 @@ class Revisit(_Base):
     urls: list[str]
 
 
+class MoveEnded(_Base):
+    """A seed's redirects led to the URL, and no longer do."""
+
+    url: str
+    found_on: str
+
+
+class SiteLeft(_Base):
+    """No seed leads to the site any more."""
+
+    site: str
+
+
 class SteeringChanged(_Base):
     """Rates, routes or proxies must be read again."""
 
@@ -83,6 +96,8 @@ ShardMessage = (
     | NewSeeds
     | CrawlChanged
     | LoopFound
+    | MoveEnded
+    | SiteLeft
     | Revisit
     | SteeringChanged
     | WordsWanted

@@ -12,6 +12,7 @@ from crawler.errors import CrawlerError
 from crawler.options import CrawlOptions
 from crawler.settings import Steering
 from crawler.store.database import Database, Row
+from crawler.store.queries.outages import Wait, is_all_that_is_left
 from crawler.store.queries.requests import DUE_ERRBACKS, NOTHING_PENDING
 
 
@@ -86,7 +87,14 @@ def crawls_out_of_work(db: Database) -> list[CrawlRecord]:
 
 
 def crawls_due_again(db: Database, now: float) -> list[CrawlRecord]:
-    return _select(db, "state = 'running' AND finished_at IS NOT NULL AND round_at + every_s <= ?", now)
+    """Also one whose round began in the future, by a clock that has been set back since."""
+    due = _select(db, "state = 'running' AND (round_at + every_s <= ? OR round_at - every_s > ?)", now, now)
+    return [crawl for crawl in due if is_between_rounds(db, crawl)]
+
+
+def is_between_rounds(db: Database, crawl: CrawlRecord) -> bool:
+    """A site that is away does not keep the others from their next round."""
+    return crawl.finished_at is not None or is_all_that_is_left(db, crawl.id)
 
 
 def crawls_to_purge(db: Database) -> list[CrawlRecord]:
@@ -147,6 +155,14 @@ class ProxyNow(Struct):
     problem: str
 
 
+class Stall(Struct):
+    """How far a scheduler is from having work in one crawl."""
+
+    idle_since: float | None
+    """None while it has some."""
+    waits: list[Wait]
+
+
 class Live(Struct):
     """What only a running scheduler knows. It is written about once a second while there is work."""
 
@@ -161,6 +177,8 @@ class Live(Struct):
     hosts: dict[str, HostNow] = {}
     proxies: dict[str, ProxyNow] = {}
     """By masked URL."""
+    stalls: dict[str, Stall] = {}
+    """By the name of each unfinished crawl."""
 
     def works_on(self, crawl: str) -> bool:
         return self.running and (self.only is None or crawl in self.only)
@@ -173,16 +191,25 @@ LIVE_EVERY_S = 3.0
 def load_live(db: Database, now: float | None = None) -> Live:
     """The word of all the schedulers together. One that has been silent for long counts as stopped."""
     whole, now = Live(), now or time.time()
+    last_words: dict[str, Stall] = {}
     for text in db.column("SELECT value FROM meta WHERE key > 'live ' AND key < 'live!' ORDER BY key"):
         part = msgspec.json.decode(text, type=Live)
         whole.at = max(whole.at, part.at)
         # One that did not sign off may have sent requests after its last word.
         whole.active_at = max(whole.active_at, part.active_at and part.active_at + part.running * LIVE_EVERY_S)
-        if part.running and now - part.at < 3 * LIVE_EVERY_S:
+        if part.running and abs(now - part.at) < 3 * LIVE_EVERY_S:
             whole.running, whole.embedded, whole.only = True, part.embedded, part.only
             whole.warnings += [warning for warning in part.warnings if warning not in whole.warnings]
             whole.hosts |= part.hosts
             whole.proxies |= part.proxies
+            for name, stall in part.stalls.items():
+                other = whole.stalls.get(name, Stall(stall.idle_since, []))
+                idle_since = stall.idle_since and other.idle_since and max(stall.idle_since, other.idle_since)
+                whole.stalls[name] = Stall(idle_since, other.waits + stall.waits)
+        elif not part.running:
+            last_words |= part.stalls
+    if not whole.running:
+        whole.stalls = last_words
     return whole
 
 

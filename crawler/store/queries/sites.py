@@ -8,6 +8,8 @@ import msgspec
 
 from crawler.messages import Seed
 from crawler.store.database import Database
+from crawler.web.hosts import without_www
+from crawler.web.urls import host_of
 
 ScopeKind = Literal["seed", "domain", "moved"]
 
@@ -26,6 +28,20 @@ def add_seeds(db: Database, crawl_id: int, seeds: Iterable[Seed]) -> None:
 def add_scopes(db: Database, crawl_id: int, roots: Iterable[tuple[str, ScopeKind, str]]) -> None:
     rows = [(crawl_id, *root) for root in roots]
     db.insert("scopes", "crawl_id, site, kind, folder", rows, "ON CONFLICT DO NOTHING")
+
+
+def drop_moved_scope(db: Database, crawl_id: int, site: str) -> bool:
+    return db.run("DELETE FROM scopes WHERE crawl_id = ? AND site = ? AND kind = 'moved'", crawl_id, site) > 0
+
+
+def is_moved_to(db: Database, crawl_id: int, site: str) -> bool:
+    """Whether a seed, or a redirect of one on another site, leads there."""
+    sql = "SELECT host, found_on, redirect FROM urls WHERE crawl_id = ? AND depth = 0 AND redirect LIKE ?"
+    rows = db.rows(sql, crawl_id, f"%{site}%")
+    return any(
+        without_www(host_of(target)) == site and (not found_on or without_www(host) != site)
+        for host, found_on, target in rows
+    )
 
 
 def scope_folders(db: Database, crawl_id: int, site: str, kind: ScopeKind, limit: int = 2**31) -> list[str]:

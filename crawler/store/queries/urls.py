@@ -188,10 +188,10 @@ class UrlTable:
         sql = f"{_SELECT} AND outside_key >= ? AND outside_key < ?"
         return self._cache(self._ours(self._db.rows(sql, self._crawl_id, key, key + "~~")))
 
-    def outside_near(self, host: str, folder: str) -> list[Entry]:
-        """The URLs outside the scope that may lie in a host's folder, under either scheme and at any port."""
+    def near(self, host: str, folder: str, *, outside: bool) -> list[Entry]:
+        """The URLs in or outside the scope that may lie in a host's folder, under either scheme and at any port."""
         self.flush()
-        sql = f"{_SELECT} AND state = 'outside' AND {urls_between(self._db)}"
+        sql = f"{_SELECT} AND state {'=' if outside else '!='} 'outside' AND {urls_between(self._db)}"
         name = f"[{host}]" if ":" in host else host
         rests = (folder.removesuffix("/") or "/", ":")
         starts = [f"{scheme}://{name}{rest}" for scheme in ("http", "https") for rest in rests]

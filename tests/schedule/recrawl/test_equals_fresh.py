@@ -57,14 +57,22 @@ def run(db, scheduler, clock, site, command):
             parsed = [published for outcome, published in answers if outcome.parsing]
             results = [Result(page, read_page(page, body, EXTRACTOR), 1, body) for page, body in parsed]
             messages += [Report(lease.id, [outcome for outcome, _ in answers], [], 0.0), Results(results)]
-        if status(db, "default").finished:
+        if (now := status(db, "default")).finished:
             return
+        if now.waiting:
+            clock.send(86400)  # A whole site that has gone is believed only then.
     raise AssertionError("the crawl did not end")
+
+
+def seconds():
+    now = 1000.0
+    while True:
+        now += (yield now) or 1
 
 
 def crawled(versions, seeds=("/",)):
     """The tables after each version of the site."""
-    found, clock = [], itertools.count(1000.0)
+    found, clock = [], seconds()
     with tempfile.TemporaryDirectory() as data, open_store(Settings(data=data), create=True) as db:
         scheduler = Scheduler(db, Settings(), next(clock))
         first = Seeds("default", [Seed(path, ORIGIN + path) for path in seeds], OPTIONS)

@@ -1,0 +1,1 @@
+"""Telling a bad URL from a bad day: of a site, of a proxy, or of our own network."""
