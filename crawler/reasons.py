@@ -202,6 +202,8 @@ class Reason(ReasonCode):
         "open the contact page by hand", "请手动打开联系页面")
     PARKED = ("parked domain", "fetched", "域名已停放",
         "the firm has moved or closed", "该企业已迁移或停业")
+    SITE_AWAY = ("site away", "pending", "网站暂时无法访问",
+        "the same command tries it again", "再次运行即可重试")
     NO_OWN_ADDRESS = ("no address to write to", "fetched", "没有可联系的邮箱",
         "those found are other people's, placeholders or unread", "找到的邮箱属于他人、只是示例或无人查看")
     NO_ADDRESS = ("no address found", "fetched", "未找到邮箱",

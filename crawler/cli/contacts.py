@@ -1,6 +1,7 @@
 """`contacts`: a preset of `crawl`, and then `export sites`."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from crawler.reasons import reason_of
 
 PAGES_PER_SITE = 10
 
-_PRESET = {"focus": "contacts", "until_address": True, "max_pages_per_host": PAGES_PER_SITE}
+_PRESET = {"focus": "contacts", "until_address": True, "max_pages_per_host": PAGES_PER_SITE, "patience": "1m"}
 _MAX_NAME_CHARS = 64
 
 
@@ -38,7 +39,13 @@ def contacts(file: str, output: Path | None, format_name: str | None, **given: A
     if _is_new(common.crawl_name()):
         settings = common.settings().crawl
         given |= {key: value for key, value in _PRESET.items() if given[key] is None and key not in settings}
-    return crawling.crawl_here(given | {"urls": (), "seeds": (file,)}, result=lambda: _write_sheet(output, format_name))
+    write_sheet = partial(_write_sheet, output, format_name)
+    try:
+        return crawling.crawl_here(given | {"urls": (), "seeds": (file,)}, result=write_sheet)
+    except SystemExit as stop:
+        if stop.code == common.EXIT_PENDING:  # One site that is away must not cost the user the other rows.
+            write_sheet()
+        raise
 
 
 def _check_output(output: Path | None, format_name: str | None, file: Path) -> None:

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from crawler.messages import Clue, ClueKind, ContactLink
-from crawler.reasons import Reason, reason_of
+from crawler.reasons import Fault, Reason, reason_of
 from crawler.store.queries import clues
 from crawler.store.queries.bodies import stored_page
 from crawler.store.queries.source import Landing, Source
 from crawler.web.hosts import is_domain_market, registrable_domain, site_of
 from crawler.web.mailboxes import Sighting, best_address
 from crawler.web.profiles import own_profiles, profile_at
-from crawler.web.urls import host_of
+from crawler.web.urls import host_of, origin_of
 
 _LIMITS = (Reason.HOST_PAGE_LIMIT, Reason.PAGE_LIMIT, Reason.DEPTH_LIMIT, Reason.CANCELLED)
 _GONE = (404, 410)
@@ -37,6 +37,10 @@ class _Lead(NamedTuple):
     sort: int
     landing: Landing
     page: clues.PageFacts | None
+
+
+def _is_gone(end: Landing) -> bool:
+    return end.status in _GONE or end.reason == Reason.NOT_FOUND_PAGE
 
 
 class SiteContacts:
@@ -107,7 +111,7 @@ class SiteContacts:
             if not is_away or (sort == ContactLink.CONTACT and url in on_home):
                 ranks.add((sort == ContactLink.ABOUT, is_away, -sort, url not in on_home, -counts[url], len(url), url))
         leads = [(-rank[2], self._source.landing(rank[-1])) for rank in sorted(ranks)[:_MAX_LINKS]]
-        return [_Lead(sort, end, self._page_at(end.url)) for sort, end in leads if end.status not in _GONE]
+        return [_Lead(sort, end, self._page_at(end.url)) for sort, end in leads if not _is_gone(end)]
 
     @cached_property
     def _contact_leads(self) -> list[_Lead]:
@@ -116,6 +120,20 @@ class SiteContacts:
     @cached_property
     def _contact_pages(self) -> set[int]:
         return {lead.page.id for lead in self._contact_leads if lead.page}
+
+    @cached_property
+    def _is_unfinished(self) -> bool:
+        """Another site that keeps the crawl waiting does not leave this one's row in doubt."""
+        crawl = self._source.crawl
+        return not crawl.finished_at and clues.has_pending(self._source.db, crawl.id, self._hosts)
+
+    @cached_property
+    def _outage(self) -> str | None:
+        """If the site worked and then stopped, and its URLs wait for it."""
+        if (found := clues.outage_of(self._source.db, self._source.crawl.id, origin_of(self._landing.url))) is None:
+            return None
+        kind, cause = found
+        return (Fault.BLOCKED if kind == "blocked" else Reason.SITE_AWAY).of(cause)
 
     # The columns
 
@@ -145,7 +163,7 @@ class SiteContacts:
     def _reasons(self, emails: list[str]) -> Iterator[str]:
         """All that hold, the one that tells the user most first."""
         if self._landing.state == "pending":
-            yield Reason.NOT_FETCHED_YET
+            yield self._outage or Reason.NOT_FETCHED_YET
         if problem := self._landing.reason or self._landing.detail:
             yield problem
         if self._of(ClueKind.HIDDEN_ADDRESS):
@@ -156,13 +174,13 @@ class SiteContacts:
             yield Reason.NEEDS_BROWSER
         if self._of(ClueKind.FORM):
             yield Reason.FORM_ONLY
-        if not self._source.crawl.finished_at:
-            yield Reason.NO_ADDRESS_YET
+        if self._is_unfinished:
+            yield self._outage or Reason.NO_ADDRESS_YET
         for lead in self._contact_leads[1:]:
             yield from self._obstacles(lead)
         if not self._contact_pages:
             met = sorted(clues.reasons_on(self._source.db, self._source.crawl.id, site_of(self._landing.url)))
-            yield from (reason for reason in met if reason.startswith("blocked"))
+            yield from (reason for reason in met if reason_of(reason) is Fault.BLOCKED)
             yield from (limit for limit in _LIMITS if limit in met)
         yield Reason.NO_OWN_ADDRESS if emails else Reason.NO_ADDRESS
 
@@ -174,9 +192,9 @@ class SiteContacts:
             yield Reason.CONTACT_PAGE_DISALLOWED
         elif end.state == "outside":
             yield Reason.CONTACT_PAGE_ELSEWHERE
-        elif end.reason and (reason_of(end.reason) in _LIMITS or end.reason.startswith("blocked")):
+        elif end.reason and reason_of(end.reason) in (*_LIMITS, Fault.BLOCKED):
             yield end.reason
-        elif end.state == "pending" and not self._source.crawl.finished_at:
-            yield Reason.NO_ADDRESS_YET
+        elif end.state == "pending" and self._is_unfinished:
+            yield self._outage or Reason.NO_ADDRESS_YET
         else:
             yield Reason.CONTACT_PAGE_UNREAD.of(end.reason or end.detail)

@@ -1,5 +1,7 @@
 """The guides to a contact sheet and to documents, as a user follows them."""
 
+import json
+
 import openpyxl
 
 from tests.e2e.rig import LOOPBACK, fates, rows
@@ -33,6 +35,18 @@ def test_from_a_workbook_to_a_sheet(cli, new_site):
         assert "Rows with an address: 2 of 4." in said
         assert "1 contact page disallowed by robots.txt" in said
         assert mill.paths == ["/", "/card.vcf"]
+
+
+def test_sites_that_block_us_say_so_and_cost_no_other_row(cli, new_site):
+    walled, turning, plain = new_site(), new_site(), new_site()
+    walled.fallback = turning.fallback = challenge = Answer("Just a moment", 403, {"cf-mitigated": "challenge"})
+    home = linking(*(f"/{number}" for number in range(30))) + '<a href="/reach">Contact</a>'
+    turning["/"] = lambda _: home if turning.paths == ["/"] else challenge
+    plain["/"] = "<p>We bake bread."
+    (cli.folder / "firms.txt").write_text("\n".join(site.url for site in (walled, turning, plain)))
+    cli.run("contacts", "firms.txt", "-o", "sheet.jsonl", "--patience", "1s", *LOOPBACK, *FLAT_OUT, expect=3)
+    reasons = [json.loads(line)["reason"] for line in (cli.folder / "sheet.jsonl").read_text().splitlines()]
+    assert [reason.partition(":")[0] for reason in reasons] == ["blocked", "blocked", "no address found"]
 
 
 def test_the_sheet_never_replaces_the_list(cli):

@@ -99,6 +99,12 @@ def test_a_seed_that_leads_nowhere_falls_back_and_says_so(rig, seed, used, fallb
     assert (row["best_email"], row["final_url"], row["fallback"]) == ("ana@gmail.com", used, fallback)
 
 
+def test_a_deep_link_to_a_page_that_says_not_found_falls_back_too(rig):
+    rig.web = {HOME + "old": "<h1>Page not found</h1>", HOME: "info@mill.example"}
+    row = row_of(rig, HOME + "old")
+    assert (row["best_email"], row["fallback"]) == ("info@mill.example", "home page")
+
+
 def test_names_that_both_fail_are_not_found_and_get_another_chance(rig):
     rig.web = dict.fromkeys([HOME, "http://www.mill.example/"], Fault.DNS)
     assert row_of(rig)["reason"] == "host not found"

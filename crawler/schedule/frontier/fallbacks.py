@@ -22,7 +22,7 @@ def try_twin(frontier: Frontier, entry: Entry, detail: str | None) -> bool:
     return True
 
 
-def try_home_page(frontier: Frontier, entry: Entry, status: int) -> bool:
+def try_home_page(frontier: Frontier, entry: Entry, status: int, cause: str) -> bool:
     """For a URL that is gone. On a site that other seeds share, the home page would be somebody else's."""
     if not _may_fall_back(frontier, entry):
         return False
@@ -40,9 +40,7 @@ def try_home_page(frontier: Frontier, entry: Entry, status: int) -> bool:
         or clues.has_other_deep_seed(frontier.db, entry.crawl_id, seed)
     ):
         return False
-    frontier.states.conclude(
-        entry, "skipped", Reason.TRIED_HOME_PAGE, Reason.HTTP.of(status), status=status, redirect=home
-    )
+    frontier.states.conclude(entry, "skipped", Reason.TRIED_HOME_PAGE, cause, status=status, redirect=home)
     frontier.offer(frontier.hop(entry, [home]))
     return True
 

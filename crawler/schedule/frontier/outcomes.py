@@ -66,7 +66,7 @@ def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCo
     else:
         if status in GONE_STATUSES:
             drop_page(frontier, entry)
-            if try_home_page(frontier, entry, status):
+            if try_home_page(frontier, entry, status, Reason.HTTP.of(status)):
                 return
         states.conclude(entry, "failed", Reason.HTTP.of(status), status=status)
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from crawler.messages import Asset, Content, Listing, Result
 from crawler.reasons import Reason
+from crawler.schedule.frontier.fallbacks import try_home_page
 from crawler.schedule.frontier.graph import Frontier, may_be_rendered
 from crawler.schedule.frontier.renders import hold_back_unloaded
 from crawler.schedule.frontier.revisits import lastmods_in
@@ -78,7 +79,8 @@ def _record(frontier: Frontier, entry: Entry, result: Result, links: list[str]) 
             return
         elif finding.not_found and not (frontier.spider or frontier.admission.is_no_trap(entry.url)):
             drop_page(frontier, entry)
-            states.conclude(entry, "failed", Reason.NOT_FOUND_PAGE, status=page.status)
+            if not try_home_page(frontier, entry, page.status, Reason.NOT_FOUND_PAGE):
+                states.conclude(entry, "failed", Reason.NOT_FOUND_PAGE, status=page.status)
         else:
             _record_page(frontier, entry, result, finding, links)
     elif isinstance(finding, Asset):

@@ -1,5 +1,6 @@
 """What the contact sheet, and a crawl that is after one, ask of the store."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from crawler.messages import ClueKind
@@ -32,6 +33,19 @@ def reasons_on(db: Database, crawl_id: int, site: str) -> set[str]:
     sql = f"SELECT DISTINCT reason FROM urls WHERE crawl_id = ? AND {_on_origin(db)} AND reason || '' != ''"
     origins = [f"{scheme}://{www}{without_www(site)}" for scheme in ("http", "https") for www in ("", "www.")]
     return {reason for origin in origins for reason in db.column(sql, crawl_id, origin + "/", origin + "0")}
+
+
+def has_pending(db: Database, crawl_id: int, hosts: Collection[str]) -> bool:
+    """On these hosts or their `www.` twins."""
+    names = [www + without_www(host) for host in hosts for www in ("", "www.")]
+    return bool(
+        db.rows_among("SELECT 1 FROM hosts WHERE crawl_id = ? AND pending > 0 AND host IN", crawl_id, among=names)
+    )
+
+
+def outage_of(db: Database, crawl_id: int, origin: str) -> tuple[str, str] | None:
+    """Its kind and cause."""
+    return db.row("SELECT kind, cause FROM outages WHERE crawl_id = ? AND origin = ?", crawl_id, origin)
 
 
 def best_answer(db: Database, crawl_id: int, site: str) -> int | None:
