@@ -6,9 +6,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
+from random import Random
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
+import psutil
 from msgspec.structs import replace
 
 from bench.processes import BenchError
@@ -16,7 +18,19 @@ from bench.sites import Pages
 from crawler.bus.base import Envelope
 from crawler.bus.codec import Opener, seal
 from crawler.commands import Seeds
-from crawler.messages import Content, ExtractionConfig, Lease, Outcome, Page, Report, Result, Results, Seed
+from crawler.messages import (
+    Content,
+    ExtractionConfig,
+    Lease,
+    Outcome,
+    Page,
+    Report,
+    Result,
+    Results,
+    Seed,
+    pack_words,
+    unpack_words,
+)
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.readers import read_document
 from crawler.runtime.roles import tune_memory
@@ -29,6 +43,7 @@ from crawler.web.compression import for_travel
 from crawler.web.urls import path_of
 
 _RESULTS_PER_STEP = 256
+_RARE_WORDS = 80
 _MODEL = "http://model.test"
 _HEAD = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
 
@@ -36,10 +51,15 @@ _open = Opener[Report | Results](Report | Results)
 
 
 class ReadyWeb:
-    """The same site on many hosts. If `woven`, each page also links to its twin on the next host."""
+    """The same site on many hosts.
 
-    def __init__(self, pages: Pages, hosts: int, *, woven: bool = False) -> None:
-        self._woven = woven
+    If `varied`, each page also links to its twin on the next host, and has rare words, so that the vocabulary never
+    stops growing.
+    """
+
+    def __init__(self, pages: Pages, hosts: int, *, varied: bool = False) -> None:
+        self._varied = varied
+        self._chance = Random(0)
         extractor = Extractor(ExtractionConfig())
         # One in each shard in turn, so that every scheduler has as many.
         names = (f"site{number}.test" for number in count())
@@ -59,15 +79,31 @@ class ReadyWeb:
             if found:
                 content, body = found
                 links = content.links.replace(_MODEL, f"http://{lease.host}")
-                if self._woven:
+                if self._varied:
                     links += f"\nhttp://{self._next_host[lease.host]}{path}"
+                    content = replace(content, words=_with_rare_words(content.words, self._chance))
                 content = replace(content, links=links, digest=hashlib.sha256(task.url.encode()).digest())
                 page = Page(lease.crawl, task.url, "html", 200, "text/html", "zstd", _HEAD, task.max_bytes, time.time())
                 results.append(Result(page, content, 0, body))
         return Report(lease.id, outcomes, [], 0.0), results
 
 
-def cpu_per_page_s(web: ReadyWeb, store: str | None = None, desk_count: int = 1) -> list[float]:
+def _with_rare_words(packed: bytes, chance: Random) -> bytes:
+    """Ranks follow Zipf's law over the tail of a vocabulary of 100 million words."""
+    words, counts = unpack_words(packed)
+    rare = (b"w%d" % 10 ** chance.uniform(4, 8) for _ in range(_RARE_WORDS))
+    return pack_words(dict(zip(words.split(b"\n"), counts, strict=False)) | dict.fromkeys(rare, 1))
+
+
+class Costs(NamedTuple):
+    """CPU seconds a page."""
+
+    schedulers: list[float]
+    server: float
+    """Of the PostgreSQL processes that serve the schedulers."""
+
+
+def cpu_per_page_s(web: ReadyWeb, store: str | None = None, desk_count: int = 1) -> Costs:
     """Each scheduler's CPU time, the decoding of its messages included, over the pages that it recorded."""
     with TemporaryDirectory(prefix="bench-") as data, ExitStack() as stack:
         settings = Settings(data=data, store=store)
@@ -86,7 +122,9 @@ def cpu_per_page_s(web: ReadyWeb, store: str | None = None, desk_count: int = 1)
             now += max(desk.step(now) for desk in desks)
         if (pages := dbs[0].value("SELECT count(*) FROM pages WHERE crawl_id = ?", crawl.id)) != web.size:
             raise BenchError(f"{pages} pages were stored, not {web.size}")
-        return [desk.cpu_s / desk.pages for desk in desks]
+        servers = [psutil.Process(db.value("SELECT pg_backend_pid()")) for db in dbs if store]
+        server_s = sum(sum(server.cpu_times()[:2]) for server in servers)
+        return Costs([desk.cpu_s / desk.pages for desk in desks], server_s / web.size)
 
 
 class _Desk:

@@ -107,24 +107,22 @@ def idle(_: Options) -> None:
 def scheduler(options: Options) -> None:
     """The scheduler alone, on SQLite, fed ready results of the manual on 16 hosts"""
     web = scheduling.ReadyWeb(sites.manual(), 16)
-    cpu_s = median(scheduling.cpu_per_page_s(web)[0] for _ in range(options.rounds))
+    cpu_s = median(scheduling.cpu_per_page_s(web).schedulers[0] for _ in range(options.rounds))
     print(f"  {cpu_s * 1e6:.0f} µs of CPU a page: {1 / cpu_s:,.0f} pages a second on one core")
 
 
 def shards(options: Options) -> None:
-    """One, two and four schedulers on PostgreSQL, fed the same way with 8 hosts each: each one's CPU time for a page"""
+    """One to eight schedulers on PostgreSQL, fed the same way with 4 hosts each: their CPU time and the server's"""
     with scheduling.private_postgres() as postgres:
-        for woven, label in ((False, "the manual's own links"), (True, "and one to another host on each page")):
-            webs = {count: scheduling.ReadyWeb(sites.manual(), 8 * count, woven=woven) for count in (1, 2, 4)}
-            rounds = [
-                [scheduling.cpu_per_page_s(web, postgres.new_database(), count) for count, web in webs.items()]
-                for _ in range(options.rounds)
-            ]
+        for varied, label in ((False, "the manual"), (True, "with rare words and a link to another host on each page")):
             print(f"  {label}")
-            medians_s = [list(map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
-            for each_s in medians_s:
-                figures = ", ".join(f"{cpu_s * 1e6:.0f}" for cpu_s in each_s)
-                print(f"    {figures} µs; the highest is {max(each_s) / medians_s[0][0]:.2f} of one alone")
+            for count in (1, 2, 4, 8):
+                web = scheduling.ReadyWeb(sites.manual(), 4 * count, varied=varied)
+                runs = [scheduling.cpu_per_page_s(web, postgres.new_database(), count) for _ in range(options.rounds)]
+                highest_s, server_s = median(max(run.schedulers) for run in runs), median(run.server for run in runs)
+                print(
+                    f"    {count}: the busiest takes {highest_s * 1e6:.0f} µs a page, PostgreSQL {server_s * 1e6:.0f}"
+                )
 
 
 def on_postgres(options: Options) -> None:

@@ -102,13 +102,13 @@ def forget(emails: tuple[str, ...]) -> None:
     Stored pages are rewritten, and so are the store's files. This cannot be undone.
     """
     from crawler.operations.maintenance.forgetting import forget
-    from crawler.store import backups_folder
+    from crawler.store import delete_safety_copies
 
     for email, pages in forget(common.store(), common.settings(), emails).items():
         found = f"was on {pages:,} {'page' if pages == 1 else 'pages'}" if pages else "was on no page"
         say(f"{email} {found}, and is kept out from now on.")
-    if any((folder := backups_folder(common.settings())).glob("*")):
-        say(f"The backups in {folder} are not changed. Delete those that you no longer need.")
+    for path in delete_safety_copies(common.settings()):
+        say(f"Deleted the backup {path}, from which nothing can be taken out.")
 
 
 COMMANDS = (search, reparse, forget)

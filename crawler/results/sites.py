@@ -14,7 +14,7 @@ import msgspec
 from crawler.reasons import Reason
 from crawler.results.contacts import SiteContacts
 from crawler.results.table import Columns, ResultTable, Rows, Source
-from crawler.store.queries.claims import Claim, Claims, new_claims
+from crawler.store.queries.claims import Claims, SeedClaim, new_claims
 from crawler.store.queries.source import Landing
 from crawler.web.hosts import registrable_domain, site_of, without_www
 from crawler.web.scope import folder_moved_to, folder_of
@@ -86,17 +86,17 @@ def _read_seeds(source: Source, claims: Claims) -> None:
             claims.add_claims(line, _claims(url, landing.url, source.crawl.options.scope))
 
 
-def _claims(seed: str, final: str, scope: str) -> Iterator[Claim]:
+def _claims(seed: str, final: str, scope: str) -> Iterator[SeedClaim]:
     home, moved = _page_of(final), site_of(seed) != site_of(final)
     for url in {seed, final}:
         site, folder = site_of(url), folder_of(url)
         names_folder = "?" not in url and (folder.rstrip("/") == path_of(url).rstrip("/") or _INDEX_FILE.search(url))
         # Only `any` fetches more of the site that a seed has moved to than the seed's own part.
         may_have_site = not (moved and url == final and scope == "any") or folder_moved_to(final, seed) == "/"
-        yield Claim(site, site + folder, None if names_folder else _page_of(url), home, may_have_site)
+        yield SeedClaim(site, site + folder, None if names_folder else _page_of(url), home, may_have_site)
     if scope == "domain":
         domain = f"*.{registrable_domain(host_of(seed))}"
-        yield Claim(domain, f"{domain}/", "", home, True)
+        yield SeedClaim(domain, f"{domain}/", "", home, True)
 
 
 def _read_pages(source: Source, claims: Claims) -> None:

@@ -47,6 +47,14 @@ def safety_copy(settings: Settings, occasion: str) -> Path:
     return path
 
 
+def delete_safety_copies(settings: Settings) -> list[Path]:
+    """Only those that `safety_copy` named: the user may keep their own beside them."""
+    paths = sorted(backups_folder(settings).glob(f"{'[0-9]' * 8}-{'[0-9]' * 6}-*.db"))
+    for path in paths:
+        path.unlink()
+    return paths
+
+
 def _before_migrating(settings: Settings, version: int) -> str | None:
     if not settings.backup_before_migration:
         return None

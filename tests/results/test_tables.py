@@ -13,7 +13,7 @@ from crawler.operations.results.browse import browse
 from crawler.parse.plugins import BUILT_IN_COLUMNS
 from crawler.results import TABLES
 from crawler.results.pages import PAGE_COLUMNS
-from crawler.store.queries import words
+from crawler.store import word_sums
 from tests.support.site import linking
 
 A, B = "http://a.example", "http://b.example"
@@ -54,7 +54,7 @@ def test_words_count_each_text_once_for_a_crawl_and_for_a_host(new_rig, pages):
         counts = Counter(word for text in texts for word in text)
         expected = [(word, count, sum(word in text for text in texts)) for word, count in sorted(counts.items())]
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(words, "_MAX_HELD_WORDS", 1)
+            patch.setattr(word_sums, "MAX_HELD_WORDS", 1)
             found = [tuple(row.values()) for row in rig.rows("words", host=host)]
         assert found == sorted(expected, key=lambda row: -row[1])
 

@@ -159,3 +159,16 @@ def test_nul_stops_no_statement(db):
         db.set_meta("f\0", "g\0")
         assert [db.meta(key)[0] for key in ("a\0", "c\0", "f\0")] == ["b", "e", "g"]
         assert len(db.rows_among("SELECT 1 FROM meta WHERE key IN", among=["a\0"])) == 1
+
+
+def test_any_text_survives_the_bulk_statements(db):
+    @given(st.lists(st.sampled_from(["", " a ", "null", "NULL", "{1,2}", '"', "\\", "\n", "é中", "%s?"]), unique=True))
+    def check(keys):
+        with db.transaction():
+            db.run("DELETE FROM rests")
+            db.insert("rests", "host, until", [(key, 0.0) for key in keys], "ON CONFLICT DO NOTHING")
+            db.update("rests", "until, host", [(1e-7 + at, key) for at, key in enumerate(keys)])
+            found = db.rows_among("SELECT until, host FROM rests WHERE host IN", among=keys)
+        assert sorted(found) == [(1e-7 + at, key) for at, key in enumerate(keys)]
+
+    check()

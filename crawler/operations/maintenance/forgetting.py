@@ -12,7 +12,7 @@ from crawler.operations.crawling.control import apply_here, submit
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.forgetting import scrub
-from crawler.store.queries import forgotten, inbox
+from crawler.store.queries import forgotten, inbox, words
 from crawler.web.widths import narrow
 
 _LIKE_A_PHONE = re.compile(r"(?:tel:)?[\d\s()+./'-]+")
@@ -29,7 +29,9 @@ def forget(db: Database, settings: Settings, written: Iterable[str]) -> dict[str
     scrub.scrub_tables(db)
     while scrub.scrub_urls(db):
         _tell_schedulers(db, settings, "")
-    for _ in range(2):  # They add up their own words, and then take in each other's sums.
+    _tell_schedulers(db, settings, "")  # They add up their words, and go on to fold the sums.
+    last = words.last_sums(db)
+    while words.holds_sums_up_to(db, last):
         _tell_schedulers(db, settings, "")
     scrub.leave_no_trace(db, values)
     return {value: page_counts[value] for value in wanted}

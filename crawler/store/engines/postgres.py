@@ -12,6 +12,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar
 
+import msgspec
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
@@ -105,16 +106,15 @@ class PostgresDatabase(Database):
 
     def rows_among(self, sql: str, *values: object, among: Sequence[object], lock: bool = False) -> list[Row]:
         sql = f"{sql.removesuffix('IN')} = ANY(?){' FOR UPDATE' * lock}"
-        return self.rows(sql, *values, _without_nul(among)) if among else []
+        return self.rows(sql, *values, _array(among)) if among else []
 
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]], on_conflict: str = "") -> None:
         if not (rows := list(rows)):
             return
-        rows = self._storable(table, columns, rows)
         if on_conflict:
             self._with_arrays(f"INSERT INTO {table} ({columns}) SELECT * FROM", on_conflict, table, columns, rows)
             return
-        types = self._types_of(table, columns)
+        types, rows = self._types_of(table, columns), self._storable(table, columns, rows)
         with self._explained(), self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT BINARY)") as copy:
             copy.set_types(types)
             for row in rows:
@@ -122,7 +122,6 @@ class PostgresDatabase(Database):
 
     def update(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
         if rows := list(rows):
-            rows = self._storable(table, columns, rows)
             *changed, key = columns.split(", ")
             head = f"UPDATE {table} SET {', '.join(f'{name} = given.{name}' for name in changed)} FROM"
             self._with_arrays(head, f"AS given ({columns}) WHERE {table}.{key} = given.{key}", table, columns, rows)
@@ -135,9 +134,11 @@ class PostgresDatabase(Database):
 
     def _with_arrays(self, head: str, tail: str, table: str, columns: str, rows: list[Sequence[object]]) -> None:
         """One statement over a table of arrays costs a fraction of one for each row."""
-        arrays = ", ".join(f"%b::{name}[]" for name in self._types_of(table, columns))
+        values = list(map(_array, zip(*rows, strict=True)))
+        kinds = zip(values, self._types_of(table, columns), strict=True)
+        arrays = ", ".join(f"%{'t' if isinstance(value, str) else 'b'}::{name}[]" for value, name in kinds)
         with self._explained():
-            self._cursor.execute(f"{head} unnest({arrays}) {tail}", list(map(list, zip(*rows, strict=True))))
+            self._cursor.execute(f"{head} unnest({arrays}) {tail}", values)
 
     def _types_of(self, table: str, columns: str) -> list[str]:
         if table not in self._column_types:
@@ -272,6 +273,15 @@ class PostgresDatabase(Database):
         except psycopg.Error as error:
             cause = masked(" ".join((error.diag.message_primary or str(error)).split()))
             raise StoreError(f"the store {self.name} failed: {cause}") from error
+
+
+def _array(values: Sequence[object]) -> str | list[object]:
+    """JSON without escapes is also an array's literal, and is made many times as fast as psycopg adapts a list."""
+    if not isinstance(next((value for value in values if value is not None), None), bytes):
+        literal = msgspec.json.encode(values).decode()
+        if "\\" not in literal:
+            return f"{{{literal[1:-1]}}}"
+    return _without_nul(values)
 
 
 def _without_nul(values: Sequence[object]) -> list[object]:

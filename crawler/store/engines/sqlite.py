@@ -57,6 +57,8 @@ class SqliteDatabase(Database):
             self.rows("PRAGMA auto_vacuum = INCREMENTAL")
             self._when_free("PRAGMA journal_mode = WAL")
         self.rows("PRAGMA synchronous = NORMAL")
+        # Some builds overwrite all that is deleted, which takes as much room in the log as it frees in the file.
+        self.rows("PRAGMA secure_delete = FAST")
         self.rows("PRAGMA cache_size = -65536")
         self.rows("PRAGMA wal_autocheckpoint = 1024")
         self.rows(f"PRAGMA journal_size_limit = {128 * 2**20}")
@@ -183,10 +185,7 @@ class SqliteDatabase(Database):
 
     def room_for(self, rows: int) -> int:
         fitting = max(1, min(rows, shutil.disk_usage(self._path).free // _LOG_BYTES_PER_ROW))
-        if fitting < rows:
-            # Some builds overwrite what is deleted, which takes as much room in the log as it frees in the file.
-            self.rows("PRAGMA secure_delete = FAST")
-            self._short_of_room = True
+        self._short_of_room |= fitting < rows
         return fitting
 
     def give_space_back(self) -> None:

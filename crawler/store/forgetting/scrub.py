@@ -117,7 +117,8 @@ def finish_after_upgrade(db: Database) -> None:
     scrub_urls(db, pending_too=True)
     if db.try_lock():
         with db.transaction():
-            words.Merger(db).merge_all()
+            while not words.Merger(db).merge_all():
+                pass
         db.unlock()
     leave_no_trace(db, values)
 

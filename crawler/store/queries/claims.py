@@ -30,7 +30,7 @@ INSERT OR IGNORE INTO places SELECT line, CASE
 """
 
 
-class Claim(NamedTuple):
+class SeedClaim(NamedTuple):
     """What a line asks for: the site if no other line does, or else the folder, or else the page."""
 
     site: str
@@ -50,7 +50,7 @@ class Claims:
     def add_line(self, line: int, data: object) -> None:
         self._work.execute("INSERT INTO lines VALUES (?, ?)", (line, pickle.dumps(data)))
 
-    def add_claims(self, line: int, claims: Iterable[Claim]) -> None:
+    def add_claims(self, line: int, claims: Iterable[SeedClaim]) -> None:
         self._work.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?)", [(line, *claim) for claim in claims])
 
     def settle(self) -> None:

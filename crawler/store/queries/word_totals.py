@@ -5,8 +5,8 @@ from sqlite3 import Connection
 
 from crawler.store.database import Row
 from crawler.store.queries.source import Source
-from crawler.store.queries.words import WordTotals
 from crawler.store.scratch import scratch
+from crawler.store.word_sums import WordAdder, unpack_sums
 
 _SCHEMA = "CREATE TABLE parts (word, count, pages); CREATE TABLE seen (text_id INTEGER PRIMARY KEY)"
 
@@ -14,8 +14,9 @@ _SCHEMA = "CREATE TABLE parts (word, count, pages); CREATE TABLE seen (text_id I
 def word_totals(source: Source) -> Iterator[Row]:
     """Word, count and page count, the most frequent first."""
     with scratch(_SCHEMA) as work:
-        parts = _of_crawl(source) if source.host is None else _summed(_texts_of_host(source, work))
-        work.executemany("INSERT INTO parts VALUES (?, ?, ?)", parts)
+        with source.db.snapshot():
+            parts = _of_crawl(source) if source.host is None else _summed(_texts_of_host(source, work))
+            work.executemany("INSERT INTO parts VALUES (?, ?, ?)", parts)
         totals = "SELECT word, sum(count), sum(pages) FROM parts GROUP BY word HAVING sum(pages) > 0"
         yield from work.execute(f"{totals} ORDER BY 2 DESC, word")
 
@@ -30,8 +31,10 @@ def page_counts(source: Source, words: list[str]) -> dict[str, int]:
 
 
 def _of_crawl(source: Source) -> Iterator[Row]:
-    """The totals, and what a running or interrupted crawl has yet to merge. In this order, nothing counts twice."""
+    """The totals, and what a running or interrupted crawl has yet to merge."""
     yield from source.by_key("word", "count, page_count", "words WHERE crawl_id = ?", "", 10_000)
+    for _, packed in source.by_key("id", "sums", "word_sums WHERE crawl_id = ?", 0, 16):
+        yield from unpack_sums(packed).rows()
     journal = "word_journal journal LEFT JOIN texts ON texts.id = text_id WHERE journal.crawl_id = ?"
     for sign in (1, -1):
         found = source.by_key("journal.id", "coalesce(journal.words, texts.words)", f"{journal} AND sign = {sign}", 0)
@@ -46,10 +49,10 @@ def _texts_of_host(source: Source, work: Connection) -> Iterator[bytes]:
 
 def _summed(texts: Iterable[bytes]) -> Iterator[Row]:
     """Word, count and page count. A word may come several times, with a part of its totals."""
-    totals = WordTotals()
+    totals = WordAdder()
     for counts in texts:
         totals.add(counts)
         if totals.fullness >= 1:
-            yield from totals.rows()
-            totals = WordTotals()
-    yield from totals.rows()
+            yield from totals.sums().rows()
+            totals = WordAdder()
+    yield from totals.sums().rows()

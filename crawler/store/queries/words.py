@@ -1,52 +1,31 @@
 """Word totals. A row for each word of each page would cost more than the page, so texts are merged in batches.
 
-The journal is written with the texts and emptied with the totals, so each text counts once whatever crashes.
+A text enters `word_journal` when it is written. Its scheduler adds up a batch of them, and leaves the sums in
+`word_sums`, split by the words' shards. Each shard's owner folds those into `words`. Each move is one transaction, so a
+text counts once whatever crashes. A lone scheduler with a small vocabulary goes straight to `words`.
 """
 
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from operator import itemgetter
 
 from crawler.messages import unpack_words
+from crawler.store import word_sums
 from crawler.store.database import Database
-from crawler.store.shards import ALL_SHARDS, holds_sql
+from crawler.store.shards import ALL_SHARDS, SHARDS, holds_sql
+from crawler.store.word_sums import ArrowWordAdder, WordAdder, WordSums, new_adder, unpack_sums
 
 _READ_TEXTS = 256
+_READ_SUMS = 16
 _WRITE_EVERY_S = 3.0
 _WRITING_SHARE_OF_TIME = 0.02
-_MAX_HELD_WORDS = 150_000
-_MAX_HELD_COUNTS = 3_000_000
+_NOT_DELETED = "crawl_id NOT IN (SELECT id FROM crawls WHERE state = 'deleted')"
 
 
 def decode_counts(packed: bytes) -> dict[str, int]:
     words, counts = unpack_words(packed)
     return dict(zip(words.decode().split("\n"), counts, strict=True)) if counts else {}
-
-
-class WordTotals:
-    """Sums of the word counts of some texts, in memory."""
-
-    def __init__(self) -> None:
-        self._counts: defaultdict[bytes, list[int]] = defaultdict(list)
-        """Each word's count on each page. Appending is the one way to note both totals with one look-up, in C."""
-        self._held_counts = 0
-
-    @property
-    def fullness(self) -> float:
-        """At 1, it holds as much as it should."""
-        return max(len(self._counts) / _MAX_HELD_WORDS, self._held_counts / _MAX_HELD_COUNTS)
-
-    def add(self, packed: bytes) -> None:
-        words, counts = unpack_words(packed)
-        if counts:
-            deque(map(list.append, map(self._counts.__getitem__, words.split(b"\n")), counts), maxlen=0)
-            self._held_counts += len(counts)
-
-    def rows(self) -> list[tuple[str, int, int]]:
-        """Word, count and page count, in the store's order."""
-        words = sorted(self._counts)
-        counts = list(map(self._counts.__getitem__, words))
-        return list(zip(map(bytes.decode, words), map(sum, counts), map(len, counts), strict=True))
 
 
 def journal_added(db: Database, crawl_id: int, shard: int, text_ids: Iterable[int]) -> None:
@@ -65,73 +44,139 @@ def journal_removed(db: Database, shard: int, text_ids: list[int]) -> None:
 
 
 def is_merged(db: Database, crawl_id: int) -> bool:
-    return db.row("SELECT 1 FROM word_journal WHERE crawl_id = ? LIMIT 1", crawl_id) is None
+    sql = "SELECT 1 FROM word_journal WHERE crawl_id = ? UNION ALL SELECT 1 FROM word_sums WHERE crawl_id = ? LIMIT 1"
+    return db.row(sql, crawl_id, crawl_id) is None
+
+
+def last_sums(db: Database) -> int:
+    return int(db.value("SELECT max(id) FROM word_sums") or 0)
+
+
+def holds_sums_up_to(db: Database, last: int) -> bool:
+    return db.row("SELECT 1 FROM word_sums WHERE id <= ? LIMIT 1", last) is not None
+
+
+class _Chore:
+    """Work that is done now and then, and less often the longer it takes."""
+
+    def __init__(self, work: Callable[[], object], every_s: float) -> None:
+        self._work = work
+        self._every_s = every_s
+        self._due_at: float | None = None
+
+    def do_if_due(self, now: float) -> None:
+        if self._due_at is None:
+            self._due_at = now + self._every_s
+        elif now >= self._due_at:
+            started_s = time.perf_counter()
+            self._work()
+            self._due_at = now + max(self._every_s, (time.perf_counter() - started_s) / _WRITING_SHARE_OF_TIME)
 
 
 class Merger:
-    """Adds up some shards' entries a little at a time, so that no step is long, and writes the sums now and then."""
+    """Moves some shards' words along, a little at a time, so that no step is long."""
 
     def __init__(self, db: Database, shards: int = ALL_SHARDS) -> None:
         self._db = db
+        self._shards = shards
         self._next_entries = (
             "SELECT entry.id, entry.crawl_id, sign, coalesce(entry.words, texts.words) FROM word_journal entry "
             f"LEFT JOIN texts ON texts.id = text_id WHERE entry.id > ? AND {holds_sql(shards)} "
-            "AND entry.crawl_id NOT IN (SELECT id FROM crawls WHERE state = 'deleted') "
-            f"ORDER BY 1 LIMIT {_READ_TEXTS}"
+            f"AND entry.{_NOT_DELETED} ORDER BY 1 LIMIT {_READ_TEXTS}"
         )
-        self._totals: defaultdict[tuple[int, int], WordTotals] = defaultdict(WordTotals)
+        self._texts_read = 0
+        self._adders: dict[tuple[int, int], WordAdder | ArrowWordAdder] = defaultdict(
+            lambda: new_adder(self._texts_read)
+        )
         """By crawl and sign."""
         self._ids: list[int] = []
-        self._write_at: float | None = None
+        self._chores = (_Chore(self._write, _WRITE_EVERY_S), _Chore(self._fold_oldest, _WRITE_EVERY_S / SHARDS))
 
     def keep_up(self, now: float) -> None:
         self._read()
-        if self._write_at is None:
-            self._write_at = now + _WRITE_EVERY_S
-        elif now >= self._write_at:
-            started_s = time.perf_counter()
-            self._write()
-            # It writes each word that it met, so a rich vocabulary is written less often.
-            self._write_at = now + max(_WRITE_EVERY_S, (time.perf_counter() - started_s) / _WRITING_SHARE_OF_TIME)
+        for chore in self._chores:
+            chore.do_if_due(now)
 
-    def merge_all(self) -> None:
+    def merge_all(self) -> bool:
+        """Return whether that was all. Of a great backlog it folds only a part, and the smallest crawls' first."""
         self._read()
         self._write()
+        room = word_sums.MAX_HELD_WORDS
+        for crawl_id, shard in self._waiting("sum(length(sums))"):
+            if (room := room - self._fold(crawl_id, shard)) <= 0:
+                return False
+        return True
 
     def start_again(self) -> None:
         """Call it when a crawl is deleted, before its rows are purged."""
-        self._totals.clear()
+        self._adders.clear()
         self._ids.clear()
 
     def _read(self) -> None:
         """A shard's entries are committed in the order of their ids, so none is passed over."""
         while True:
-            if sum(each.fullness for each in self._totals.values()) >= 1:
-                self._write()
+            if sum(each.fullness for each in self._adders.values()) >= 1:
+                self._write(is_full=True)
             rows = self._db.rows(self._next_entries, self._ids[-1] if self._ids else 0)
             for entry_id, crawl_id, sign, words in rows:
-                self._totals[crawl_id, sign].add(words)
+                self._adders[crawl_id, sign].add(words)
                 self._ids.append(entry_id)
+            self._texts_read += len(rows)
+            if self._texts_read - len(rows) < word_sums.TEXTS_BEFORE_ARROW <= self._texts_read:
+                self._write()  # Makes way for the quicker adder.
             if len(rows) < _READ_TEXTS:
                 return
 
-    def _write(self) -> None:
+    def _write(self, *, is_full: bool = False) -> None:
+        """What is added goes before what is taken off, here and in folding, so that no total is ever below zero."""
         if not self._ids:
             return
-        db = self._db
-        sums = [(key, each.rows()) for key, each in sorted(self._totals.items(), key=lambda item: -item[0][1])]
+        db, keys = self._db, sorted(self._adders, key=lambda key: -key[1])
+        sums = [self._adders[key].sums() if key[1] > 0 else self._adders[key].sums().negated() for key in keys]
+        direct = self._shards == ALL_SHARDS and not is_full and not last_sums(db)
         db.guard("texts", shared=True)
-        db.guard("words")
-        for (crawl_id, sign), rows in sums:
-            db.insert(
-                "words",
-                "crawl_id, word, count, page_count",
-                [(crawl_id, word, sign * count, sign * pages) for word, count, pages in rows],
-                "ON CONFLICT (crawl_id, word) DO UPDATE "
-                "SET count = words.count + excluded.count, page_count = words.page_count + excluded.page_count",
-            )
-            if sign < 0:
-                sql = "DELETE FROM words WHERE crawl_id = ? AND page_count = 0 AND word IN"
-                db.rows_among(sql, crawl_id, among=[row[0] for row in rows])
+        for (crawl_id, sign), each in zip(keys, sums, strict=True):
+            if direct:
+                self._add_to_totals(crawl_id, each, each.words if sign < 0 else ())
+            else:
+                db.insert("word_sums", "crawl_id, shard, sums", [(crawl_id, *part) for part in each.packed_by_shard()])
         db.rows_among("DELETE FROM word_journal WHERE id IN", among=self._ids)
         self.start_again()
+
+    def _waiting(self, order: str) -> list[tuple[int, int]]:
+        sql = f"SELECT crawl_id, shard FROM word_sums WHERE {holds_sql(self._shards)} AND {_NOT_DELETED}"
+        return self._db.rows(f"{sql} GROUP BY crawl_id, shard ORDER BY {order}")
+
+    def _fold_oldest(self) -> None:
+        for crawl_id, shard in self._waiting("min(id) LIMIT 1"):
+            self._fold(crawl_id, shard)
+
+    def _fold(self, crawl_id: int, shard: int) -> int:
+        """Return how many words it wrote: each once, however many sums held it."""
+        sql = (
+            f"SELECT id, sums FROM word_sums WHERE crawl_id = ? AND shard = ? AND id > ? ORDER BY id LIMIT {_READ_SUMS}"
+        )
+        counts, page_counts = defaultdict[bytes, int](int), defaultdict[bytes, int](int)
+        lowered, ids = set[bytes](), [0]
+        while len(counts) < word_sums.MAX_HELD_WORDS and (rows := self._db.rows(sql, crawl_id, shard, ids[-1])):
+            for sums_id, packed in rows:
+                sums = unpack_sums(packed)
+                for word, count, pages in zip(*sums, strict=True):
+                    counts[word] += count
+                    page_counts[word] += pages
+                lowered.update(sums.words if sums.counts[0] < 0 else ())
+                ids.append(sums_id)
+        self._add_to_totals(crawl_id, WordSums([*counts], [*counts.values()], [*page_counts.values()]), lowered)
+        self._db.rows_among("DELETE FROM word_sums WHERE id IN", among=ids[1:])
+        return len(counts)
+
+    def _add_to_totals(self, crawl_id: int, sums: WordSums, lowered: Iterable[bytes]) -> None:
+        self._db.insert(
+            "words",
+            "word, count, page_count, crawl_id",
+            [(*row, crawl_id) for row in sorted(sums.rows(), key=itemgetter(0))],
+            "ON CONFLICT (crawl_id, word) DO UPDATE "
+            "SET count = words.count + excluded.count, page_count = words.page_count + excluded.page_count",
+        )
+        sql = "DELETE FROM words WHERE crawl_id = ? AND page_count = 0 AND word IN"
+        self._db.rows_among(sql, crawl_id, among=[word.decode() for word in lowered])

@@ -11,6 +11,8 @@ from crawler.inputs.seeds import parse_seed
 from crawler.operations.maintenance.forgetting import forget
 from crawler.operations.results import reading
 from crawler.results import TABLES
+from crawler.settings import Settings
+from crawler.store import safety_copy
 from crawler.store.forgetting import scrub
 from crawler.store.forgetting.pages import PackedBody, redacted_body
 from crawler.web.compression import unpack
@@ -24,7 +26,7 @@ HOME, ZELDA, PHONE = "http://a.test/", "zelda.quill@example.org", "+442079460958
 SAME = f"<p>walrus {ZELDA}"
 WEB = {
     HOME: f"<html lang=en-GB><title>{ZELDA}</title><h1>Ask {ZELDA}</h1>or bo@example.org on 020 7946 0958, walrus "
-    f'<a href="mailto:{ZELDA}">m</a><a href="tel:{PHONE}">t</a><a href="/who?is=zelda.quill%40example.org">w</a>'
+    f'<a href="mailto:{ZELDA}">m</a><a href="tel:{PHONE}">t</a><a href="/who?is=zelda.quill%40example.org">w</a> '
     f'<a href="/who?is={ZELDA}">w</a><a href="//b.test/{ZELDA}">o</a>'
     + "".join(f"<a href=/{path}>x</a>" for path in ("one", "two", "split", "gbk", "wide", "data", "moved")),
     HOME + "who?is=zelda.quill%40example.org": "<a href=/child>a profile</a>",
@@ -121,7 +123,9 @@ def test_the_files_are_cleared_in_mid_crawl(cli, site, store_url):
     running = cli.start("crawl", site.url + "/0", "--rate", "5")
     wait_for(lambda: cli.status()["fetched"] >= 3)
     cli.run("search", "walrus")
-    cli.run("forget", ZELDA)
+    copy = safety_copy(Settings(data=str(cli.data), store=store_url), "test")
+    (own := copy.with_name("own.db")).touch()
+    assert copy.name in "".join(cli.run("forget", ZELDA).stderr.split()) and own.exists() and not copy.exists()
     cli.run("rate", "default", FLAT_OUT[1])
     assert running.wait() == 0
     assert cli.rows("emails") == [] and len(cli.rows("pages")) == 60
