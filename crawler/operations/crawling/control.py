@@ -26,6 +26,7 @@ from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.options import check_name, parse_options, parse_rate
 from crawler.inputs.values import check_proxy
 from crawler.operations.crawling.seeding import seed_commands
+from crawler.options import options_of
 from crawler.settings import DIRECT, Settings
 from crawler.store.database import Database
 from crawler.store.queries import inbox
@@ -89,7 +90,10 @@ def recrawl(
 ) -> None:
     """Mark the crawl's URLs as due for another visit, with any `options` changed first. A scheduler does the rest."""
     name, reset = get_crawl(db, name).name, list(reset)
-    changing = seed_commands(name, (), parse_options(options or {}, folder=None), reset) if options or reset else ()
+    fields = {option.field for option in options_of("recrawl")}
+    changes = {key: value for key, value in settings.crawl.items() if key in fields}
+    changes |= parse_options(options or {}, folder=None)
+    changing = seed_commands(name, (), changes, reset) if changes or reset else ()
     if failed_only and new_only:
         raise UsageError("choose one of --failed and --new-only")
     if cron:

@@ -7,9 +7,10 @@ import math
 import threading
 import time
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -19,6 +20,7 @@ from ada_url import URL
 
 from crawler import __version__
 from crawler.errors import CrawlerError
+from crawler.inputs.proxy_variables import ProxyVariables
 from crawler.inputs.webhooks import key_of
 from crawler.messages import FetchRules
 from crawler.operations.monitoring.status import status
@@ -48,13 +50,17 @@ log = logging.getLogger(__name__)
 
 
 def deliver(db: Database, name: str | None = None, *, now: float | None = None, timeout_s: float = TIMEOUT_S) -> None:
-    """Make one try at each event that is due, of one crawl or of all."""
+    """Make one try at each event that is due: of all crawls for the service, or of the one that a command runs.
+
+    Like its crawl, only the command follows the proxy variables.
+    """
     by_crawl: dict[int, list[WebhookEvent]] = {}
     for event in outbox.due_events(db, now or time.time(), name):
         by_crawl.setdefault(event.crawl_key, []).append(event)
 
     async def send_all() -> None:
-        await asyncio.gather(*(_send_in_order(db, events, timeout_s) for events in by_crawl.values()))
+        post = partial(_post, timeout_s=timeout_s, variables=ProxyVariables() if name else None)
+        await asyncio.gather(*(_send_in_order(db, events, post) for events in by_crawl.values()))
 
     if by_crawl:
         asyncio.run(send_all())
@@ -97,7 +103,9 @@ def delivering(settings: Settings) -> Iterator[None]:
         done.set()
 
 
-async def _send_in_order(db: Database, events: list[WebhookEvent], timeout_s: float) -> None:
+async def _send_in_order(
+    db: Database, events: list[WebhookEvent], post: Callable[[CrawlOptions, str, bytes], Awaitable[int | str]]
+) -> None:
     """Once one has met no answer, the rest wait for their next try without being sent."""
     crawl, silence = crawl_by_key(db, events[0].crawl_key), None
     for event in events:
@@ -105,10 +113,10 @@ async def _send_in_order(db: Database, events: list[WebhookEvent], timeout_s: fl
             outbox.remove(db, event)
             continue
         event.status = event.status or msgspec.json.encode(status(db, crawl.name)).decode()
-        if not outbox.claim(db, event, event.status, time.time() + 2 * timeout_s):
+        if not outbox.claim(db, event, event.status, time.time() + 2 * TIMEOUT_S):
             continue
         event_id = f"{crawl.key:x}-{event.event}-{round(event.happened_at * 1000)}"
-        answer: int | str = silence or await _post(crawl.options, event_id, _body(db, crawl, event), timeout_s)
+        answer: int | str = silence or await post(crawl.options, event_id, _body(db, crawl, event))
         if isinstance(answer, int) and 200 <= answer < 300:
             outbox.remove(db, event)
             continue
@@ -150,7 +158,9 @@ def signature(secret: str, event_id: str, timestamp: str, body: bytes) -> str:
     return f"v1,{b64encode(digest).decode()}"
 
 
-async def _post(options: CrawlOptions, event_id: str, body: bytes, timeout_s: float) -> int | str:
+async def _post(
+    options: CrawlOptions, event_id: str, body: bytes, timeout_s: float, variables: ProxyVariables | None
+) -> int | str:
     """The status, or the fault. A fault's details are dropped, as they may name the URL. No redirect is followed."""
     from crawler.download.curl.fetcher import CurlFetcher
     from crawler.download.fetcher import Failure, Request, Response
@@ -168,6 +178,8 @@ async def _post(options: CrawlOptions, event_id: str, body: bytes, timeout_s: fl
     rules = FetchRules(timeout_s, options.ca_pem, options.allow_network, options.typed_endpoints)
     target = url.origin + url.pathname + url.search
     request = Request(target, tuple(headers.items()), 0, rules, method="POST", body=body, head_only=True)
+    if variables and (variable := variables.name_for(target)):
+        request.proxy = variables.proxies[variable]
     fetcher = CurlFetcher(capacity=1)
     done: asyncio.Future[Response | Failure] = asyncio.get_running_loop().create_future()
     try:

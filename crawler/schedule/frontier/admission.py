@@ -78,7 +78,7 @@ class Admission:
             return "skipped", Reason.CANCELLED
         if self.answers and not entry.is_page and self.answers.is_needless(entry):
             return "skipped", Reason.ADDRESS_FOUND
-        if not entry.is_page and (limit := self.limit_reached(entry.host, entry.reason)):
+        if not entry.is_page and (limit := self.limit_reached(entry.host, None if entry.round else entry.reason)):
             return "skipped", limit
         return WANTED
 
@@ -104,10 +104,10 @@ class Admission:
         """Whether a wanted URL is only to be asked for, and not read."""
         return False
 
-    def limit_reached(self, host: str, reason_before: str | None = None) -> str | None:
-        """A round's budget is for what is new, so what the crawl's own limits left out stays under those."""
+    def limit_reached(self, host: str, first_reason: str | None = None) -> str | None:
+        """A round's budget is for what is new, so what the first crawl's limits left out stays under those."""
         options, budgeted = self._options, self._crawl.round_budget is not None
-        if not budgeted or reason_before in (Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT):
+        if not budgeted or first_reason in (Reason.PAGE_LIMIT, Reason.HOST_PAGE_LIMIT):
             if options.max_pages is not None and self._urls.counts["page"] >= options.max_pages:
                 return Reason.PAGE_LIMIT
             if options.max_pages_per_host is not None and self._urls.pages_of(host) >= options.max_pages_per_host:

@@ -83,6 +83,15 @@ def test_it_is_signed_and_logs_in(rig, listener):
     assert visit.headers["authorization"] == "Basic YW5uOmFAYg=="
 
 
+def test_a_command_goes_by_the_proxy_that_the_environment_names(rig, listener, monkeypatch):
+    monkeypatch.setenv("http_proxy", listener.url)
+    monkeypatch.setenv("no_proxy", "")
+    listener["http://hooks.test/x"] = Answer()
+    crawl(rig, listener, webhook="http://hooks.test/x")
+    webhooks.deliver_before_exit(rig.db, "default")
+    assert listener.paths == ["http://hooks.test/x"]
+
+
 def test_the_signature_of_the_standards_own_example():
     key, event_id = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", "msg_p5jXN8AQM9LWM0D4loKWxJek"
     signed = webhooks.signature(key, event_id, "1614265330", b'{"test": 2432232314}')

@@ -186,3 +186,22 @@ def test_the_status_says_when_the_last_round_started(cli, site):
     second = json.loads(cli.run("status", "--json").stdout)
     assert first["round_started_at"] == first["started_at"] == second["started_at"]
     assert first["finished_at"] < second["round_started_at"] <= second["finished_at"]
+
+
+def test_watching_for_new_pages_from_the_command_line(cli, site, new_site):
+    listener, stories = new_site(), [f"/story/{number}" for number in range(8)]
+    listener["/hook"] = Answer()
+    site.pages |= {story: linking("/", says=f"About {WORDS[at % 6]} {story}") for at, story in enumerate(stories)}
+    site["/"] = linking(*stories[:6])
+    cli.run("crawl", site.url, "--max-pages", "7", *FLAT_OUT)
+    site["/"] = linking(*stories)
+    said = cli.run("recrawl", "--new-only").stderr
+    assert "0 new" in said and "6 known pages were left alone" in said and "--max-new-pages" in said
+    assert "cron expression" in cli.run("recrawl", "--every", "0 25 * * *", expect=2).stderr
+
+    cli.configure(f'webhook = "{listener.url}/hook"\nallow_network = "127.0.0.0/8"')
+    process = cli.start("recrawl", "--new-only", "--max-new-pages", "5", "--every", "0 8 29 2 *")
+    wait_for(lambda: "It is repeated at '0 8 29 2 *'" in cli.log, timeout_s=90)
+    cli.run("recrawl", "--every", "off")
+    assert process.wait(60) == 0
+    assert [json.loads(visit.body)["event"] for visit in listener.visits] == ["changed", "finished"]
