@@ -11,9 +11,7 @@ from crawler.cli.common import place_options, say
 from crawler.cli.folders import PAGE_LIST, ServedFolder, serving
 from crawler.errors import UsageError
 
-_PRESET = {"retries": 2}
-_FOLDER_HOST = "folder.localhost"
-"""A name of its own, so that its lack of a pace touches no other host."""
+_PRESET = {"retries": 2, "patience": "30s"}
 _ENDINGS = {".xml": "junit", ".md": "markdown", ".txt": "text"}
 
 
@@ -58,9 +56,14 @@ def check(
     clear_last_check(common.store(create=True), settings, common.crawl_name())
     if site:
         given |= _folder_options(site, given["include"])
-    found_broken: list[bool] = []
-    code = crawling.crawl_here(given, result=lambda: found_broken.append(_report(site, output, format_name)))
-    return common.EXIT_FAILED if any(found_broken) else code
+    codes: list[int] = []
+    try:
+        return crawling.crawl_here(given, result=lambda: codes.append(_report(site, output, format_name))) or codes[0]
+    except SystemExit as stop:
+        if stop.code != common.EXIT_PENDING:
+            raise
+    # Another site that keeps us waiting costs only the verdicts on its own links.
+    return _report(site, output, format_name)
 
 
 def _format_for(output: Path | None, format_name: str | None) -> str:
@@ -88,27 +91,29 @@ def _folder_among(urls: tuple[str, ...], base_url: str | None) -> Path | None:
 
 
 def _serve(folder: Path, base_url: str | None) -> ServedFolder:
+    from crawler.operations.crawling.seeding import FOLDER_HOST
     from crawler.web.urls import normalize, origin_of, path_of
 
     if (base := normalize(base_url) if base_url else "") is None:
         raise UsageError("--base-url must be a whole URL, such as https://example.org/docs/")
     prefix, origin = (path_of(base).rstrip("/") + "/", origin_of(base)) if base else ("/", "")
-    return click.get_current_context().with_resource(serving(folder, _FOLDER_HOST, prefix, origin, robots=False))
+    return click.get_current_context().with_resource(serving(folder, FOLDER_HOST, prefix, origin, robots=False))
 
 
 def _folder_options(site: ServedFolder, include: tuple[str, ...]) -> dict[str, Any]:
     """Its pages are no seeds, or one that forwards to another site would bring that site into the scope."""
     from crawler.operations.crawling import control
+    from crawler.operations.crawling.seeding import FOLDER_HOST
 
     if not any(site.pages()):
         raise UsageError(f"{site.folder} holds no HTML file")
-    common.operations().call(control.set_rate, _FOLDER_HOST, "unlimited")
+    common.operations().call(control.set_rate, FOLDER_HOST, "unlimited")
     # A folder has no traps and no links that act, and its 404.html is a page like any other.
-    return {"urls": (site.origin + PAGE_LIST,), "not_a_trap": (_FOLDER_HOST,), "include": include or (_FOLDER_HOST,)}
+    return {"urls": (site.origin + PAGE_LIST,), "not_a_trap": (FOLDER_HOST,), "include": include or (FOLDER_HOST,)}
 
 
-def _report(site: ServedFolder | None, output: Path | None, format_name: str) -> bool:
-    """Return whether a link is broken."""
+def _report(site: ServedFolder | None, output: Path | None, format_name: str) -> int:
+    """Return the exit status."""
     from crawler.export.files import replacing
     from crawler.export.link_reports import FORMATS, as_text
     from crawler.operations.results.link_check import link_report
@@ -128,7 +133,7 @@ def _report(site: ServedFolder | None, output: Path | None, format_name: str) ->
             out.write(FORMATS[format_name](report).encode())
     click.echo((as_text if output else FORMATS[format_name])(report), nl=False)
     say(report.summary)
-    return bool(report.broken)
+    return common.EXIT_FAILED if report.broken else common.EXIT_PENDING if report.is_partial else 0
 
 
 COMMANDS = (check,)

@@ -102,9 +102,9 @@ def run_here(
     start_logging()
     with ProgressLine() as line:
         ending = run_embedded(db, settings, name, progress or line, fetch=fetch)
-    tell_webhook(db, name, interrupted=ending != "finished")
+    tell_webhook(db, name, interrupted=ending == "interrupted")
     if ending == "interrupted" or (ending == "waiting" and not repeating):
-        say_stopped(status(db, name, hosts=0))
+        say_stopped(status(db, name, hosts=0), resumes=click.get_current_context().info_name != "check")
         sys.exit(common.EXIT_INTERRUPTED if ending == "interrupted" else common.EXIT_PENDING)
 
 

@@ -79,7 +79,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def say_stopped(now: Status) -> None:
+def say_stopped(now: Status, *, resumes: bool = True) -> None:
     say(f"Stopped: {counts_in_words(now)}.")
     for wait in now.waiting[:_SHOWN_REASONS]:
         say(f"  {wait}")
@@ -88,7 +88,8 @@ def say_stopped(now: Status) -> None:
     if now.round_started_at != now.started_at and (now.sites_away or now.sites_blocked):
         say("The recrawl could not see these sites. Their stored pages are kept as they were.")
     goes_on = "The service goes on by itself once it can." if now.out_of_patience else ""
-    say(goes_on or "The same command goes on from here.")
+    if goes_on or resumes:
+        say(goes_on or "The same command goes on from here.")
 
 
 def summarise(name: str, took_s: float, result: Callable[[], None] | None = None) -> int:

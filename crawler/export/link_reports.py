@@ -27,6 +27,8 @@ class LinkReport:
     """Broken links by the page that holds them. The others come once each, with their first page and a count."""
 
     pages: int
+    is_partial: bool = False
+    """The site itself stopped answering before all its URLs were asked for."""
     broken: dict[str, list[ReportedLink]] = field(default_factory=dict)
     not_judged: dict[ReportedLink, tuple[str, int]] = field(default_factory=dict)
     moved: dict[ReportedLink, tuple[str, int]] = field(default_factory=dict)

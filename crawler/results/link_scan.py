@@ -97,10 +97,10 @@ class LinkScan:
             return None
         end = (way := self._way(source, target))[-1]
         if end.state in self._states and end.reason not in _LEFT_OUT:
-            is_own = without_www(host_of(url)) == without_www(host_of(end.url))
-            reason, final_url = end.reason or Reason.NOT_FETCHED_YET.value, None if end.url == target else end.url
-            verdict: LinkVerdict = "broken" if end.state == "failed" and is_dead_end(end, is_own) else "not judged"
-            return JudgedLink(url, target, end.status, reason, final_url, verdict)
+            reason = end.reason or Reason.NOT_FETCHED_YET.of(end.detail)
+            final_url = None if end.url == target else end.url
+            is_broken = end.state == "failed" and is_dead_end(end, is_same_site(url, end.url))
+            return JudgedLink(url, target, end.status, reason, final_url, "broken" if is_broken else "not judged")
         # Only as far as the moves are permanent: the rest of the way may differ tomorrow.
         if moves := len(list(takewhile(lambda step: step.status in _PERMANENT, way[:-1]))):
             return JudgedLink(url, target, way[0].status, Reason.MOVED.value, way[moves].url, "moved")
@@ -120,6 +120,10 @@ class LinkScan:
         ends = {url: self._way(source, url)[-1].url if self._is_suspect(url) else url for url in wanted}
         found = link_checks.anchors_of(source, list(set(ends.values())))
         self._anchors |= {url: found.get(end) for url, end in ends.items()}
+
+
+def is_same_site(one: str, other: str) -> bool:
+    return without_www(host_of(one)) == without_www(host_of(other))
 
 
 def is_dead_end(end: Landing, is_own_site: bool) -> bool:

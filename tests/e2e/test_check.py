@@ -45,6 +45,15 @@ def test_a_site_with_faults(cli, site, new_site, fetcher):
     assert cli.run(*words).stdout == ""
 
 
+def test_a_site_that_keeps_us_waiting_fails_the_check_only_if_it_is_our_own(cli, site, new_site):
+    other, rest = new_site(), Answer(status=429, headers={"Retry-After": 3600})
+    site["/"], other["/busy"] = linking(other.url + "/busy"), rest
+    words = ("check", site.url, "--allow-network", "127.0.0.0/8", "--patience", "0", *FLAT_OUT)
+    assert f"Could not be judged\n  {other.url}/busy" in cli.run(*words).stdout
+    site["/"], site["/busy"] = linking("/busy"), rest
+    assert f"Could not be judged\n  {site.url}/busy" in cli.run(*words, expect=3).stdout
+
+
 def test_a_check_replaces_only_a_check_and_fails_on_a_dead_seed(cli, site):
     cli.run("crawl", site.grow(2).url, "--name", "check", *FLAT_OUT)
     assert "not a link check" in cli.run("check", site.url, *NEAR, expect=2).stderr

@@ -29,7 +29,7 @@ def main() -> None:
         with open_store(settings) as db:
             take_store(db)
             ending = run_embedded(db, settings, name, _stop_if_abandoned, fetch=fetch)
-            tell_webhook(db, name, interrupted=ending != "finished")
+            tell_webhook(db, name, interrupted=ending == "interrupted")
             if ending == "waiting":
                 print("Out of patience.", *status(db, name, hosts=0).waiting[:1])
                 sys.exit(OUT_OF_PATIENCE)

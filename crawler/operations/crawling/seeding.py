@@ -24,6 +24,9 @@ from crawler.store.queries.service import identity
 from crawler.web.hosts import is_address
 from crawler.web.urls import host_of, port_of
 
+FOLDER_HOST = "folder.localhost"
+"""Where a folder is served to be checked. With a name of its own, its lack of a pace touches no other host."""
+
 _NAMED_BAD_SEEDS = 100
 _SEED_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".xlsx")
 _CHUNK_SEEDS = 5000
@@ -122,7 +125,7 @@ def with_typed_endpoints(changes: Mapping[str, Any], typed: Iterable[Seed]) -> d
     """Whoever types a private address as a seed means it: that address and port pass the guard."""
     endpoints = []
     for seed in typed:
-        if seed.url and (is_address(host := host_of(seed.url)) or (host := host.rpartition(".")[2]) == "localhost"):
+        if seed.url and (is_address(host := host_of(seed.url)) or host in ("localhost", FOLDER_HOST)):
             endpoints.append((host, port_of(seed.url)))
             if seed.bare and port_of(seed.url) == 443:
                 endpoints.append((host, 80))

@@ -7,7 +7,8 @@ from crawler.export.link_reports import LinkReport, ReportedLink
 from crawler.operations.crawling import control
 from crawler.operations.crawling.running import take_store
 from crawler.operations.monitoring.status import status
-from crawler.results.link_scan import JudgedLink, judged_links, with_texts
+from crawler.reasons import Reason, reason_of
+from crawler.results.link_scan import JudgedLink, is_same_site, judged_links, with_texts
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries.crawls import find_crawl, get_crawl
@@ -37,6 +38,8 @@ def link_report(db: Database, name: str, as_page: Callable[[str], str], as_targe
         if link.verdict == "broken":
             broken.append(link)
         else:
+            if reason_of(link.reason) is Reason.NOT_FETCHED_YET:
+                report.is_partial |= is_same_site(link.url, link.final_url or link.target)
             found, key = report.moved if link.verdict == "moved" else report.not_judged, reported(link)
             page, count = found.get(key) or (as_page(link.url), 0)
             found[key] = page, count + 1
