@@ -19,6 +19,8 @@ is_dated = re.compile(
     re.IGNORECASE,
 ).search
 """Whether a URL, or a part of one, names a month or a day."""
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?:(?:0[1-9]|1[0-2])(?:[0-3]\d)?)?(?!\d)")
+_has_id = re.compile(r"\d{3}").search
 
 
 class Family(NamedTuple):
@@ -37,8 +39,15 @@ def family_of(url: str) -> Family:
         is_unnamed = depth >= _MAX_DEPTH if query else path != "/"
     else:
         is_unnamed = depth > 2 and _has_parts_in_any_mix(path) is not None
+        depth = 3  # One more part makes no other kind of page.
     path = "/*" * min(depth, _MAX_DEPTH) if is_unnamed else _VARIABLE.sub("*", path)
     return Family(path + "?*" if query else path, names)
+
+
+def is_calendar_page(url: str) -> bool:
+    """Whether a date, and no id beside it, says which page this is."""
+    target = url[url.index("/", 8) :]
+    return bool(is_dated(target)) and not _has_id(_YEAR.sub("", target))
 
 
 def token_slots(url: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.web.families import family_of, is_dated, token_slots
+from crawler.web.families import family_of, is_calendar_page, is_dated, token_slots
 
 SITE = "http://site.example"
 
@@ -29,3 +29,8 @@ def test_what_might_be_a_session_id():
 def test_dates():
     assert all(map(is_dated, ["/2031/3", "?d=20310301", "/1.3.2031", "?month=7"]))
     assert not any(map(is_dated, ["/item/20017", "/item/2031", "/item/203177", "/monthly"]))
+
+
+def test_an_id_beside_a_date_makes_no_calendar():
+    targets = ["/2026/03/7", "/?d=20260307&view=2", "/2026/03/20004", "/2026/03/202091"]
+    assert [is_calendar_page(SITE + target) for target in targets] == [True, True, False, False]

@@ -270,7 +270,7 @@ class Frontier:
         edges = self.links(entry, targets, content.preferred)
         if unchanged:
             edges.priority = DOUBTFUL
-        elif self.yields.take_page(entry, content, targets):
+        elif self.yields.take_page(entry, content, targets, self.urls.cached):
             edges.priority, edges.preferred = DOUBTFUL, frozenset()
         while self.yields.revived:
             for each in self.urls.skipped_for(*self.yields.revived.pop()):

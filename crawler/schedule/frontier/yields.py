@@ -8,7 +8,7 @@ All this is kept in memory only. Whatever is forgotten looks new again, which co
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -17,7 +17,7 @@ from crawler.reasons import Reason
 from crawler.schedule.frontier.novelty import own_words
 from crawler.schedule.frontier.session_ids import SessionIds
 from crawler.store.queries.urls import DOUBTFUL, Entry
-from crawler.web.families import Family, family_of, is_dated
+from crawler.web.families import Family, family_of, is_calendar_page
 from crawler.web.hosts import registrable_domain
 from crawler.web.urls import host_of, origin_of
 
@@ -51,11 +51,14 @@ class _Run:
     barren: int = 0
     copies: int = 0
     """Of the barren pages, those that were not even worded for their URL."""
+    dated: int = 0
+    """The barren pages in a row that are a calendar's."""
     fruitful: int = 0
     unread: int = 0
     """So many pages are taken to yield without a look. It grows while they do, so an honest site costs little."""
 
-    def note(self, *, yields: bool, is_copy: bool) -> None:
+    def note(self, *, yields: bool, is_copy: bool, is_dated: bool) -> None:
+        self.dated = self.dated + 1 if is_dated and not yields else 0
         if yields:
             self.barren, self.copies, self.fruitful = 0, 0, self.fruitful + 1
             self.unread = min(self.fruitful, _MAX_UNREAD_PAGES)
@@ -116,8 +119,8 @@ class Yields:
                 return Reason.NOTHING_NEW, _pattern(entry, site, family)
         return None
 
-    def take_page(self, entry: Entry, content: Content, links: Sequence[str]) -> bool:
-        """Returns whether the page's links are doubtful."""
+    def take_page(self, entry: Entry, content: Content, links: Sequence[str], known: Container[str]) -> bool:
+        """`known` has the links that the crawl had. Returns whether the page's links are doubtful."""
         url, host = entry.url, entry.host
         self.revived += [(Reason.SESSION_COPY, each) for each in self._sessions.take_page(host, url, content)]
         if (
@@ -131,25 +134,25 @@ class Yields:
             shape = self._shapes[site, family.shape] = _Shape()
         if (run := shape.families.get(family.names)) is None:
             run = shape.families[family.names] = _Run(unread=0 if shape.families else _FIRST_UNREAD_PAGES)
-        if run.unread:
+        if run.unread and site not in self._sites_in_doubt:
             run.unread -= 1
             return False
-        known, was_dry = len(shape.seen), max(run.barren, shape.run.barren) >= PATIENCE_PAGES
+        marks, was_dry = len(shape.seen), max(run.barren, shape.run.barren) >= PATIENCE_PAGES
         says, is_copy = _says_something(shape, url, content)
         if is_copy:
             # A copy's relative links lead to further copies below it.
             folder = url[: url.partition("?")[0].rindex("/") + 1]
             links = [link for link in links if not (link.startswith(folder) and _is_plain_path(link, len(folder)))]
-        fresh = [link for link in links if hash(link) not in shape.seen]
+        fresh = [link for link in links if link not in known and hash(link) not in shape.seen]
         shape.seen.update(map(hash, fresh))
         yields = says or any(self._is_way_out(entry, family, link) for link in fresh)
         for each in (run, shape.run):
-            each.note(yields=yields, is_copy=is_copy)
+            each.note(yields=yields, is_copy=is_copy, is_dated=not yields and is_calendar_page(url))
         if yields and was_dry:
             self.revived.append((Reason.NOTHING_NEW, _pattern(entry, site, family)))
         elif max(run.barren, shape.run.barren) >= PATIENCE_PAGES:
             self._sites_in_doubt.add(site)
-        self._marks += len(shape.seen) - known
+        self._marks += len(shape.seen) - marks
         self._make_room()
         return run.barren >= _DOUBT_PAGES
 
@@ -170,7 +173,7 @@ class Yields:
         if shape is None or not shape.is_dry(target.names):
             return True
         run = shape.families[target.names]
-        return not (2 * run.copies > run.barren or site.startswith("*") or is_dated(link))
+        return not (2 * run.copies > run.barren or site.startswith("*") or run.dated >= PATIENCE_PAGES)
 
     def _site_of(self, host: str) -> str:
         if self.spans_hosts and len(self._subdomains.get(domain := registrable_domain(host), ())) >= MANY_SUBDOMAINS:

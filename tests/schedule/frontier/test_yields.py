@@ -84,6 +84,26 @@ def day_by_day(_, path, query):
     return f"{event}<h2>{day:%A, %d %B %Y}</h2><p>{day.year}年{day.month}月{day.day}日" + links(*around)
 
 
+def months_and_their_days(_, path, query):
+    if not path.startswith("/on/"):
+        return f"<p>Walrus {path}" + links("/on/2026/3")
+    year, month, *day = map(int, path.split("/")[2:])
+    if day:
+        return f"<h1>{date(year, month, *day):%A %d %B %Y}</h1><p>No events" + links(f"/on/{year}/{month}")
+    around = (f"/on/{n // 12}/{n % 12 + 1}" for n in (year * 12 + month - 2, year * 12 + month))
+    days = (f"{path}/{day}" for day in range(1, 29))
+    return f"<h1>{date(year, month, 1):%B %Y}</h1>" + links(*around, *days, *[f"/talk/{month}"] * (year == 2026))
+
+
+def filters_in_the_path(_, path, query):
+    if path.startswith("/item"):
+        return f"<p>Walrus {path}"
+    chosen = [part for part in path.split("/")[2:] if part]
+    others = (f"{name}-{n}" for name in ("tint", "size", "make", "fit", "yarn") if name not in path for n in range(5))
+    filters = ("/shop/" + "/".join(sorted([*chosen, other])) for other in others)
+    return f"<p>Showing {' '.join(chosen)}" + links(*filters, *(f"/item/{n}" for n in range(12)))
+
+
 def filters_in_any_mix(_, path, query):
     if path != "/":
         return f"<p>Walrus {path}"
@@ -130,6 +150,8 @@ def wildcard_hosts(host, path, query):
         pytest.param(month_by_month, 12, 350, id="months"),
         pytest.param(day_by_day, 3, 300, id="days"),
         pytest.param(filters_in_any_mix, 12, 600, id="filters"),
+        pytest.param(months_and_their_days, 13, 900, id="months and days"),
+        pytest.param(filters_in_the_path, 12, 700, id="filters in the path"),
         pytest.param(catch_all, 7, 600, id="catch-all"),
         pytest.param(with_sessions("/{}?k7={}"), 61, 300, id="session in the query"),
         pytest.param(with_sessions("/v/{1}/{0}"), 61, 300, id="session in the path"),
