@@ -244,3 +244,13 @@ def test_real_pages_beside_a_trap_of_their_own_shape_are_all_found(small_rig):
 def test_forgetting_for_lack_of_room_loses_no_page(small_rig, monkeypatch):
     monkeypatch.setattr(yields, "_MAX_MARKS", 50)
     assert len(real_pages(crawl(small_rig, list_past_its_end, max_pages=200))) == 12
+
+
+def test_many_honest_subdomains_with_one_home_page_lose_nothing(small_rig, monkeypatch):
+    def page(host, path, query):
+        if host == "site.example":
+            return links(*(f"http://shop{n}.site.example/" for n in range(120)))
+        return "<p>Welcome" + links("/about") if path == "/" else f"<p>Walrus {'ha' * int(host[4:].partition('.')[0])}"
+
+    monkeypatch.setattr(yields, "PATIENCE_PAGES", 20)
+    assert len(real_pages(crawl(small_rig, page, scope="domain"))) == 120
