@@ -123,6 +123,9 @@ class CrawlOptions(Struct, frozen=True, forbid_unknown_fields=True):
         "How long to wait for a site that worked and then stopped, once nothing else is left to do.",
         "没有其他事可做时，对中途停止响应的网站最多等待多久。"),
         (*FETCHING, "recrawl"), default="10m; 24h in the service")] = None
+    max_time: Annotated[Annotated[float, Meta(gt=0)] | None, Option(TIME, ("Most time", "最长运行时间"), (
+        "Stop after so long, with the rest pending. Each start or resume has this time anew.",
+        "运行这么久后停止，其余网址保持待抓取。每次启动或继续都重新计时。"), (*FETCHING, "recrawl"))] = None
 
     # What is fetched
     max_size: Annotated[int, Meta(ge=1, le=MAX_PAGE_BYTES), Option(SIZE, ("Largest page", "页面大小上限"), (

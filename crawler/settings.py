@@ -56,6 +56,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     data: str = "crawl-data"
     store: str | None = None
     backup_before_migration: bool = True
+    min_free_mb: Count | None = None
     broker: tuple[str, ...] = (DEFAULT_BROKER,)
     fetcher: FetcherName = "curl"
     contact: str = ""

@@ -1,6 +1,7 @@
 """The faults. Each breaks something and sees to its repair, at once or later, while the next fault is under way."""
 
 import asyncio
+import re
 import signal
 import time
 from collections.abc import Callable
@@ -127,7 +128,7 @@ def fill_disk(rig: Rig, chance: Random) -> None:
     said_before = writer.log.stat().st_size
 
     def complained() -> bool:
-        return b"the disk is full" in writer.log.read_bytes()[said_before:]
+        return bool(re.search(rb"the disk is (nearly )?full", writer.log.read_bytes()[said_before:]))
 
     with rig.disk.full(writer):
         if rig.nodes:
@@ -135,7 +136,7 @@ def fill_disk(rig: Rig, chance: Random) -> None:
         else:
             wait_until(lambda: writer.process.poll() is not None, "the crawl to stop on a full disk")
     if not rig.nodes and writer.process.returncode > 0:
-        if writer.process.returncode != 1 or not complained():
+        if writer.process.returncode not in (1, 3) or not complained():
             raise BenchError(f"the crawl did not say that the disk is full:\n{writer.log.read_text()[-2000:]}")
         writer.start()
 

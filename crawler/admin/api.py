@@ -69,7 +69,7 @@ def _parameters(schema: dict[str, Any]) -> list[dict[str, Any]]:
 def _handler(endpoint: Endpoint, settings: Settings, runner: Runner) -> Callable[[Request], Awaitable[Response]]:
     kind = arguments_type(endpoint)
 
-    def apply(given: bytes | dict[str, str]) -> bytes:
+    def apply(given: bytes | dict[str, str], actor: str) -> bytes:
         try:
             if isinstance(given, dict):
                 arguments = msgspec.structs.asdict(msgspec.convert(given, kind, strict=False))
@@ -77,7 +77,7 @@ def _handler(endpoint: Endpoint, settings: Settings, runner: Runner) -> Callable
                 arguments = msgspec.structs.asdict(msgspec.json.decode(given or b"{}", type=kind))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise UsageError(f"the request is wrong: {str(error).replace('`$.', '`')}") from None
-        with LocalOperations(settings, create=True) as operations:
+        with LocalOperations(settings, create=True, actor=actor) as operations:
             result = operations.apply(endpoint.operation, arguments)
         if endpoint.leaves_work:
             runner.want(arguments["name"])
@@ -85,7 +85,7 @@ def _handler(endpoint: Endpoint, settings: Settings, runner: Runner) -> Callable
 
     async def handle(request: Request) -> Response:
         given = dict(request.query_params) if endpoint.method == "GET" else await _body(request)
-        return Response(await run_in_threadpool(apply, given), media_type=_JSON)
+        return Response(await run_in_threadpool(apply, given, request.state.caller.name), media_type=_JSON)
 
     return handle
 

@@ -1,13 +1,17 @@
 """The page's files, the operations, and the few routes that answer with a stream or speak of the admin itself."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -15,11 +19,12 @@ from crawler import __version__
 from crawler.admin.api import add_operations
 from crawler.admin.downloads import add_downloads
 from crawler.admin.events import Overview, events, overview
-from crawler.admin.guard import Tickets, refusal
+from crawler.admin.guard import HEALTH_PATH, Tickets, refusal
 from crawler.admin.runner import Runner
 from crawler.errors import CrawlerError, UsageError
 from crawler.operations.maintenance.tokens import OWNER
 from crawler.operations.monitoring import cluster
+from crawler.operations.monitoring.health import health
 from crawler.operations.rpc.calls import LocalOperations
 from crawler.settings import Settings
 from crawler.store.queries.crawls import NoSuchCrawl
@@ -27,6 +32,7 @@ from crawler.web.secrets import masked
 
 SIGN_IN_PATH = "/api/token"
 
+_HEALTH_PERIOD_S = 5
 _STATIC = Path(__file__).parent / "static"
 
 
@@ -77,6 +83,19 @@ def make_app(settings: Settings, token: str, tickets: Tickets, is_stopping: Call
     def metrics() -> Response:
         with LocalOperations(settings, create=True) as operations:
             return Response(operations.call(cluster.metrics_text), media_type="text/plain; version=0.0.4")
+
+    @lru_cache(maxsize=1)
+    def is_healthy(_period: float) -> bool:
+        return health(settings).ok
+
+    asking = asyncio.Lock()
+
+    @app.get(HEALTH_PATH, include_in_schema=False)
+    async def probe() -> Response:
+        """It needs no token, so it says nothing more, and however many ask, the work is done once in a while."""
+        async with asking:
+            is_ok = await run_in_threadpool(is_healthy, time.monotonic() // _HEALTH_PERIOD_S)
+        return Response("ok\n" if is_ok else "not ok\n", 200 if is_ok else 503, media_type="text/plain")
 
     description = app.openapi()
     components = description.setdefault("components", {})

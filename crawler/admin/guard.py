@@ -24,6 +24,7 @@ from crawler.operations.maintenance.tokens import OWNER
 from crawler.operations.rpc.endpoints import only_reads
 from crawler.store.queries.tokens import NamedToken
 
+HEALTH_PATH = "/health"
 MAX_WRONG_TOKENS = 10
 WRONG_TOKEN_MEMORY_S = 60
 
@@ -163,8 +164,8 @@ class Guard:
 
 
 def _is_public(path: str) -> bool:
-    """The page's own files, which hold no data."""
-    return path == "/" or path.startswith("/static/")
+    """The page's own files and the probe of health, which hold no data."""
+    return path in ("/", HEALTH_PATH) or path.startswith("/static/")
 
 
 def _host_in(authority: str) -> str:

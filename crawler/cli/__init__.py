@@ -17,6 +17,7 @@ from crawler.cli import (
     crawling,
     demo,
     exporting,
+    health,
     reading,
     scraping,
     steering,
@@ -28,7 +29,7 @@ from crawler.cli import (
 from crawler.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_USAGE, next_command, place_options, say
 from crawler.errors import CrawlerError, UsageError
 
-_OF_ONE_CRAWL = ("status", "pause", "resume", "cancel", "recrawl", "reparse", "delete")
+_OF_ONE_CRAWL = ("status", "log", "pause", "resume", "cancel", "recrawl", "reparse", "delete")
 
 
 class _Commands(click.Group):
@@ -65,6 +66,7 @@ for _module in (
     backups,
     steering,
     workers,
+    health,
     cluster,
     admin,
     tokens,

@@ -88,6 +88,8 @@ def say_stopped(now: Status, *, resumes: bool = True) -> None:
     if now.round_started_at != now.started_at and (now.sites_away or now.sites_blocked):
         say("The recrawl could not see these sites. Their stored pages are kept as they were.")
     goes_on = "The service goes on by itself once it can." if now.out_of_patience else ""
+    if any(wait.subject == "max-time" for wait in now.waiting):
+        goes_on = ""
     if goes_on or resumes:
         say(goes_on or "The same command goes on from here.")
 

@@ -162,7 +162,7 @@ class Parser:
             try:
                 return isolation.read_watched(read)
             except isolation.Slow:
-                log.info("%s is slow to parse", job.page.url)
+                log.info("crawl %s: %s is slow to parse", job.page.crawl.name, job.page.url)
         return await isolation.read_apart(read, partial(self._show_life, page))
 
     def _show_life(self, page: Page) -> None:

@@ -1,6 +1,6 @@
 """The leading scheduler's own jobs: users' commands, and the start and end of each crawl."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec import UNSET
 
@@ -24,6 +24,7 @@ from crawler.commands import (
 from crawler.messages import ExtractionConfig, Seed
 from crawler.options import CrawlOptions
 from crawler.request import key_of, url_of
+from crawler.schedule import command_log
 from crawler.schedule.politeness.routes import drop_pool_of, steer
 from crawler.schedule.sharding.messages import (
     CrawlChanged,
@@ -36,8 +37,11 @@ from crawler.schedule.sharding.messages import (
 from crawler.schedule.sharding.router import ShardRouter
 from crawler.settings import Settings
 from crawler.store.database import Database
-from crawler.store.queries import changes, crawls, forgotten, inbox, rounds, sites, webhooks, words
+from crawler.store.disk import room_of
+from crawler.store.queries import changes, crawls, events, forgotten, inbox, rounds, sites, webhooks, words
 from crawler.store.queries.crawls import CrawlRecord
+from crawler.store.queries.events import EventKind
+from crawler.store.queries.outages import PAUSES
 from crawler.store.queries.urls import Role
 from crawler.store.shards import shard_of
 from crawler.web.urls import host_of
@@ -89,16 +93,18 @@ class CommandHandler:
         self._router = router
         self._seeds: dict[tuple[int, int], list[Seed]] = {}
         """By the id and key of their crawl."""
+        self._log: Callable[[CrawlRecord, EventKind, str], None] = lambda *_: None
+        """Writes to a crawl's log, in the name of whoever gave the command in hand."""
         self.purging = True
         """Whether a deleted crawl may have rows left."""
 
     def obey_all(self, commands: Iterable[Command], now: float, *, inbox_too: bool) -> None:
         for _ in range(_STEP_COMMANDS if inbox_too else 0):
-            if sum(map(len, self._seeds.values())) >= _STEP_SEEDS or (command := inbox.take(self._db)) is None:
+            if sum(map(len, self._seeds.values())) >= _STEP_SEEDS or (taken := inbox.take(self._db)) is None:
                 break
-            self._obey(command, now)
+            self._obey(*taken, now)
         for command in commands:
-            self._obey(command, now)
+            self._obey(command, "broker", now)
         self._send_seeds()
 
     def _send_seeds(self) -> None:
@@ -121,19 +127,47 @@ class CommandHandler:
                 )
         self._seeds.clear()
 
-    def _obey(self, command: Command, now: float) -> None:
+    def _obey(self, command: Command, actor: str, now: float) -> None:
+        self._log = lambda crawl, kind, detail: events.record(self._db, crawl, now, kind, detail, actor)
         if isinstance(command, Seeds):
             self._seed(command, now)
         elif isinstance(command, Forget):
             self._forget(command.email)
         elif not isinstance(command, CrawlCommand):
             self._steer(command)
-        elif crawl := crawls.find_crawl(self._db, command.crawl):
-            self._control(crawl, command, now)
+            for crawl in crawls.unfinished_crawls(self._db):
+                self._log(crawl, "steered", command_log.steering(command))
+        elif found := crawls.find_crawl(self._db, command.crawl):
+            if event := command_log.control(command):
+                self._log(found, *event)
+            self._control(found, command, now)
+
+    def keep_limits(self, now: float, only: Collection[str] | None) -> None:
+        """Pause the crawls that are out of time or of disk. Those that lacked disk go on once there is plenty."""
+        room = room_of(self._db, self._settings)
+        is_full = room is not None and room.free_bytes < room.floor_bytes
+        for crawl in crawls.unfinished_crawls(self._db):
+            is_late = crawl.deadline_at is not None and now >= crawl.deadline_at
+            if crawl.state == "running" and (is_late or is_full) and (only is None or crawl.name in only):
+                crawl.state, crawl.paused_by = "paused", "max-time" if is_late else "disk"
+                events.record(self._db, crawl, now, "paused", PAUSES[crawl.paused_by])
+                self._save(crawl)
+            elif crawl.paused_by == "disk" and (room is None or room.free_bytes >= 2 * room.floor_bytes):
+                crawl.state, crawl.paused_by = "running", None
+                events.record(self._db, crawl, now, "resumed", "the disk has room again")
+                self._save(crawl)
+
+    def _start_clock(self, crawl: CrawlRecord, now: float) -> None:
+        """Whoever asks for more work also lifts a pause that the crawl gave itself."""
+        if crawl.paused_by:
+            crawl.state, crawl.paused_by = "running", None
+            self._log(crawl, "resumed", "")
+        crawl.deadline_at = crawl.options.max_time and now + crawl.options.max_time
 
     def start_due_recrawls(self, now: float, only: Collection[str] | None) -> None:
         for crawl in crawls.crawls_due_again(self._db, now):
             if only is None or crawl.name in only:
+                events.record(self._db, crawl, now, "recrawl", crawl.repeat_visit)
                 self._start_recrawl(crawl, crawl.repeat_visit, now)
 
     def end_crawls(self, merger: words.Merger, now: float) -> None:
@@ -147,6 +181,9 @@ class CommandHandler:
                 self._router.tell_all(WordsWanted(crawl.key))
                 continue
             crawl.finished_at = now
+            if crawl.paused_by:  # Its last pages came in after all.
+                crawl.state, crawl.paused_by = "running", None
+            events.record(db, crawl, now, "finished")
             if crawl.options.webhook and crawl.recrawl and changes.found_changes(db, crawl):
                 webhooks.announce(db, crawl, "changed", now)
             webhooks.announce(db, crawl, "stopped" if crawl.state == "cancelled" else "finished", now)
@@ -168,12 +205,18 @@ class CommandHandler:
             defaults = CrawlOptions().changed(self._settings.crawl | ({} if rate is UNSET else {"rate": rate}))
             options = defaults.changed(command.changes, command.reset)
             crawl = crawls.create_crawl(db, command.crawl, options, now)
+            self._log(crawl, "started", command_log.changed_options(CrawlOptions(), options))
             crawl.recipe = int(extraction_config(options) != ExtractionConfig())
             self._save(crawl)
         for url in command.proxies:
             if url not in crawls.load_steering(db).pools.get(command.crawl, ()):
                 self._steer(AddProxy(command.crawl, url))
         self._change_options(crawl, crawl.options.changed(command.changes, command.reset))
+        if crawl.paused_by or crawl.deadline_at or crawl.options.max_time:
+            self._start_clock(crawl, now)
+            self._save(crawl)
+        if command.seeds:
+            self._log(crawl, "seeded", f"{len(command.seeds):,} seed{'s' * (len(command.seeds) > 1)}")
         if command.seeds and crawl.finished_at is not None:
             crawl.finished_at = None
             self._save(crawl)
@@ -188,6 +231,7 @@ class CommandHandler:
             _selection(options) != _selection(crawl.options),
             extraction_config(options) != extraction_config(crawl.options),
         )
+        self._log(crawl, "options changed", command_log.changed_options(crawl.options, options))
         crawl.options, crawl.recipe = options, crawl.recipe + reparse
         if review or reparse:
             crawl.finished_at = None
@@ -197,6 +241,8 @@ class CommandHandler:
         was_cancelled, review = crawl.state == "cancelled", False
         match command:
             case Recrawl(visit=visit):
+                self._start_clock(crawl, now)
+                self._log(crawl, "recrawl", visit)
                 crawl.state = "paused" if crawl.state == "paused" else "running"
                 # One that is under way or was cancelled goes on, and is widened if need be.
                 is_repeat = crawl.every_s is not None and visit == crawl.repeat_visit
@@ -211,11 +257,12 @@ class CommandHandler:
                 crawl.every_s, crawl.cron, crawl.repeat_visit = command.seconds, command.cron, command.visit
                 _plan_next_round(crawl, now)
             case Pause() if not was_cancelled:
-                crawl.state = "paused"
+                crawl.state, crawl.paused_by = "paused", None
             case Resume():
-                crawl.state = "running"
+                crawl.state, crawl.paused_by = "running", None
+                self._start_clock(crawl, now)
             case Cancel():
-                crawl.state = "cancelled"
+                crawl.state, crawl.paused_by = "cancelled", None
             case Delete():
                 if crawl.name in (steering := crawls.load_steering(self._db)).pools:
                     drop_pool_of(steering, crawl.name)
@@ -229,6 +276,7 @@ class CommandHandler:
 
     def _start_recrawl(self, crawl: CrawlRecord, visit: Visit, now: float) -> None:
         crawl.round, crawl.round_at, crawl.recrawl, crawl.finished_at = crawl.round + 1, now, visit, None
+        self._start_clock(crawl, now)
         _plan_next_round(crawl, now)
         changes.start_round(self._db, crawl)
         rounds.clear_tallies(self._db, crawl)

@@ -11,6 +11,7 @@ from crawler.commands import Command, Seeds
 from crawler.inputs.proxy_variables import ProxyVariables
 from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Lease, Page, Recall, Report, Result, Results
 from crawler.schedule.command_handler import CommandHandler, extraction_config
+from crawler.schedule.failure_watch import FailureWatch
 from crawler.schedule.frontier import moves, outcomes
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.frontier.results import record_all
@@ -90,6 +91,7 @@ class Scheduler:
         )
         self.backlog = self.leases.backlog
         self._dispatcher = Dispatcher(self.leases)
+        self._failures = FailureWatch()
         self.waiting = Waiting(self.leases)
         self.live = LiveWriter(db, self.router.scheduler_id, self.leases, self._dispatcher, self.waiting)
         self.live.now.only = None if only is None else list(only)
@@ -150,6 +152,7 @@ class Scheduler:
             self._commands.obey_all([each for each in messages if isinstance(each, Command)], now, inbox_too=waiting)
             if tick and self.fetching:
                 self._commands.start_due_recrawls(now, self._only)
+                self._commands.keep_limits(now, self._only)
 
     def _read_shard_messages(self, out: Outgoing, now: float) -> None:
         arrived = self.router.arrived
@@ -229,6 +232,7 @@ class Scheduler:
         self.hosts.drop_idle(now)
         self.hosts.load_some(now, _HOSTS_PER_TICK)
         self._forget_finished(now)
+        self._failures.look(self._frontiers.values(), self.hosts.clock.date(now))
         self.waiting.look(self._frontiers.values(), now, embedded=self.live.now.embedded)
         if self._commands and not self.live.now.embedded:
             self.waiting.announce_stops(self._frontiers.values(), now)

@@ -58,7 +58,7 @@ class Waiting:
             elif crawl.options.webhook and crawl.name not in self._announced:
                 live = live or load_live(frontier.db, date)
                 stall = live.stalls.get(crawl.name, Stall(None, []))
-                is_over = date - (stall.idle_since or NEVER) >= crawl.options.patience_s(False)
+                is_over = date - (stall.idle_since or NEVER) >= crawl.patience_s(False)
                 if is_over and outages.waits_of(frontier.db, crawl, stall.waits, 1):
                     self._announced.add(crawl.name)
                     webhooks.announce(frontier.db, crawl, "stopped", date)
@@ -118,7 +118,7 @@ class Waiting:
             waits = outages.waits_of(frontier.db, crawl, self._waits[crawl.name], _SAID_WAITS)
             for wait in waits[:_SAID_WAITS]:
                 log.warning("%s%s", "" if embedded else f"{crawl.name}: ", wait)
-            if waits and embedded and (left_s := crawl.options.patience_s(embedded) - waited_s) < NEVER:
+            if waits and embedded and (left_s := crawl.patience_s(embedded) - waited_s) < NEVER:
                 ends = outages.clock_time(time.time() + left_s)
                 log.warning("Nothing else is left to do. If that lasts, the crawl stops at %s (see --patience).", ends)
 

@@ -95,7 +95,7 @@ class SchedulerWorker:
 
     def is_out_of_patience(self, crawl: CrawlRecord) -> bool:
         waited_s = self.core.waiting.waited_s(crawl.name, self._now())
-        return waited_s is not None and waited_s >= crawl.options.patience_s(self._embedded)
+        return waited_s is not None and waited_s >= crawl.patience_s(self._embedded)
 
     def _now(self) -> float:
         return self._clock_offset + time.monotonic()

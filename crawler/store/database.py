@@ -36,6 +36,9 @@ class Database(ABC):
     name: str
     """For messages; without secrets."""
 
+    actor = "local"
+    """Whom a crawl's log names for the commands that are given through this connection."""
+
     _ids: Iterator[int] = iter(())
 
     @abstractmethod

@@ -19,7 +19,7 @@ def add_token(db: Database, name: str, *, read_only: bool) -> str:
     with db.transaction(durable=True):
         db.guard("tokens")
         tokens = load_tokens(db)
-        if name.casefold() in {each.name.casefold() for each in (OWNER, *tokens.values())}:
+        if name.casefold() in {each.name.casefold() for each in (OWNER, *tokens.values())} | {Database.actor, "broker"}:
             raise UsageError(f"there is a token named {name!r}: choose another name, or revoke that one")
         save_tokens(db, tokens | {digest_of(token.encode()): NamedToken(name, read_only, time.time())})
     return token

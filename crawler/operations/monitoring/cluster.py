@@ -63,16 +63,25 @@ def check_task(settings: Settings, task: str) -> TaskStatus:
     return despite_new_streams(lambda: visit(settings.broker, lambda session: tasks.check(session, task)))
 
 
+def look(settings: Settings) -> tuple[list[QueueInfo], list[WorkerInfo]]:
+    """The queues and the living workers."""
+
+    async def both(session: Session) -> tuple[list[QueueInfo], list[WorkerInfo]]:
+        return await broker_queues.depths(session), await presence.living_workers(session)
+
+    return despite_new_streams(lambda: visit(settings.broker, both, _METRICS_TIMEOUT_S))
+
+
 def metrics_text(db: "Database", settings: Settings) -> bytes:
     """In Prometheus's text format. With the broker down, `crawler_broker_up` is 0 and the crawls' figures remain."""
+    from crawler.operations.monitoring.health import stalled_for_s
     from crawler.operations.monitoring.metrics import exposition
     from crawler.operations.monitoring.status import status
+    from crawler.store.disk import room_of
     from crawler.store.queries.crawls import all_crawls
-
-    async def look(session: Session) -> tuple[list[QueueInfo], list[WorkerInfo]]:
-        return await broker_queues.depths(session), await presence.living_workers(session)
 
     seen = None
     with suppress(CrawlerError):
-        seen = despite_new_streams(lambda: visit(settings.broker, look, _METRICS_TIMEOUT_S))
-    return exposition([status(db, crawl.name, hosts=0) for crawl in all_crawls(db)], seen)
+        seen = look(settings)
+    crawls = [status(db, crawl.name, hosts=0) for crawl in all_crawls(db)]
+    return exposition(crawls, seen, {crawl.name: stalled_for_s(db, crawl) for crawl in crawls}, room_of(db, settings))

@@ -1,5 +1,6 @@
 """The crawls and the cluster as Prometheus metrics."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
@@ -9,7 +10,9 @@ from prometheus_client.registry import Collector
 
 from crawler.cluster.presence import LATENCY_BOUNDS_S, WorkerInfo
 from crawler.cluster.queues import QueueInfo
+from crawler.operations.monitoring.health import releases_of
 from crawler.operations.monitoring.status import Status
+from crawler.store.disk import Room
 
 _STATES = ("fetched", "failed", "skipped", "pending")
 _WORKER_LABELS = ("host", "role", "pid")
@@ -23,8 +26,17 @@ class _Fixed(Collector):
         return self._metrics
 
 
-def exposition(crawls: list[Status], cluster: tuple[list[QueueInfo], list[WorkerInfo]] | None) -> bytes:
+def exposition(
+    crawls: list[Status],
+    cluster: tuple[list[QueueInfo], list[WorkerInfo]] | None,
+    stalls_s: dict[str, float],
+    room: Room | None,
+) -> bytes:
     metrics = [*_of_crawls(crawls), _gauge("broker_up", "Whether the broker answered.", [], [(cluster is not None,)])]
+    metrics.append(_gauge("stalled_seconds", "Time with work to do and no request.", ["crawl"], stalls_s.items()))
+    if room:
+        metrics.append(_gauge("disk_free_bytes", "Free on the store's disk.", [], [(room.free_bytes,)]))
+        metrics.append(_gauge("disk_floor_bytes", "With less free, crawls pause.", [], [(room.floor_bytes,)]))
     if cluster:
         metrics += [*_of_queues(cluster[0]), *_of_workers(cluster[1])]
     return generate_latest(_Fixed(metrics))
@@ -59,6 +71,10 @@ def _of_queues(queues: list[QueueInfo]) -> Iterator[Metric]:
 
 def _of_workers(workers: list[WorkerInfo]) -> Iterator[Metric]:
     """Each worker has series of its own, so that one's leaving does not look like a reset of the others' counts."""
+    roles = Counter(dict.fromkeys(("scheduler", "downloader", "parser"), 0))
+    roles.update(worker.role for worker in workers)
+    yield _gauge("workers", "Living workers.", ["role"], roles.items())
+    yield _gauge("releases", "How many different releases they run.", [], [(len(releases_of(workers)),)])
     handled = CounterMetricFamily("crawler_worker_handled", "Requests, pages or messages.", labels=_WORKER_LABELS)
     latency = HistogramMetricFamily("crawler_fetch_seconds", "How long fetches took.", labels=_WORKER_LABELS)
     bounds = [*map(str, LATENCY_BOUNDS_S), "+Inf"]

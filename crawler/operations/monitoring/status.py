@@ -106,7 +106,7 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         counts[state] += count
     fetched, failed, skipped, pending = (counts[state] for state in ("fetched", "failed", "skipped", "pending"))
     since = stall.idle_since if waits and live.works_on(name) else None
-    impatient = since is not None and not live.embedded and time.time() - since >= crawl.options.patience_s(False)
+    impatient = since is not None and not live.embedded and time.time() - since >= crawl.patience_s(False)
     return Status(
         name,
         "stopped" if impatient and crawl.state == "running" else _state(crawl, finished, live),

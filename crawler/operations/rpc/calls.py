@@ -76,7 +76,8 @@ class Operations(ABC):
 class LocalOperations(Operations):
     """The store is opened when first needed, and belongs to the thread that needed it."""
 
-    def __init__(self, settings: Settings, *, create: bool = False) -> None:
+    def __init__(self, settings: Settings, *, create: bool = False, actor: str = Database.actor) -> None:
+        self._actor = actor
         self._settings = settings
         self._create = create
         self._db: Database | None = None
@@ -86,6 +87,7 @@ class LocalOperations(Operations):
         place: dict[str, object] = {"settings": self._settings} if "settings" in wanted else {}
         if "db" in wanted:
             place["db"] = self._db = self._db or open_store(self._settings, create=self._create)
+            self._db.actor = self._actor
         return operation(**place, **arguments)
 
     def export(self, wanted: Export, out: BinaryIO, *, processes: int = 1) -> int:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from crawler.operations.crawling import control, starting
-from crawler.operations.monitoring import activity, cluster, documents, overview, status, why
+from crawler.operations.monitoring import activity, cluster, documents, health, overview, status, why
 from crawler.operations.results import browse, changes, contacts, detail, scraping, search, trying
 from crawler.operations.rpc.calls import Operation, given_signature
 from crawler.operations.rpc.declarations import declarations
@@ -73,6 +73,8 @@ ENDPOINTS = (
     Endpoint("POST", "/api/proxies/remove", control.remove_proxy, "Remove a proxy or a pool"),
     Endpoint("POST", "/api/routes/set", control.set_route, "Route hosts through a pool"),
     Endpoint("POST", "/api/routes/remove", control.remove_route, "Remove a route"),
+    Endpoint("GET", "/api/log", health.crawl_log, "What has happened to a crawl"),
+    Endpoint("GET", "/api/health", health.health, "Whether the service is doing its work"),
     Endpoint("GET", "/api/workers", cluster.workers, "List the service's workers"),
     Endpoint("GET", "/api/queues", cluster.queues, "List the broker's queues"),
     Endpoint("GET", "/api/dead-letters", cluster.dead_letters, "List the dead letters"),

@@ -1,6 +1,7 @@
 """The one question: does a page of this site that worked still work?"""
 
 import math
+import time
 
 from crawler.messages import Content, Finding, Recall
 from crawler.reasons import Fault, Reason
@@ -12,7 +13,7 @@ from crawler.schedule.health.likeness import SAMPLE_CHARS, Sample, alike
 from crawler.schedule.health.site import BELIEVED_AFTER_S, Doubt, SiteHealth
 from crawler.schedule.politeness.hosts import HostHeap, Lane
 from crawler.schedule.politeness.robots import Origin, RobotsCache
-from crawler.store.queries import outages
+from crawler.store.queries import events, outages
 from crawler.store.queries.urls import Entry
 
 _FIRST_PAGES = 6
@@ -89,6 +90,8 @@ class Probes:
     def is_back(self, frontier: Frontier, origin: Origin) -> None:
         if origin.health.wary and not origin.health.alarm:
             origin.health.wary = False
+            if origin.name in frontier.outages:
+                events.record(frontier.db, frontier.crawl, time.time(), "back", origin.name)
             frontier.outages.discard(origin.name)
             outages.end(frontier.db, frontier.crawl.id, origin.name)
 
@@ -104,6 +107,10 @@ class Probes:
         health, crawl, date = origin.health, frontier.crawl, self._hosts.clock.date
         wait = outages.Wait("blocked" if alarm.blocked else "away", origin.name, alarm.cause, date(now))
         wait.until, health.wary = date(health.probe_at), True
+        if origin.name not in frontier.outages:
+            events.record(
+                frontier.db, crawl, date(now), "blocked" if alarm.blocked else "away", f"{origin.name} ({alarm.cause})"
+            )
         frontier.outages.add(origin.name)
         since = outages.note(frontier.db, crawl.id, origin.host, wait)
         if date(now) - since < BELIEVED_AFTER_S or health.failed_probes < _PROBES_BEFORE_BELIEF:

@@ -16,6 +16,7 @@ from crawler.store.shards import ALL_SHARDS
 
 _BUSY_TIMEOUT_S = 60
 _BUSY_POLL_S = 0.001
+_FULL_BYTES = 2**17
 _IN_LIST_SIZE = 512
 _ROWS_PER_INSERT = 32
 _VACUUM_PAGES = 4096
@@ -51,7 +52,7 @@ class SqliteDatabase(Database):
             uri = path.absolute().as_uri() + "?mode=ro" * read_only
             self._connection = sqlite3.connect(uri, timeout=_BUSY_TIMEOUT_S, isolation_level=None, uri=True)
         except (OSError, sqlite3.Error) as error:
-            raise StoreError(f"cannot open the store {path}: {error}") from None
+            raise self._if_full(error) or StoreError(f"cannot open the store {path}: {error}") from None
         if not read_only and self.value("PRAGMA journal_mode") != "wal":
             self.rows("PRAGMA page_size = 16384")
             self.rows("PRAGMA auto_vacuum = INCREMENTAL")
@@ -252,4 +253,12 @@ class SqliteDatabase(Database):
                 f"cannot write to the store {self.name}: the disk is full or failing ({error}). "
                 "What was stored is safe, and the crawl can go on once there is room"
             )
-        return StoreError(f"the store {self.name} failed: {error}")
+        return self._if_full(error) or StoreError(f"the store {self.name} failed: {error}")
+
+    def _if_full(self, error: Exception) -> StoreError | None:
+        """With no room or no inode for its log, SQLite says only that it cannot open the file, or that I/O failed."""
+        with suppress(OSError, StopIteration):
+            disk = os.statvfs(next(filter(Path.exists, self._path.absolute().parents)))
+            if disk.f_bavail * disk.f_frsize < _FULL_BYTES or (disk.f_files and not disk.f_favail):
+                return StoreError(f"cannot use the store {self.name}: the disk is full ({error})")
+        return None

@@ -39,6 +39,13 @@ class CrawlRecord(Struct):
     every_s: float | None = None
     cron: str | None = None
     repeat_visit: Visit = "due"
+    paused_by: Literal["max-time", "disk"] | None = None
+    """Unless the user paused it."""
+    deadline_at: float | None = None
+
+    def patience_s(self, embedded: bool) -> float:
+        """A crawl that paused itself has stopped."""
+        return 0.0 if self.paused_by else self.options.patience_s(embedded)
 
     @property
     def round_budget(self) -> int | None:
@@ -95,6 +102,10 @@ def crawls_due_again(db: Database, now: float) -> list[CrawlRecord]:
 def is_between_rounds(db: Database, crawl: CrawlRecord) -> bool:
     """A site that is away does not keep the others from their next round."""
     return crawl.finished_at is not None or is_all_that_is_left(db, crawl.id)
+
+
+def unfinished_crawls(db: Database) -> list[CrawlRecord]:
+    return _select(db, "finished_at IS NULL AND state IN ('running', 'paused')")
 
 
 def crawls_to_purge(db: Database) -> list[CrawlRecord]:

@@ -15,7 +15,7 @@ def post(db: Database, commands: Iterable[Command]) -> None:
     """All of the commands, or none if making them fails."""
     rows = [(each.crawl if isinstance(each, CrawlCommand) else None, msgspec.msgpack.encode(each)) for each in commands]
     with db.transaction(durable=True):
-        db.insert("commands", "crawl, body", rows)
+        db.insert("commands", "crawl, body, actor", [(*row, db.actor) for row in rows])
 
 
 def send_shard_messages(db: Database, messages: Iterable[tuple[int, int, bytes]]) -> None:
@@ -47,16 +47,16 @@ def holds_command_for(db: Database, crawl: str) -> bool:
     return db.row("SELECT 1 FROM commands WHERE crawl = ? LIMIT 1", crawl) is not None
 
 
-def take(db: Database) -> Command | None:
-    """The oldest command. It is gone once the caller's transaction commits."""
-    if (row := db.row("SELECT id, body FROM commands ORDER BY id LIMIT 1")) is None:
+def take(db: Database) -> tuple[Command, str] | None:
+    """The oldest command, and who gave it. It is gone once the caller's transaction commits."""
+    if (row := db.row("SELECT id, body, actor FROM commands ORDER BY id LIMIT 1")) is None:
         return None
     try:
         command: Command = _decode(row[1])
     except msgspec.DecodeError as error:
         raise StoreError(f"the store holds a command from a newer release ({error}): upgrade rabbit-crawler") from None
     db.run("DELETE FROM commands WHERE id = ?", row[0])
-    return command
+    return command, row[2]
 
 
 def leave_receipt(db: Database, receipt: str) -> None:

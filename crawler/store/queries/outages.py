@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 PageText = tuple[str, int, str]
 """A page's URL, the length of its text, and the start of that."""
 
+PAUSES = {
+    "max-time": "the crawl has had its --max-time",
+    "disk": "the disk is nearly full: make room, or set min_free_mb",
+}
+
 _PAGES = (
     "SELECT url, length(text), substr(text, 1, ?) FROM urls "
     "JOIN pages ON pages.url_id = urls.id JOIN texts ON texts.id = pages.text_id"
@@ -27,7 +32,7 @@ class Wait(Struct):
 
     kind: Literal["away", "blocked", "rest", "proxy", "network", "paused"]
     subject: str = ""
-    """The site, the host that asked for a rest, or the pool of proxies."""
+    """The site, the host that asked for a rest, the pool of proxies, or why the crawl paused itself."""
     cause: str = ""
     since: float | None = None
     until: float | None = None
@@ -42,7 +47,7 @@ class Wait(Struct):
             "rest": f"{self.subject} asked us to rest",
             "proxy": self.cause,
             "network": f"no site answers ({self.cause}), so our own network may be down",
-            "paused": "the crawl is paused, and waits for `crawler resume`",
+            "paused": PAUSES.get(self.subject, "the crawl is paused, and waits for `crawler resume`"),
         }[self.kind]
         since = f", since {clock_time(self.since)}" if self.since else ""
         until = f"; next try at {clock_time(self.until)}" if self.until and self.until > time.time() else ""
@@ -57,7 +62,7 @@ def clock_time(date: float) -> str:
 def waits_of(db: Database, crawl: "CrawlRecord", others: list[Wait], limit: int) -> list[Wait]:
     """`others`, which only a scheduler knows, and the sites for which most URLs wait."""
     sql = f"SELECT kind, origin, cause, since, probe_at, pending {_PENDING} ORDER BY pending DESC, origin LIMIT ?"
-    paused = [Wait("paused")] if crawl.state == "paused" else []
+    paused = [Wait("paused", crawl.paused_by or "")] if crawl.state == "paused" else []
     return [*paused, *others, *(Wait(*row) for row in db.rows(sql, crawl.id, limit))]
 
 
