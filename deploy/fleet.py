@@ -12,7 +12,7 @@ from fabric import Config
 from crawler.cli.common import EXIT_FAILED, EXIT_USAGE, plain, say
 from crawler.errors import CrawlerError, UsageError
 from deploy.agent.protocol import HostError, State
-from deploy.inventory import Host, Inventory, read_inventory
+from deploy.inventory import Inventory, Machine, read_inventory
 from deploy.ssh import Remote
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Fleet:
         for host in inventory.chosen:
             self.add(host)
 
-    def add(self, host: Host) -> None:
+    def add(self, host: Machine) -> None:
         self.remotes[host.name] = Remote(host, self._config, self.inventory.watch_s, self.inventory.timeout_s)
 
     @property

@@ -44,7 +44,7 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Host:
+class Machine:
     """A machine, and the roles that it is given."""
 
     name: str
@@ -60,8 +60,8 @@ class Host:
 class Inventory:
     """The hosts of the file, those that a command is for, and what holds for all."""
 
-    listed: list[Host]
-    chosen: list[Host]
+    listed: list[Machine]
+    chosen: list[Machine]
     default_counts: dict[str, int]
     extras: list[str]
     watch_s: float
@@ -126,7 +126,7 @@ def _default_counts(path: Path) -> dict[str, int]:
         raise UsageError(f"{WORKERS_FILE}: {error}") from None
 
 
-def _host(name: str, entry: _Entry, file: _File, defaults: dict[str, int], *, is_listed: bool = True) -> Host:
+def _host(name: str, entry: _Entry, file: _File, defaults: dict[str, int], *, is_listed: bool = True) -> Machine:
     address = entry.address or name
     machine = _machine(address)
     name = machine if name == address else name
@@ -140,7 +140,7 @@ def _host(name: str, entry: _Entry, file: _File, defaults: dict[str, int], *, is
     if isinstance(roles, list):
         roles = {role: defaults.get(role) or 1 for role in roles}
     counts = None if roles is None else checked_counts(roles)
-    return Host(name, address, root, entry.python or file.python, counts, is_listed)
+    return Machine(name, address, root, entry.python or file.python, counts, is_listed)
 
 
 def _machine(address: str) -> str:
@@ -149,13 +149,13 @@ def _machine(address: str) -> str:
     return match[1] or match[2]
 
 
-def _find(word: str, listed: list[Host], file: _File) -> Host:
+def _find(word: str, listed: list[Machine], file: _File) -> Machine:
     found = [host for host in listed if word in (host.name, host.address)]
     found = found or [host for host in listed if word == _machine(host.address)]
     return found[0] if found else _host(word, _Entry(), file, {}, is_listed=False)
 
 
-def _distinct(hosts: list[Host]) -> list[Host]:
+def _distinct(hosts: list[Machine]) -> list[Machine]:
     for kind, values in (("name", [host.name for host in hosts]), ("address", [host.address for host in hosts])):
         if repeated := [value for value in values if values.count(value) > 1]:
             raise UsageError(f"two hosts have the {kind} {repeated[0]}")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from crawler.errors import UsageError
 from deploy.agent.protocol import State
-from deploy.inventory import HOSTS_FILE, Host, Inventory, checked_counts
+from deploy.inventory import HOSTS_FILE, Inventory, Machine, checked_counts
 
 
 def place(inventory: Inventory, states: Mapping[str, State], live_schedulers: Collection[str]) -> dict[str, State]:
@@ -28,7 +28,7 @@ def place(inventory: Inventory, states: Mapping[str, State], live_schedulers: Co
     return placed
 
 
-def _name(host: Host, state: State) -> str:
+def _name(host: Machine, state: State) -> str:
     return host.name if host.is_listed else state.name or host.name
 
 

@@ -4,7 +4,7 @@ from crawler.errors import UsageError
 from deploy.agent.protocol import HostError
 from deploy.build import is_shared, read_settings
 from deploy.fleet import Fleet
-from deploy.inventory import HOSTS_FILE, Host
+from deploy.inventory import HOSTS_FILE, Machine
 
 
 def remove(fleet: Fleet, *, is_named: bool) -> None:
@@ -32,7 +32,7 @@ def stop_unlisted(fleet: Fleet) -> None:
     addresses = {way["address"] for way in listed.values()}
     leaving = {name: way for name, way in known.items() if name not in listed and way["address"] not in addresses}
     for name, way in leaving.items():
-        fleet.add(Host(name, way["address"], way["root"], way["python"], None, is_listed=False))
+        fleet.add(Machine(name, way["address"], way["root"], way["python"], None, is_listed=False))
     # One that has a new name and a new address is still the same host, and now answers to that name.
     states = fleet.in_parallel(lambda remote: remote.ask("state"), list(leaving))
     _retire(fleet, [name for name, state in states.items() if state["release"] and state["name"] == name])

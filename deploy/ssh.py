@@ -16,7 +16,7 @@ from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
 from deploy.agent.home import last_lines
 from deploy.agent.protocol import ANSWER_MARK, PULSE_S, RELEASE_FOLDER, REQUEST_FILE, BadRelease, HostError
-from deploy.inventory import Host
+from deploy.inventory import Machine
 
 CONNECT_TIMEOUT_S = 15
 
@@ -36,7 +36,7 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 class Remote:
     """The way to one host."""
 
-    def __init__(self, host: Host, config: Config, watch_s: float, timeout_s: float) -> None:
+    def __init__(self, host: Machine, config: Config, watch_s: float, timeout_s: float) -> None:
         self.host = host
         self._python: str | None = None
         self._agent_options = {"root": host.root, "watch_s": watch_s, "timeout_s": timeout_s}

@@ -43,6 +43,8 @@ class _Output(asyncio.SubprocessProtocol):
 
 
 class Programs:
+    """Runs the commands that this host allows."""
+
     def __init__(self, host: str, settings: Settings) -> None:
         self._host = host
         self._allowed = [split_command(command) for command in settings.tasks]

@@ -24,6 +24,8 @@ _CLAIMABLE_FOR_S = 10 * 60
 
 
 class TaskRequest(Message):
+    """A command that some hosts are asked to run."""
+
     task: str
     words: list[str]
     hosts: list[str]
@@ -31,12 +33,16 @@ class TaskRequest(Message):
 
 
 class Claim(Message):
+    """A worker's bid to run a task for its host."""
+
     task: str
     host: str
     token: str
 
 
 class HostAnswer(Struct):
+    """What became of a task on one host."""
+
     host: str
     state: Literal["no answer", "running", "done", "timed out", "refused", "failed"] = "no answer"
     exit_status: int | None = None
@@ -47,11 +53,15 @@ class HostAnswer(Struct):
 
 
 class Reply(Message):
+    """A host's answer, as it travels."""
+
     task: str
     answer: HostAnswer
 
 
 class TaskStatus(Struct):
+    """A task, and each host's answer so far."""
+
     task: str
     command: list[str]
     asked_at: float

@@ -20,6 +20,8 @@ _MALLOC_SETTINGS = {-1: 16 * 2**20, -3: 4 * 2**20}
 
 
 class Worker(Protocol):
+    """A downloader, a renderer or a parser."""
+
     handled: int
 
     async def run(self, stop: "asyncio.Future[Any]") -> None: ...

@@ -16,7 +16,7 @@ from deploy.agent.health import silent
 from deploy.agent.protocol import State
 from deploy.agent.supervisor import Program
 from deploy.build import Build, pinned
-from deploy.inventory import Host, Inventory, read_inventory
+from deploy.inventory import Inventory, Machine, read_inventory
 from deploy.placement import check_one_store, place
 from deploy.releases import rollback_target
 from tests.deploy.rig import PROJECT
@@ -80,7 +80,7 @@ def test_the_examples_in_the_shipped_files_are_valid(tmp_path):
 def test_hosts_without_roles_get_one_scheduler_in_any_order_of_deploys(deploys):
     states = {}
     for names in deploys:
-        hosts = [Host(name, name, "", "", None, is_listed=False) for name in names]
+        hosts = [Machine(name, name, "", "", None, is_listed=False) for name in names]
         running = [name for name, state in states.items() if "scheduler" in state.counts]
         before = {name: states.get(name, State()) for name in names}
         placed = place(Inventory([], hosts, DEFAULTS, [], 0, 0), before, running)
