@@ -125,6 +125,11 @@ class Outcome(Struct, array_like=True, gc=False):
         return self.unchanged or self.status == 304
 
     @property
+    def turns_check_away(self) -> bool:
+        """A link check was shown a challenge, which is its answer: the link cannot be judged."""
+        return self.only_status and self.fault is Fault.BLOCKED
+
+    @property
     def asks_for_rest(self) -> bool:
         return self.status == 429 or (self.status == 503 and self.retry_after is not None)
 

@@ -160,6 +160,14 @@ def test_what_is_out_of_reach_is_asked_once_and_not_read(rig):
     assert found(rig, "link_warnings") == []
 
 
+def test_a_site_that_challenges_every_link_is_soon_left_alone(rig):
+    guarded = [f"{B}/{number}" for number in range(40)]
+    rig.web = {f"{A}/": linking(*guarded), **dict.fromkeys(guarded, Fault.BLOCKED)}
+    rig.crawl(A, check_links="all", retries=2, rate=1)
+    assert found(rig, "link_warnings", "reason") == [("/", url, "blocked") for url in guarded]
+    assert [rig.fetched.count(url) for url in guarded] == [1] * 3 + [0] * 37
+
+
 def test_a_page_that_was_only_asked_for_is_read_once_it_comes_within_reach(rig):
     rig.web = {f"{A}/": linking("/a"), f"{A}/a": linking("/gone")}
     assert found(rig.crawl(A, check_links="site", depth=0)) == []

@@ -79,7 +79,7 @@ class Rig:
             case MovedTo() as target:
                 return Outcome(url, 301 if isinstance(target, MovedForGood) else 302, location=target.encode())
             case Fault() as fault:
-                return Outcome(url, fault=fault)
+                return Outcome(url, fault=fault, only_status=task.expects == "status")
             case int(status):
                 return Outcome(url, status)
             case _ if task.expects == "status":

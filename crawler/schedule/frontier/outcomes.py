@@ -39,7 +39,7 @@ def refusal_for(fault: Fault | None, detail: str, reason: str | None = None) -> 
 
 def settle(frontier: Frontier, entry: Entry, outcome: Outcome, has_cookie: HasCookie, now: float) -> None:
     states, status = frontier.states, outcome.status
-    if outcome.transient and entry.attempts < frontier.crawl.options.retries:
+    if outcome.transient and entry.attempts < frontier.crawl.options.retries and not outcome.turns_check_away:
         cause = outcome.fault or Reason.HTTP.of(status)
         states.postpone(entry, now + backoff_s(entry.attempts + 1), f"to be tried again after: {cause}")
     elif outcome.not_modified and (stored := frontier.pages.about(entry)):

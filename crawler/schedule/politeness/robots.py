@@ -26,6 +26,7 @@ GIVE_UP_FAILURES = 10
 
 _STALE_ROBOTS_S = 3600.0
 _GIVE_UP_S = 20.0
+_CHALLENGES_IN_A_CHECK = 3
 _FIRST_CONNECT_S = (2.0, 5.0)
 """The deadlines of the two tries at a first contact. In them the kernel sends five SYNs, so a lost one does no harm."""
 _USUAL_TIMEOUT_S = 30.0
@@ -82,7 +83,8 @@ class Origin(Struct):
             self.failing_since = now
         self.failures += 0.25 if outcome.asks_for_rest else 1
         tries_s = frontier.crawl.options.timeout * (frontier.crawl.options.retries + 1)
-        if self.failures >= GIVE_UP_FAILURES and now - self.failing_since >= min(_GIVE_UP_S, tries_s):
+        is_hopeless = self.failures >= GIVE_UP_FAILURES and now - self.failing_since >= min(_GIVE_UP_S, tries_s)
+        if is_hopeless or (outcome.turns_check_away and self.failures >= _CHALLENGES_IN_A_CHECK):
             reason = Fault.BLOCKED if outcome.fault is Fault.BLOCKED else Reason.HOST_GIVEN_UP
             last = outcome.fault or Reason.HTTP.of(outcome.status)
             self.refuse(Refusal("failed", reason, f"every request failed, the last with: {last}"), frontier, now)
