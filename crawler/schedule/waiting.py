@@ -66,30 +66,24 @@ class Waiting:
     def look(self, frontiers: Iterable[Frontier], now: float, *, embedded: bool) -> None:
         waits: dict[Frontier, list[Wait]] = {each: [] for each in frontiers if each.worked_on and not each.done}
         busy, away = set[Frontier](), set[Frontier]()
+        date, cut_off = self._leases.hosts.clock.date, set[Frontier]()
+        for (frontier, route), health in self._leases.network.healths.items():
+            if health.failures and route is None and frontier in waits:
+                until = date(health.due_at) if health.due_at < NEVER else None
+                waits[frontier].append(Wait("network", "", health.cause, date(health.down_since), until))
+                cut_off.add(frontier)
         for host in self._leases.hosts.by_name.values():
             for frontier, lane in host.lanes.items():
-                if frontier not in waits:
+                if frontier not in waits or frontier in cut_off:
                     continue
                 if frontier.outages and any(origin.health.away for origin in lane.origins.values()):
                     away.add(frontier)
-                elif (host.starved or host.pace.rest_until > now) and _has_work(host, lane):
-                    if len(waits[frontier]) < _MAX_WAITS and (wait := self._wait_of(host, frontier, now)):
-                        waits[frontier].append(wait)
-                elif frontier not in busy and _has_work(host, lane):
+                elif not _has_work(host, lane):
+                    continue
+                elif (wait := self._wait_of(host, lane, now)) is None:
                     busy.add(frontier)
-        date = self._leases.hosts.clock.date
-        for health in self._leases.network.healths.values():
-            if not health.failures or health.frontier not in waits:
-                continue
-            wait = Wait("network", "", health.cause, date(health.down_since))
-            if health.route:
-                wait.kind, wait.subject = "proxy", health.route[0]
-                wait.cause = self._leases.routes.why_none_works(wait.subject)
-            wait.until = date(health.due_at) if health.due_at < NEVER else None
-            if self._leases.is_only_route(health):
-                busy.discard(health.frontier)
-            if health.frontier not in busy or not health.route:
-                waits[health.frontier].append(wait)
+                elif len(waits[frontier]) < _MAX_WAITS:
+                    waits[frontier].append(wait)
         idle, self._idle, self._waits, self._waiting = self._idle, {}, {}, set()
         for frontier, found in waits.items():
             name, counts, paused = frontier.crawl.name, dict(frontier.urls.counts), frontier.crawl.state == "paused"
@@ -100,12 +94,16 @@ class Waiting:
                 self._waiting.add(name)
             self._say(frontier, now, embedded)
 
-    def _wait_of(self, host: Host, frontier: Frontier, now: float) -> Wait | None:
-        routes, date = self._leases.routes, self._leases.hosts.clock.date
+    def _wait_of(self, host: Host, lane: Lane, now: float) -> Wait | None:
+        routes = self._leases.routes
         if host.pace.rest_until > now:
-            return Wait("rest", host.name, until=date(host.pace.rest_until))
-        pool = routes.starved_pool(frontier.crawl.name, host.name, now)
-        return None if pool is None else Wait("proxy", pool, routes.why_none_works(pool))
+            return Wait("rest", host.name, until=self._leases.hosts.clock.date(host.pace.rest_until))
+        # Between two benchings a proxy is tried again, and that is still waiting.
+        for url in [f"{name}/" for name in lane.origins] or [""]:
+            pool = routes.pool_for(lane.frontier.crawl.name, host.name, url)
+            if pool is not None and routes.is_failing(pool):
+                return Wait("proxy", pool, routes.why_none_works(pool))
+        return None
 
     def _say(self, frontier: Frontier, now: float, embedded: bool) -> None:
         crawl = frontier.crawl

@@ -62,6 +62,8 @@ class World:
         self.requests = []
         self.addresses = {}
         """By host. Any other has one of its own."""
+        self.proxies = defaultdict(set)
+        """By host, those that it was asked through."""
         self.spells = {}
         """By host, or `*` for all: what answers every request in its place, given the URL and a ticket number."""
         self._settings = Settings(data=str(folder))
@@ -206,6 +208,7 @@ class World:
             told_until = at
 
     def _respond(self, lease, task, at):
+        self.proxies[lease.host].add(lease.proxy)
         spell = self.spells.get("*") or self.spells.get(lease.host)
         resource = spell and spell(task.url, 1000 + 37 * len(self.requests))
         if resource and resource.takes_s == math.inf:  # Its packets are dropped.

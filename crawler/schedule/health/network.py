@@ -124,7 +124,7 @@ class Network:
             # A site cannot speak for the network that it is blamed through. Behind a proxy its robots.txt can.
             silent = set() if hangs else {each.host for each in health.held}
             origins = [origin for host, origin in health.canaries.items() if host not in silent]
-            if origins := origins or (self._stored_canaries(health.frontier) if many or hangs else []):
+            if origins := origins or (self._stored_canaries(health) if many or hangs else []):
                 health.to_ask = origins
                 self._ask(health, origins.pop(), now)
             elif health.failures:
@@ -153,8 +153,11 @@ class Network:
         for each in silences:
             (each.believe if believed else each.void)(now)
 
-    def _stored_canaries(self, frontier: Frontier) -> list[str]:
+    def _stored_canaries(self, health: RouteHealth) -> list[str]:
+        """Only sites that go by this route: no other may be asked by it."""
+        frontier, pool = health.frontier, health.route[0] if health.route else None
         urls = outages.some_pages(frontier.db, frontier.crawl.id, frontier.router.shards, _STORED_CANARIES)
+        urls = [url for url in urls if self._routes.pool_for(frontier.crawl.name, host_of(url), url) == pool]
         return list({host_of(url): origin_of(url) for url in urls}.values())[:_CANARIES]
 
 

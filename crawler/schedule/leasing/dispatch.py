@@ -271,7 +271,7 @@ class Dispatcher:
         pool = self._routes.pool_for(frontier.crawl.name, host.name, tasks[0].url, render=render)
         route = None if pool is None else (pool, self._routes.next_of(pool, now))
         rules = frontier.rules_for(host.name)
-        if fetch and fetch.probe:
+        if fetch and fetch.probe and fetch.probe[0] and fetch.probe[0][1] in self._routes.members(pool or ""):
             route = fetch.probe[0]
         if fetch and fetch.connect_s and not route:
             rules = replace(rules, connect_s=fetch.connect_s)

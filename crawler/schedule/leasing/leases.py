@@ -140,11 +140,6 @@ class Leases:
         if held := self.held.get(lease_id):
             held.ticks_left = min(held.ticks_left, _RETURNED_TICKS)
 
-    def is_only_route(self, health: RouteHealth) -> bool:
-        """Whether no other route of the crawl is known to work."""
-        others = (each for each in self.network.healths.values() if each.frontier is health.frontier)
-        return all(each.failures or not each.canaries for each in others)
-
     def tick(self, now: float) -> None:
         """Call it once for each second in which reports could have come."""
         self.addresses.drop_idle(now)

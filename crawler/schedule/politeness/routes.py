@@ -85,6 +85,10 @@ class Routes:
     def working(self, pool: str, now: float) -> list[str]:
         return [url for url in self.members(pool) if self._health[url].benched_until <= now]
 
+    def is_failing(self, pool: str) -> bool:
+        """Whether none of its proxies has answered since it was last benched."""
+        return all(self._health[url].failures for url in self.members(pool))
+
     def starved_pool(self, crawl: str, host: str, now: float) -> str | None:
         """The pool that the host must wait for, if it has no working proxy."""
         return next((pool for pool in self._pools_for(crawl, host) if not self.working(pool, now)), None)

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from crawler.commands import AddProxy, Seeds
+from crawler.commands import AddProxy, Seeds, SetRoute
 from crawler.messages import Seed
 from crawler.reasons import Fault
 from tests.schedule.model import Resource, star
@@ -63,6 +63,27 @@ def test_the_only_proxy_is_benched_when_it_hangs(world_of, after):
     world.spells.clear()
     world.finish()
     assert world.status().pages == 21
+
+
+@pytest.mark.parametrize("failure", [DROPS_PACKETS, Resource(0, fault=Fault.PROXY, takes_s=5)])
+def test_patience_runs_out_on_a_dead_proxy_when_the_direct_hosts_are_done(world_of, failure):
+    world = world_of(dict.fromkeys([A, HOMES[0]], Resource()))
+    world.command(AddProxy("abroad", "http://proxy.test:3128"))
+    world.command(SetRoute("a.test", "abroad"))
+    world.spells["a.test"] = lambda *_: failure
+    world.seed(A, HOMES[0], patience=200)
+    world.run_until(lambda: world.status().out_of_patience, within_s=260)
+    assert (world.status().pages, world.status().pending) == (1, 1)
+
+
+def test_a_host_that_is_routed_to_a_proxy_is_never_probed_directly(world_of):
+    world = world_of({A: Resource()})
+    world.command(AddProxy("abroad", "http://proxy.test:3128"))
+    world.command(SetRoute("a.test", "abroad"))
+    world.spells = {home[7:-1]: lambda *_: Resource(0, fault=Fault.DNS) for home in HOMES}
+    world.seed(A, *HOMES)
+    world.run(30)
+    assert world.proxies["a.test"] == {"http://proxy.test:3128"}
 
 
 def test_one_slow_url_is_not_put_down_to_the_proxy(world_of):
