@@ -108,3 +108,15 @@ def test_a_lost_schedulers_shards_move_and_the_pace_holds(cli, sites, schedulers
     for site in sites:
         times = sorted(visit.at for visit in site.visits)
         assert all(later - earlier > 1.6 for earlier, later in zip(times, times[10:], strict=False))
+
+
+def test_a_forget_in_mid_crawl_reaches_every_scheduler(cli, sites, schedulers):
+    weave(sites, 12)
+    cli.run("seed", sites[0].url + "/0", *ANYWHERE, "--rate", "5")
+    wait_for(lambda: "desk0@example.org" in cli.run("export", "emails", expect=None).stdout, 60)
+    cli.run("forget", "desk0@example.org", "desk11@example.org")
+    cli.run("seed", "--wait", *FLAT_OUT)
+    found = tables(cli)
+    assert "desk0" not in str(found) and "desk11" not in str(found)
+    words = {row["word"]: row["count"] for row in found["words"]}
+    assert (words["heron"], words["example"], len(found["emails"])) == (4 * 12 + 1, 4 * 10, 10)

@@ -1,6 +1,7 @@
 """A page without what has been forgotten. The same rules serve for one that arrives and one that is stored."""
 
 import hashlib
+import html
 import re
 import unicodedata
 from collections import Counter
@@ -18,7 +19,7 @@ from crawler.web.redaction import MARK, Redactor
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
 _WORD = re.compile(r"\w+(?:'\w+)*")
-_PLAIN_TEXT = "text/plain; charset=utf-8"
+_HTML = "text/html; charset=utf-8"
 
 
 class PackedBody(NamedTuple):
@@ -29,6 +30,20 @@ class PackedBody(NamedTuple):
     encoding: str
     head: str
     body: bytes
+
+
+class StandIn(NamedTuple):
+    """What was read from a body."""
+
+    title: str
+    text: str
+    links: str
+
+    def markup(self) -> str:
+        """A page from which a reparse reads the same."""
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self.text.split("\n"))
+        links = "".join(f'<a href="{html.escape(url)}"></a>' for url in self.links.split())
+        return f"<title>{html.escape(self.title)}</title>{lines}{links}"
 
 
 def redacted_text(redactor: Redactor, text: str, words: bytes, *, fresh: bool) -> tuple[str, bytes, bytes]:
@@ -42,8 +57,8 @@ def redacted_text(redactor: Redactor, text: str, words: bytes, *, fresh: bool) -
     return blanked, hashlib.sha256(blanked.encode()).digest(), words
 
 
-def redacted_body(redactor: Redactor, packed: PackedBody, text: str | None) -> PackedBody:
-    """A page's `text` takes the place of a body that holds a value and cannot be edited, such as a PDF."""
+def redacted_body(redactor: Redactor, packed: PackedBody, stand_in: StandIn | None) -> PackedBody:
+    """The stand-in takes the place of a body that holds a value and cannot be edited, such as a PDF."""
     is_held = bool(redactor.pieces)
     with suppress(UnicodeError, Corrupt, TooLarge):
         data = unpack(packed.body, packed.encoding, MAX_SITEMAP_BYTES)
@@ -54,10 +69,10 @@ def redacted_body(redactor: Redactor, packed: PackedBody, text: str | None) -> P
             return packed
         if blanked != source and "\0" not in source and "%PDF-" not in source[:1024]:
             return _with_body(packed, blanked.encode(charset, "surrogateescape"))
-    if text is None or not redactor.pieces:
+    if stand_in is None or not redactor.pieces:
         return packed
-    head = f"HTTP/1.1 200 OK\r\nContent-Type: {_PLAIN_TEXT}\r\n\r\n"
-    return _with_body(PackedBody("text", _PLAIN_TEXT, "", head, b""), text.encode())
+    head = f"HTTP/1.1 200 OK\r\nContent-Type: {_HTML}\r\n\r\n"
+    return _with_body(PackedBody("html", _HTML, "", head, b""), redactor.text(stand_in.markup()).encode())
 
 
 def _with_body(packed: PackedBody, data: bytes) -> PackedBody:
@@ -76,7 +91,7 @@ def redact_messages(redactor: Redactor, messages: Iterable[object]) -> None:
 
 
 def _redact_result(redactor: Redactor, result: Result) -> None:
-    page, finding, text = result.page, result.finding, None
+    page, finding, stand_in = result.page, result.finding, None
     if isinstance(finding, Content):
         text, digest, words = redacted_text(redactor, finding.text, finding.words, fresh=True)
         content: Content = redactor.data(replace(finding, text="", digest=b"", words=b""))
@@ -87,13 +102,13 @@ def _redact_result(redactor: Redactor, result: Result) -> None:
             (word, count, redactor.excerpt(context)) for word, count, context in _kept(content.keywords)
         ]
         content.findings = {table: _kept(rows) for table, rows in content.findings.items()}
-        result.finding = content
+        result.finding, stand_in = content, StandIn(content.title, text, content.links)
     else:
         redactor.start_page()
         result.finding = redactor.data(finding)
     if result.body:
         before = PackedBody(page.kind, page.content_type, page.encoding, page.head, result.body)
-        kind, page.content_type, page.encoding, head, result.body = redacted_body(redactor, before, text)
+        kind, page.content_type, page.encoding, head, result.body = redacted_body(redactor, before, stand_in)
         page.kind, page.head = kind, redactor.text(head)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from crawler.store.database import Database, Row
-from crawler.store.forgetting.pages import PackedBody, redacted_body, redacted_text
+from crawler.store.forgetting.pages import PackedBody, StandIn, redacted_body, redacted_text
 from crawler.store.queries import forgotten, words
 from crawler.store.queries.search import index_of
 from crawler.store.queries.urls import read_entry
@@ -33,8 +33,8 @@ def scrub_pages(db: Database, values: list[str]) -> Counter[str]:
     value_of = {digest: value for value in values for digest, *_ in fingerprints(value)}
     while pages := db.rows(f"{_PAGES} > ? ORDER BY pages.url_id LIMIT 20", after):
         for page in pages:
-            text, *_ = redacted_text(redactor, page[2], page[3], fresh=False)
-            redacted_body(redactor, PackedBody(*page[4:]), text)
+            redacted_text(redactor, page[2], page[3], fresh=False)
+            redacted_body(redactor, PackedBody(*page[4:]), None)
             if redactor.pieces:
                 page_counts.update({value_of[digest] for digest in redactor.digests if digest in value_of})
                 with db.transaction():
@@ -50,7 +50,10 @@ def _scrub_page(db: Database, redactor: Redactor, page_id: int) -> None:
         return
     _, old_id, old_text, old_counts, *body = page
     text, digest, counts = redacted_text(redactor, old_text, old_counts, fresh=False)
-    db.update("bodies", f"{_BODY}, url_id", [(*redacted_body(redactor, PackedBody(*body), text), page_id)])
+    title = db.value("SELECT title FROM pages WHERE url_id = ?", page_id)
+    links = "\n".join(db.column("SELECT targets FROM links WHERE url_id = ? AND kind = 'followed'", page_id))
+    body_after = redacted_body(redactor, PackedBody(*body), StandIn(title, text, links))
+    db.update("bodies", f"{_BODY}, url_id", [(*body_after, page_id)])
     for table in (table for table, columns in db.findings.items() if "context" in columns):
         for context in db.column(f"SELECT context FROM {table} WHERE page_id = ?", page_id):
             if (blanked := redactor.excerpt(context)) != context:

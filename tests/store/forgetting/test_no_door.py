@@ -14,13 +14,14 @@ from crawler.results import TABLES
 from crawler.settings import Settings
 from crawler.store import safety_copy
 from crawler.store.forgetting import scrub
-from crawler.store.forgetting.pages import PackedBody, redacted_body
+from crawler.store.forgetting.pages import PackedBody, StandIn, redacted_body
 from crawler.web.compression import unpack
 from crawler.web.redaction import Redactor, fingerprints
 from tests.support.command import FLAT_OUT
+from tests.support.documents import pdf
 from tests.support.parts import wait_for
 from tests.support.rig import MovedTo
-from tests.support.site import linking
+from tests.support.site import Answer, linking
 
 HOME, ZELDA, PHONE = "http://a.test/", "zelda.quill@example.org", "+442079460958"
 SAME = f"<p>walrus {ZELDA}"
@@ -111,8 +112,13 @@ def test_the_next_forget_finishes_one_that_was_cut_short(rig, monkeypatch):
 def test_a_body_that_cannot_be_edited_gives_way_to_its_text():
     redactor = Redactor(fingerprints(ZELDA))
     text = redactor.text(f"Ask {ZELDA}")
-    after = redacted_body(redactor, PackedBody("pdf", "application/pdf", "", "", b"%PDF-1.7 \0 packed"), text)
-    assert (after.kind, unpack(after.body, after.encoding, 100)) == ("text", b"Ask [forgotten]")
+    after = redacted_body(
+        redactor, PackedBody("pdf", "application/pdf", "", "", b"%PDF-1.7 \0 packed"), StandIn("<T>", text, "")
+    )
+    assert (after.kind, unpack(after.body, after.encoding, 100)) == (
+        "html",
+        b"<title>&lt;T&gt;</title><p>Ask [forgotten]</p>",
+    )
     broken = PackedBody("asset", "image/png", "gzip", "", b"no gzip")
     assert redacted_body(redactor, broken, None) == broken
 
@@ -142,3 +148,18 @@ def test_the_files_are_cleared_in_mid_crawl(cli, site, store_url):
         files = list(Path(top, "base", oid).iterdir())
     contents = [path.read_bytes() for path in files if path.is_file()]
     assert any(b"walrus" in each for each in contents) and not any(b"zelda" in each for each in contents)
+
+
+def test_documents_and_items_are_cleared_and_stay_so(cli, site):
+    site["/"] = f'<div class="card">{ZELDA}</div><div class="card">bo</div><a href="/a.pdf">a</a>'
+    site["/a.pdf"] = Answer(
+        pdf(f"Ask {ZELDA} about tea", link="http://b.test/"), headers={"Content-Type": "application/pdf"}
+    )
+    cli.run("crawl", site.url, *FLAT_OUT, "--documents", "--item", "css:.card", "--field", "who=xpath:.")
+    cli.run("forget", ZELDA)
+    for command in ("status", "reparse", "recrawl"):
+        cli.run(command)
+        assert [row["who"] for row in cli.rows("items")] == ["[forgotten]", "bo"]
+        assert cli.rows("pages")[1]["text"] == "Ask [forgotten] about tea"
+    assert cli.rows("changes") == []
+    assert not any(b"zelda" in path.read_bytes() for path in Path(cli.data).rglob("*") if path.is_file())
