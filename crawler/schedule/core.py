@@ -81,7 +81,7 @@ class Scheduler:
         self._commands = CommandHandler(db, settings, self.router) if self.router.leads else None
         self._merger = Merger(db, shards)
         self._words_wanted = False
-        self._redactor = forgotten.redactor(db)
+        self._redactor = forgotten.redactor_if_needed(db)
         self._frontiers: dict[int, Frontier] = {}
         # If the clock has been set back since the last scheduler ran, the rests must not grow by as much.
         set_back_s = max(0.0, crawls.load_live(db).at - now)
@@ -308,7 +308,7 @@ class Scheduler:
     def _catch_up_with_forgetting(self, value: str) -> None:
         if value:  # Only the first release sent one.
             forgotten.add(self._db, value)
-        self._redactor, self._words_wanted = forgotten.redactor(self._db), True
+        self._redactor, self._words_wanted = forgotten.redactor_if_needed(self._db), True
         for frontier in self._frontiers.values():
             frontier.urls.forget_cached()
         for lane in self.hosts.lanes():

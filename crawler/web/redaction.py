@@ -50,16 +50,14 @@ class Redactor:
             self._endings.setdefault(kind, set()).add(ending)
         self.start_page()
 
-    def __bool__(self) -> bool:
-        return bool(self._known)
-
     def start_page(self) -> None:
         self.digests: set[bytes] = set()
         self.pieces: list[str] = []
         """Each as it was written."""
 
     def holds(self, text: str) -> bool:
-        return any(self._spans(text, _ESCAPE))
+        """A value, or the mark of one."""
+        return MARK in text or any(self._spans(text, _ESCAPE))
 
     def text(self, text: str, *, across_tags: bool = False) -> str:
         spans = [*self._spans(text, _ESCAPE), *(self._spans(text, _ESCAPE_OR_TAG) if across_tags else ())]

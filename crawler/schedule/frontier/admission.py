@@ -15,7 +15,6 @@ from crawler.store.queries.urls import Entry, UrlTable
 from crawler.web.actions import action_reason
 from crawler.web.hosts import registrable_domain, without_www
 from crawler.web.kinds import endings_read
-from crawler.web.redaction import MARK
 from crawler.web.rendering import route_of
 from crawler.web.scope import folder_of, in_folders, url_matcher
 from crawler.web.traps import is_media, trap_reason
@@ -40,7 +39,7 @@ class Admission:
         self._endings_read = endings_read(options)
         self._included = url_matcher(options.include) if options.include else None
         self._excluded = url_matcher(options.exclude) if options.exclude else None
-        self._redactor = forgotten.redactor(db) or None
+        self._redactor = forgotten.redactor_if_needed(db)
         self._folders: dict[str, set[str]] = {}
         self.answers = Answers(db, crawl.id) if options.until_address else None
 
@@ -53,7 +52,7 @@ class Admission:
         # Seeds, their redirects and their sitemaps are at depth 0, and belong to the crawl wherever they are.
         if entry.depth and not self.covers(url, entry.host):
             return _OUTSIDE
-        if self._redactor is not None and (MARK in url or self._redactor.holds(url)):
+        if self._redactor and self._redactor.holds(url):
             return "skipped", Reason.FORGOTTEN
         if "#" in url and not route_of(url):
             return "skipped", Reason.URL_TOO_LONG  # The first release cut long URLs for PostgreSQL, and marked them so.

@@ -10,7 +10,6 @@ from crawler.store.database import Database, Row
 from crawler.store.queries.crawls import CrawlRecord
 from crawler.store.queries.items import items_of
 from crawler.store.queries.source import Source
-from crawler.web.redaction import MARK
 
 _COLUMNS = "url_id, changes.round, round_at, change, old_findings"
 
@@ -83,7 +82,7 @@ def note_change(db: Database, crawl: CrawlRecord, url_id: int, result: Result | 
 
 def decode_findings(stored: str) -> Findings:
     findings = msgspec.json.decode(stored, type=Findings)
-    findings.emails = [email for email in findings.emails if email != MARK]
+    findings.emails = [email for email in findings.emails if "@" in email]  # A forgotten one is a mere mark.
     return findings
 
 
