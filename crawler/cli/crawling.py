@@ -13,7 +13,6 @@ from crawler.cli.admin import admin_alongside
 from crawler.cli.common import F, next_command, place_options, say
 from crawler.errors import UsageError
 from crawler.inputs.options import parse_options
-from crawler.inputs.proxy_variables import ProxyVariables, proxy_variables_set
 from crawler.options import options_of
 
 if TYPE_CHECKING:
@@ -130,6 +129,7 @@ def crawl_here(
     result: Callable[[], None] | None = None,
 ) -> int:
     from crawler.cli.progress import counts_in_words, summarise
+    from crawler.inputs.proxy_variables import ProxyVariables
     from crawler.operations.crawling.page_limits import with_room
     from crawler.operations.crawling.running import StoreBusy, check_browser, check_site_rules, take_store
     from crawler.operations.monitoring.status import status
@@ -180,6 +180,7 @@ def seed(wait: bool, **given: Any) -> int:
 
     It needs only the broker, which keeps the seeds until a scheduler runs; or only --server.
     """
+    from crawler.inputs.proxy_variables import proxy_variables_set
     from crawler.operations.crawling import seeding
 
     started_at, settings, name = time.monotonic(), common.settings(server_too=True), common.crawl_name()
