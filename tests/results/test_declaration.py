@@ -1,8 +1,10 @@
 """A table needs only its module, its line and its migration."""
 
 import io
+import re
 import sys
 import types
+from pathlib import Path
 
 import pytest
 
@@ -74,3 +76,13 @@ def test_it_is_stored_exported_listed_replaced_and_purged(rig):
     rig.send(Delete("other"))
     assert {table for table in rig.db.tables if rig.db.row(f"SELECT 1 FROM {table}")} == {"meta"}
     assert rig.db.value("SELECT count(*) FROM users_own") == 2
+
+
+def test_the_example_for_contributors_works(rig, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/contributing.md").read_text(encoding="utf-8")
+    (code,) = (each for each in re.findall(r"```python\n(.*?)```", manual, re.S) if "ResultTable" in each)
+    exec(code, vars(module := types.ModuleType("titles")))
+    monkeypatch.setattr(crawler.results, "TABLES", (*crawler.results.TABLES, "titles"))
+    monkeypatch.setitem(sys.modules, "crawler.results.titles", module)
+    rig.web["http://a.test/"] = "<title>Tea</title>"
+    assert rig.crawl("http://a.test/").rows("titles") == [{"url": "http://a.test/", "title": "Tea", "length": 3}]
