@@ -44,6 +44,7 @@ from crawler.store.queries.events import EventKind
 from crawler.store.queries.outages import PAUSES
 from crawler.store.queries.urls import Role
 from crawler.store.shards import shard_of
+from crawler.web.kinds import endings_read
 from crawler.web.urls import host_of
 
 _STEP_SEEDS = 50_000
@@ -73,7 +74,7 @@ def _selection(options: CrawlOptions) -> tuple[object, ...]:
     filters = (options.scope, options.include, options.exclude, options.media, options.sitemaps, options.ignore_robots)
     limits = (options.depth, options.max_pages, options.max_pages_per_host, options.max_new_pages)
     networks = (options.allow_network, options.typed_endpoints)
-    kinds = (options.assets, options.check_links, bool(options.spider))
+    kinds = (options.assets, options.check_links, bool(options.spider), endings_read(options))
     return (*filters, *limits, *networks, *kinds, options.not_a_trap, options.domains)
 
 

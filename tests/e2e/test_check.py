@@ -111,3 +111,8 @@ def test_the_service_checks_links_too(cli, site, broker_url):
     site["/s.css"] = Answer("@import 'no.css';", headers={"Content-Type": "text/css"})
     cli.run("seed", site.url, "--check-links", "site", "--wait", *NEAR)
     assert [row["target"].removeprefix(site.url) for row in cli.rows("broken")] == ["/#nowhere", "/no.css"]
+
+
+def test_a_check_does_not_advise_an_option_that_it_lacks(cli, site):
+    site["/"], site["/get"] = linking("/get"), Answer(b"%PDF-1.4", headers={"Content-Type": "application/pdf"})
+    assert "--documents" not in cli.run("check", site.url, *NEAR).stderr

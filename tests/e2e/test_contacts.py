@@ -60,6 +60,9 @@ def test_documents_are_counted_then_read_and_searched(either_bus, cli, site):
     site["/get?id=2"] = Answer(docx("海象招标公告", link="/"), headers={"Content-Type": "application/octet-stream"})
     site["/scan.pdf"], site["/next"] = Answer(pdf(None)), "<p>Next"
     assert "3 documents (PDF, Word, Excel) passed over" in either_bus.crawl(site.url, *FLAT_OUT).stderr
+    either_bus.crawl(site.url, "--documents")
+    pages = {row["url"].removeprefix(site.url) for row in rows(cli, "pages", "default")}
+    assert pages == {"/", "/a.PDF?v=1", "/get?id=2", "/next"}
 
     again = either_bus.crawl(site.url, *FLAT_OUT, "--documents", "--focus", "contacts", "--name", "read")
     assert "passed over" not in again.stderr

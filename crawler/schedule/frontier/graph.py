@@ -28,6 +28,7 @@ from crawler.store.queries.pages import PageWriter
 from crawler.store.queries.urls import DOUBTFUL, FIRST, LATER, Entry, Role, UrlTable, read_entry
 from crawler.store.shards import holds, shard_of
 from crawler.web.hosts import is_address, twin_of
+from crawler.web.kinds import DOCUMENT_PASSED_OVER
 from crawler.web.path_sessions import PathSessions
 from crawler.web.rendering import route_of
 from crawler.web.robots import Robots
@@ -156,6 +157,7 @@ class Frontier:
         for entry in entries:
             self._offer_sitemaps_late(entry)
             is_lifted = entry.reason == Reason.NOT_FOUND_PAGE and self.admission.is_no_trap(entry.url)
+            is_lifted |= entry.detail == DOCUMENT_PASSED_OVER and self.crawl.options.documents
             if (is_lifted or entry.id in due) and self.admission.judge(entry) == WANTED:
                 self.try_again(entry)
             else:
