@@ -318,3 +318,41 @@ def test_neither_order_nor_crashes_change_the_items(new_rig, tmp_path, seed):
         shop.reparse()
         assert shop.rows("items") == found[-1]
     assert found[0] == found[1] and len({row["url"] for row in found[0]}) == len(found[0]) > 3
+
+
+def test_a_forgotten_address_leaves_the_bodies_and_headers_of_requests(shop):
+    shop.web |= {"/": "<p>ann@example.org", "/a": "<p>done"}
+    ways = ['json={"to": [ann]}', 'form={"to": ann}', 'headers={"From": ann}']
+    asks = (f'page.follow("/a", self.show, {way.replace("ann", "page.css(TAG).text")})' for way in ways)
+    shop.crawl(following(*asks, callbacks='TAG = "p"'), SHOP)
+    assert len(shop.db.rows("SELECT 1 FROM requests")) == 3 and "ann" in str(shop.db.rows("SELECT * FROM requests"))
+    forget(shop.db, shop.settings, ["ann@example.org"])
+    assert "ann" not in str(shop.db.rows("SELECT meta, asked FROM requests"))
+    del shop.sent[:]
+    shop.work([Recrawl("default")])
+    assert "ann" not in str([shop.sent, shop.db.rows("SELECT meta, asked FROM requests")])
+
+
+@pytest.mark.parametrize("wall", [redirect("/verify", 302), "<p>Please show that you are human"], ids=["302", "200"])
+@pytest.mark.parametrize("first", [1, 5, 9, 15, 19])
+def test_a_wall_among_posts_costs_no_item(shop, wall, first):
+    """The keys of the POSTs sort before every page that could be asked for as a probe."""
+    pages = {"/teas": "".join(f'<a class=tea href="/tea/{n}">Tea {n}</a>' for n in range(30))}
+    pages |= {f"/tea/{n}": f"<p>{n}" for n in range(30)}
+
+    def answer(sent):
+        if 0 <= len(shop.sent) - 24 - first < 12:
+            return wall
+        return pages.get(sent.url.removeprefix(SHOP)) or as_json({"left": json.loads(sent.body)["sku"]})
+
+    shop.web |= dict.fromkeys([*pages, "/stock"], answer)
+    shop.crawl(STOCK, SHOP + "/teas")
+    assert (set(shop.items("name")), shop.problems) == ({f"Tea {n}" for n in range(30)}, "")
+
+
+def test_posts_that_are_really_refused_are_sent_twice_at_most(shop):
+    stocked(shop).web["/"] = "".join(f'<a class=tea href="/{n}">Tea {n}</a>' for n in range(20))
+    shop.web |= {f"/{n}": f"<p>{n}" for n in range(20)} | {"/stock": Answer(status=403)}
+    shop.crawl(STOCK, SHOP)
+    assert [row["reason"] for row in shop.rows("urls") if row["state"] == "failed"] == ["http 403"] * 20
+    assert shop.paths.count("/stock") <= 40

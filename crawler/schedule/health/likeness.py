@@ -31,7 +31,7 @@ class Sample(Struct, gc=False):
     links: int | None = None
     """Their count. None for a stored text, of which only the words are compared."""
     emails: int = 0
-    """A hash of its addresses."""
+    """A hash of its addresses, or of all its bytes if it is JSON."""
 
 
 def sample_of(url: str, content: Content) -> Sample:

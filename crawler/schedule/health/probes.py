@@ -71,7 +71,7 @@ class Probes:
         frontier.urls.hosts_with_news.add(origin.host)
         if witness and health.canary_worked:
             if look is None or not witness.is_like(look):
-                self._undo(frontier, origin, witness)
+                self._undo(frontier, origin, witness.look)
                 health.witness = None
                 health.void()
             self._works(frontier, origin, health.probe_turn)
@@ -80,12 +80,22 @@ class Probes:
             if witness and witness.url != url and witness.turn < math.inf and "#" not in witness.url:
                 health.canary_worked = True
             else:
+                if witness and "#" in witness.url and (witness.blocked or _is_redirect(witness.look)):
+                    self._ask_once_more(frontier, origin, witness)
                 self._works(frontier, origin, frontier.turn if health.away else health.probe_turn)
         else:
-            if not health.away and alarm.is_like(look):
-                self._undo(frontier, origin, alarm)
+            if not health.away:
+                self._undo(frontier, origin, look)
             health.fails(now)
             self._note_outage(frontier, origin, alarm, now)
+
+    def _ask_once_more(self, frontier: Frontier, origin: Origin, witness: Doubt) -> None:
+        """A probe is a plain GET, so other requests go out anew, to show whether the spell ended before it came."""
+        health = origin.health
+        if health.asked_twice is None or not witness.is_like(health.asked_twice):
+            health.asked_twice, health.witness = witness.look, None
+            self._undo(frontier, origin, witness.look)
+            health.void()
 
     def is_back(self, frontier: Frontier, origin: Origin) -> None:
         if origin.health.wary and not origin.health.alarm:
@@ -144,7 +154,7 @@ class Probes:
         rules = None if crawl.options.ignore_robots else self._robots.known_rules(frontier, origin)
         for url in urls:
             entry = frontier.urls.get(url)
-            fit = entry and entry.is_page and "#" not in url and not frontier.is_taken(entry)
+            fit = entry and entry.is_page and not frontier.is_taken(entry)
             if entry and fit and frontier.admission.judge(entry) == WANTED and (rules is None or rules.allows(url)):
                 return entry
         return None
@@ -170,13 +180,13 @@ class Probes:
         others_redirect = any(_is_redirect(each.look) for each in doubts)
         return _is_move(look) or (_is_redirect(look) and others_redirect)
 
-    def _undo(self, frontier: Frontier, origin: Origin, wall: Doubt) -> None:
+    def _undo(self, frontier: Frontier, origin: Origin, wall: Sample | str) -> None:
         """The first of a run of like pages had nothing to be like, and was recorded."""
-        if isinstance(wall.look, Sample):
+        if isinstance(wall, Sample):
             for row in outages.last_pages_of(frontier.db, frontier.crawl.id, origin.name, SAMPLE_CHARS, _UNDONE_PAGES):
                 entry = frontier.urls.get(row[0])
                 is_fresh = entry and entry.state == "fetched" and entry.round == frontier.crawl.round and not entry.calm
-                if entry and is_fresh and wall.is_like(Sample(*row)):
+                if entry and is_fresh and alike(Sample(*row), wall):
                     drop_page(frontier, entry)
                     frontier.try_again(entry)
 

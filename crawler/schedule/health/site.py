@@ -67,6 +67,8 @@ class SiteHealth(Struct, eq=False):
     """The answer that calls for a probe. While it is set, only probes go out."""
     witness: Doubt | None = None
     """One that is held. It is asked for again once the site works, in case the spell ended before the probe came."""
+    asked_twice: Sample | str | None = None
+    """How the last run looked that no probe could witness. If it comes again, it is believed."""
     canary: str | None = None
     """The page that last served to show that the site works."""
     canary_worked: bool = False

@@ -77,6 +77,8 @@ class Triage:
         origin, content = lane.origin(origin_of(entry.url)), result.finding
         health = origin.health
         page = sample_of(entry.url, content) if isinstance(content, Content) else None
+        if page and result.page.kind in ("json", "data"):
+            page.emails = hash(result.body)  # JSON has no text to tell one answer from the next.
         if health.probe == entry.url:
             self._probes.answered(lane, origin, page or NO_ANSWER, now, content)
             return False

@@ -100,8 +100,9 @@ def page(db: Database, url_id: int, chars: int) -> PageText | None:
 
 
 def pages_of(db: Database, crawl_id: int, origin: str, chars: int, limit: int, skipped: int = 0) -> list[PageText]:
-    """In the order of their URLs, so the home page is the first."""
-    ids = db.column(f"{_of_origin(db)} LIMIT ? OFFSET ?", crawl_id, *_bounds(origin), limit, skipped)
+    """In the order of their URLs, so the home page is the first. Only those that a plain GET gives."""
+    sql = f"{_of_origin(db)} AND url NOT LIKE ? LIMIT ? OFFSET ?"
+    ids = db.column(sql, crawl_id, *_bounds(origin), "%#%", limit, skipped)
     return [row for url_id in ids if (row := page(db, url_id, chars))]
 
 
