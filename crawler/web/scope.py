@@ -12,6 +12,8 @@ _REGEX_PREFIX = "re:"
 _FILE_NAME = re.compile(r".*\.\d*[a-zA-Z][^.]+")
 """Not a version, such as 3.11 or 2.x."""
 _HOME_NAME = re.compile(r"(?i)(index|default|home|homepage|main|start|welcome)(\.\w+)?|[a-z]{2}([-_][a-z]{2,4})?")
+_is_front_door = re.compile(rf"(?i)(/({_HOME_NAME.pattern[4:]}))+/?").fullmatch
+"""A path such as `/en/` or `/zh-cn/index.html`, where a whole site starts."""
 
 
 def folder_of(url: str) -> str:
@@ -22,6 +24,8 @@ def folder_of(url: str) -> str:
 
 def folder_moved_to(url: str, seed: str) -> str:
     """The part of another site that a seed has moved to: all of a new home, but only one profile of many."""
+    if path_of(seed) == "/" and _is_front_door(path_of(url)):
+        return "/"
     parent, _, name = path_of(url).rpartition("/")
     if _HOME_NAME.fullmatch(name) or path_of(url) == path_of(seed):
         return f"{parent}/"

@@ -30,6 +30,9 @@ def test_a_seeds_folder(seed, inside, outside):
     [
         ("/", "/about", None),
         ("/en-GB", "/about", None),
+        ("/en/", "/contact", None),
+        ("/zh-cn/index.html", "/lxwm.html", None),
+        ("/en/teashop/", "/en/teashop/menu", "/en/bakery/"),
         ("/index.php?lang=en", "/about", None),
         ("/teashop", "/teashop/menu", "/bakery"),
         ("/tea.shop", "/tea.shop/menu", "/bakery"),
