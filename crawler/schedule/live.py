@@ -77,9 +77,10 @@ class LiveWriter:
     def _warn(self, now: float) -> None:
         starved = sorted(self._dispatcher.starved_pools)
         self._dispatcher.starved_pools.clear()
-        warnings = [self.bus_problem] if self.bus_problem else list(self._idle_roles)
+        # An embedded crawl starts its own workers, which may be slow to come up.
+        idle_roles = [] if self.now.embedded else self._idle_roles
+        warnings = [self.bus_problem] if self.bus_problem else list(idle_roles)
         warnings += [self._leases.routes.why_none_works(pool) for pool in starved]
-        # An embedded crawl starts its own.
         if self._dispatcher.lacks_renderer and not self.now.embedded:
             warnings.append("no renderer is running")
         self._dispatcher.lacks_renderer = False
