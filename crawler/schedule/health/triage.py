@@ -1,9 +1,10 @@
 """Every answer on its way to the frontier: which are good, which are doubtful, and which answer a probe."""
 
 import math
+import re
 from collections.abc import Callable
 
-from crawler.messages import REDIRECT_STATUSES, Content, Outcome, Result
+from crawler.messages import REDIRECT_STATUSES, Content, Finding, Outcome, Result
 from crawler.reasons import Fault, Reason
 from crawler.schedule.frontier import outcomes
 from crawler.schedule.frontier.graph import Frontier
@@ -18,6 +19,7 @@ from crawler.web.urls import origin_of, redirect_target
 
 _MAX_HELD_BYTES = 64 * 2**20
 _OWN_FAULTS = frozenset({Fault.TOO_LARGE, Fault.PRIVATE_ADDRESS, Fault.BAD_REQUEST})
+_NUMBER = re.compile(r"\d+")
 _BLOCKS = frozenset({401, 403, 429, 451})
 
 
@@ -67,6 +69,7 @@ class Triage:
             doubt.blocked = outcome.fault is Fault.BLOCKED or status in _BLOCKS
             doubt.gone = not outcome.fault and (redirects or status in outcomes.GONE_STATUSES or status < 300)
             doubt.costly = not doubt.retry and bool(entry.is_page or outcome.transient or doubt.blocked)
+            doubt.costly |= not doubt.retry and _is_last_of_chain(frontier, entry)
             self.hold(lane, origin, doubt)
             return
         settle(entry)
@@ -92,8 +95,9 @@ class Triage:
             health.note_good(turn)
             self._probes.is_back(frontier, origin)
             return True
+        cuts_chain = _is_last_of_chain(frontier, entry) and _leads_nowhere(entry, content, health.last_page)
         repeats = page is not None and health.repeats(page, turn)
-        costly = before is not None and (repeats or page is None or page.size < before.size / 2)
+        costly = cuts_chain or (before is not None and (repeats or page is None or page.size < before.size / 2))
         if repeats or costly or health.wary or (before and self._held_bytes < _MAX_HELD_BYTES):
             cause = "the same page for every URL" if page and page.size else "empty pages"
             doubt = self._doubt(frontier, entry, page or NO_ANSWER, cause, lambda _: record_all(frontier, [result]))
@@ -139,6 +143,21 @@ class Triage:
             frontier.urls.hosts_with_news.add(host)
 
         return Doubt(url, frontier.turn_of(entry), look, cause, believe, void)
+
+
+def _is_last_of_chain(frontier: Frontier, entry: Entry) -> bool:
+    """Where each page of a list leads to the next, one URL is pending at a time, so a wall never makes a run."""
+    if len(frontier.taken.get(entry.host, ())) > 1 or not entry.found_on:
+        return False
+    shapes = {_NUMBER.sub("", url.partition("?")[0]) for url in (entry.url, entry.found_on)}
+    return len(shapes) == 1 and len(frontier.urls.queue_of(entry.host, 2)) == 1
+
+
+def _leads_nowhere(entry: Entry, content: Finding, before: Sample | None) -> bool:
+    if not isinstance(content, Content) or content.requests or content.findings.get("items"):
+        return False
+    links_before = before.links or 0 if before and before.url == entry.found_on else 0
+    return not content.links or 2 * content.links.count("\n") < links_before
 
 
 def _look_of(outcome: Outcome) -> str:

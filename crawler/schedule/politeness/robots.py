@@ -2,6 +2,7 @@
 
 import math
 import re
+import socket
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import lru_cache
@@ -29,6 +30,7 @@ _GIVE_UP_S = 20.0
 _CHALLENGES_IN_A_CHECK = 3
 _FIRST_CONNECT_S = (2.0, 5.0)
 """The deadlines of the two tries at a first contact. In them the kernel sends five SYNs, so a lost one does no harm."""
+_NO_SUCH_NAME = f"[Errno {socket.EAI_NONAME}]"
 _USUAL_TIMEOUT_S = 30.0
 _SMALL_ROBOTS_BYTES = 1500
 _MAX_CACHED_ROBOTS_BYTES = 8 * 2**20
@@ -128,7 +130,9 @@ class RobotsFetch(Struct, eq=False):
             return replace(self, url=target, hops=self.hops + 1, overlaps=False)
         retries = self.frontier.crawl.options.retries
         unanswered = self.first_contact and not (self.hops or outcome.status)
-        if unanswered and (waited or (self.impatient and outcome.fault is not Fault.DNS)):
+        # A resolver that has no answer may yet get one. One that says that there is no such name has had it.
+        is_quick = outcome.detail.startswith(_NO_SUCH_NAME) if outcome.fault is Fault.DNS else self.impatient
+        if unanswered and (waited or is_quick):
             retries = min(retries, 1)
         if not outcome.transient or self.failures >= retries:
             return None

@@ -108,6 +108,8 @@ class UrlTable:
         self._tally_changes: Counter[tuple[str, str]] = Counter()
         self._pending_changes: Counter[str] = Counter()
         self._page_changes: Counter[str] = Counter()
+        self._pages: dict[str, int] = {}
+        """What `pages_of` has said, since a limit asks it for every link."""
         self._absent: set[str] = set()
         self.count_again()
 
@@ -148,6 +150,9 @@ class UrlTable:
     def count_page(self, host: str, change: int = 1) -> None:
         self.count("page", change)
         self._page_changes[host] += change
+        if self._pages:
+            self._pages.pop(host, None)
+            self._pages.pop(twin_of(host), None)
 
     def count(self, name: str, change: int = 1) -> None:
         """Keep a tally of something other than a state."""
@@ -156,10 +161,12 @@ class UrlTable:
 
     def pages_of(self, host: str) -> int:
         """With those of its `www.` twin."""
-        twin = twin_of(host)
-        sql = "SELECT pages FROM hosts WHERE crawl_id = ? AND host IN (?, ?)"
-        stored = sum(self._db.column(sql, self._crawl_id, host, twin))
-        return int(stored) + self._page_changes.get(host, 0) + self._page_changes.get(twin, 0)
+        if (pages := self._pages.get(host)) is None:
+            twin = twin_of(host)
+            sql = "SELECT pages FROM hosts WHERE crawl_id = ? AND host IN (?, ?)"
+            stored = int(sum(self._db.column(sql, self._crawl_id, host, twin)))
+            pages = self._pages[host] = stored + self._page_changes.get(host, 0) + self._page_changes.get(twin, 0)
+        return pages
 
     def queue_of(self, host: str, limit: int, *, from_the_back: bool = False) -> list[tuple[str, float]]:
         """A host's pending URLs and when each is due: those not yet tried first, then the retries."""
@@ -263,6 +270,7 @@ class UrlTable:
         self.flush()
         self.cached.clear()
         self._absent.clear()
+        self._pages.clear()
 
     def _ours(self, rows: list[Row]) -> list[Row]:
         return rows if self._shards == ALL_SHARDS else [row for row in rows if holds(self._shards, shard_of(row[3]))]

@@ -1,12 +1,16 @@
 """No site is blamed while none answers, and one that never has gets a quick verdict."""
 
 import math
+import socket
+from types import SimpleNamespace
 
 import pytest
 
 from crawler.commands import AddProxy, Seeds, SetRoute
-from crawler.messages import Seed
+from crawler.messages import Outcome, Seed
+from crawler.options import CrawlOptions
 from crawler.reasons import Fault
+from crawler.schedule.politeness.robots import Origin, RobotsFetch
 from tests.schedule.model import Resource, star
 from tests.schedule.world import START
 
@@ -93,6 +97,16 @@ def test_one_slow_url_is_not_put_down_to_the_proxy(world_of):
     world.seed(A, timeout=2)
     world.finish(within_s=40)
     assert [(each.reason, each.count) for each in world.status().reasons] == [("timeout", 1)]
+
+
+@pytest.mark.parametrize(("error", "tries"), [(socket.EAI_NONAME, 2), (socket.EAI_AGAIN, 4)])
+def test_a_name_that_does_not_exist_is_looked_up_twice(error, tries):
+    frontier = SimpleNamespace(crawl=SimpleNamespace(options=CrawlOptions()))
+    fetch = RobotsFetch(frontier, Origin("https://a.test"), "https://a.test/robots.txt", True, first_contact=True)
+    failure = Outcome(fetch.url, fault=Fault.DNS, detail=str(socket.gaierror(error, "no luck")))
+    while following := fetch.after(failure, 0, waited=False):
+        fetch = following
+    assert fetch.failures + 1 == tries
 
 
 def test_a_domain_that_drops_every_packet_costs_seconds(world_of):

@@ -135,6 +135,24 @@ def test_a_home_page_that_a_cache_keeps_up_does_not_speak_for_the_site(world_of,
     assert tables(world)[0] == {url: each.text for url, each in star(A, 40).items()}
 
 
+@pytest.mark.parametrize("spell", DISGUISES)
+@pytest.mark.parametrize("shape", ["list?page={}", "list/{}/"])
+def test_a_wall_in_a_chain_of_list_pages_does_not_pass_for_its_end(world_of, spell, shape):
+    urls = [A + shape.format(number) for number in range(1, 9)]
+    site = {
+        url: Resource(text=f"birds {'a' * place}", links=tuple(urls[place + 1 : place + 2]))
+        for place, url in enumerate(urls)
+    }
+    world = world_of(site)
+    world.spells["a.test"] = lambda *given: len(world.requests) > 3 and SPELLS[spell](*given)
+    world.seed(urls[0])
+    world.run(20)
+    assert world.status().waiting
+    world.spells.clear()
+    world.finish()
+    assert tables(world)[0] == {url: each.text for url, each in site.items()}
+
+
 def test_a_few_dead_links_cost_no_probe(world_of):
     world = crawled(world_of, star(A, 8) | {f"{A}{number}": Resource(404) for number in (1, 5, 6, 7)})
     assert set(asked(world).values()) == {1}
