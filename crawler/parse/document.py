@@ -48,6 +48,8 @@ class Document:
     """What went less than well, such as a page read only in part."""
     source: str = ""
     """A JSON response as it was written."""
+    contact_labels: list[tuple[str, str, bool]] | None = None
+    """Kept by `focus.contact_labels`, which two extractors need."""
 
     @cached_property
     def root(self) -> Element | None:

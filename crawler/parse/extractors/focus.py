@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
-from urllib.parse import unquote, urlsplit
+from functools import lru_cache
+from urllib.parse import unquote
 
 from crawler.messages import ExtractionConfig
 from crawler.parse.document import Document
 from crawler.parse.extractors.keywords import KeywordParser
-from crawler.parse.extractors.links import links_of
+from crawler.parse.extractors.links import links_of, resolve_link
 from crawler.parse.text.letters import fold
 from crawler.parse.text.visible import visible_text
 from crawler.parse.tree import Element
@@ -25,6 +26,8 @@ _CONTACT_WORDS = re.compile(
 # These are common words, which point to a contact page only at the start of a short label or as a folder's name.
 _CONTACT_LABEL = re.compile(r"\W*(?:about(?: \S+){0,2}|team|staff|[联聯][系繫络絡]|[关關][于於]\S{0,8})\W*")
 _CONTACT_FOLDER = re.compile(r"[/=](?:about|team|staff)(?:\.\w+|/index\.\w+|/)?(?:$|[?&])")
+_CACHED_ANSWERS = 2**15
+_MAX_CACHED_CHARS = 200
 _MAX_LABEL_WORDS = 5
 """A longer label or path segment is a headline, such as "First contact with a comet is made"."""
 
@@ -41,7 +44,25 @@ def _contact_pages_first(document: Document) -> list[str]:
     from crawler.parse.extractors.contacts.links import contact_links
 
     sorts = contact_links(document)
-    return sorted(FocusParser(is_contact_label, is_contact_path).parse(document), key=lambda url: -sorts.get(url, 0))
+    labelled = {url for url, label, _ in contact_labels(document) if is_contact_label(label)}
+    wanted = (
+        [url for url in links_of(document) if url in labelled or has_contact_path(url)]
+        if document.root is not None
+        else []
+    )
+    return sorted(wanted, key=lambda url: -sorts.get(url, 0))
+
+
+def contact_labels(document: Document) -> list[tuple[str, str, bool]]:
+    """The links whose label or path names a contact page: URL, label, and whether it only leads to the page's top."""
+    if document.contact_labels is None:
+        document.contact_labels = found = []
+        for link in document.root.iter_elements(("a", "area")) if document.root is not None else ():
+            if (href := link.attr("href")) and (url := resolve_link(document, href)):
+                label = label_of(link)
+                if is_contact_label(label) or has_contact_path(url):
+                    found.append((url, label, href == "#" and url == document.url))
+    return document.contact_labels
 
 
 class FocusParser:
@@ -64,17 +85,31 @@ class FocusParser:
 
 def label_of(link: Element) -> str:
     """A link's text, or for a picture, what stands in for it."""
+    if text := visible_text(link):
+        return text
     parts = link.iter_elements(("a", "area", "img"), include_self=True)
     stand_ins = (part.attr(name) for part in parts for name in ("alt", "aria-label", "title"))
-    return visible_text(link) or next(filter(None, stand_ins), "")
+    return next(filter(None, stand_ins), "")
 
 
 def path_and_query(url: str) -> str:
     """The host is left out: it would make every link of a site match."""
-    parts = urlsplit(url)
-    return unquote(f"{parts.path}?{parts.query}" if parts.query else parts.path)
+    path, _, query = url[url.index("/", 8) :].partition("?")
+    return unquote(f"{path}?{query}" if query else path)
 
 
+def _remembering(test: Callable[[str], bool]) -> Callable[[str], bool]:
+    """A site's menus come again on each of its pages."""
+    cached = lru_cache(_CACHED_ANSWERS)(test)
+    return lambda text: (cached if len(text) <= _MAX_CACHED_CHARS else test)(text)
+
+
+@_remembering
+def has_contact_path(url: str) -> bool:
+    return is_contact_path(path_and_query(url))
+
+
+@_remembering
 def is_contact_label(label: str) -> bool:
     label = " ".join(fold(label).split())
     return _names_contact_page(label) or bool(_CONTACT_LABEL.fullmatch(label))

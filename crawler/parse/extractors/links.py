@@ -62,6 +62,13 @@ def links_of(document: Document) -> list[str]:
     return list(links)
 
 
+def resolve_link(document: Document, href: str) -> str | None:
+    """As `resolve`, by way of the cache that `links_of` fills."""
+    if href[0] == "/" and "#" not in href and len(href) + len(document.base) <= _MAX_CACHED_CHARS:
+        return _cached_resolve(origin_of(document.base) + "/", href, document.encoding)
+    return resolve(document.base, href, document.encoding)
+
+
 @lru_cache(_CACHED_LINKS)
 def _cached_resolve(context: str, href: str, encoding: str) -> str | None:
     """`context` is the root for a link that starts with a slash, and else the folder, if the link is a plain path."""

@@ -4,10 +4,9 @@ import re
 
 from crawler.messages import ContactLink
 from crawler.parse.document import Document
-from crawler.parse.extractors.focus import is_contact_label, is_contact_path, label_of, path_and_query
+from crawler.parse.extractors.focus import contact_labels, is_contact_label, path_and_query
 from crawler.parse.text.letters import fold
 from crawler.web.profiles import profile_at
-from crawler.web.urls import resolve
 
 # The focus wants three sorts of page. What is neither of these two is the contact page itself.
 _ABOUT = re.compile(
@@ -24,13 +23,12 @@ _MAX_URL_CHARS = 500
 def contact_links(document: Document) -> dict[str, int]:
     """Each URL with a `ContactLink`."""
     found: dict[str, int] = {}
-    for link in document.root.iter_elements(("a", "area")) if document.root is not None else ():
-        url = resolve(document.base, href, document.encoding) if (href := link.attr("href")) else None
-        if url is None or len(url) > _MAX_URL_CHARS or (href == "#" and url == document.url) or profile_at(url):
+    for url, written, is_top in contact_labels(document):
+        if len(url) > _MAX_URL_CHARS or is_top or profile_at(url):
             continue
-        label, path = fold(label_of(link)), fold(path_and_query(url))
-        words = label if is_contact_label(label) else path if is_contact_path(path) else ""
-        if words and not _NO_PAGE.search(f"{label} {path}"):
+        label, path = fold(written), fold(path_and_query(url))
+        words = label if is_contact_label(label) else path
+        if not _NO_PAGE.search(f"{label} {path}"):
             found[url] = max(found.get(url, 0), _sort(words).value)
     return dict(sorted(found.items(), key=lambda each: -each[1])[:_MAX_LINKS])
 
