@@ -55,7 +55,7 @@ class Request:
 
 
 class World:
-    def __init__(self, folder, web, seed=0, schedulers=1):
+    def __init__(self, folder, web, seed=0, schedulers=1, store=None):
         self.web = web
         self.now = START
         self.weather = Weather()
@@ -66,7 +66,7 @@ class World:
         """By host, those that it was asked through."""
         self.spells = {}
         """By host, or `*` for all: what answers every request in its place, given the URL and a ticket number."""
-        self._settings = Settings(data=str(folder))
+        self._settings = Settings(data=str(folder), store=store)
         self._random = random.Random(seed)
         self._asked = Counter()
         self._mail = []

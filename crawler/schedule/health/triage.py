@@ -69,7 +69,7 @@ class Triage:
             doubt.blocked = outcome.fault is Fault.BLOCKED or status in _BLOCKS
             doubt.gone = not outcome.fault and (redirects or status in outcomes.GONE_STATUSES or status < 300)
             doubt.costly = not doubt.retry and bool(entry.is_page or outcome.transient or doubt.blocked)
-            doubt.costly |= not doubt.retry and _is_last_of_chain(frontier, entry)
+            doubt.costly |= not doubt.retry and _is_in_chain(entry)
             self.hold(lane, origin, doubt)
             return
         settle(entry)
@@ -95,7 +95,7 @@ class Triage:
             health.note_good(turn)
             self._probes.is_back(frontier, origin)
             return True
-        cuts_chain = _is_last_of_chain(frontier, entry) and _leads_nowhere(entry, content, health.last_page)
+        cuts_chain = _leads_nowhere(entry, content, health.last_page) and _is_in_chain(entry)
         repeats = page is not None and health.repeats(page, turn)
         costly = cuts_chain or (before is not None and (repeats or page is None or page.size < before.size / 2))
         if repeats or costly or health.wary or (before and self._held_bytes < _MAX_HELD_BYTES):
@@ -145,12 +145,9 @@ class Triage:
         return Doubt(url, frontier.turn_of(entry), look, cause, believe, void)
 
 
-def _is_last_of_chain(frontier: Frontier, entry: Entry) -> bool:
-    """Where each page of a list leads to the next, one URL is pending at a time, so a wall never makes a run."""
-    if len(frontier.taken.get(entry.host, ())) > 1 or not entry.found_on:
-        return False
-    shapes = {_NUMBER.sub("", url.partition("?")[0]) for url in (entry.url, entry.found_on)}
-    return len(shapes) == 1 and len(frontier.urls.queue_of(entry.host, 2)) == 1
+def _is_in_chain(entry: Entry) -> bool:
+    """Where each page of a list leads to the next, so few URLs are pending that a wall may never make a run."""
+    return len({_NUMBER.sub("0", url.partition("?")[0]) for url in (entry.url, entry.found_on)}) == 1
 
 
 def _leads_nowhere(entry: Entry, content: Finding, before: Sample | None) -> bool:

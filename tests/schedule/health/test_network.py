@@ -14,6 +14,8 @@ from crawler.schedule.politeness.robots import Origin, RobotsFetch
 from tests.schedule.model import Resource, star
 from tests.schedule.world import START
 
+pytestmark = pytest.mark.slow
+
 A = "http://a.test/"
 HOMES = [f"http://site{number}.test/" for number in range(40)]
 DROPS_PACKETS = Resource(takes_s=math.inf)

@@ -14,6 +14,8 @@ from crawler.reasons import Fault
 from tests.schedule.model import DISGUISES, REFUSALS, Resource, Robots, Web, star
 from tests.schedule.world import World
 
+pytestmark = pytest.mark.slow
+
 A, B = "http://a.test/", "http://b.test/"
 SPELLS = REFUSALS | DISGUISES | {"silence": lambda url, ticket: Resource(takes_s=math.inf)}
 DAY_S = 86400
@@ -136,21 +138,35 @@ def test_a_home_page_that_a_cache_keeps_up_does_not_speak_for_the_site(world_of,
 
 
 @pytest.mark.parametrize("spell", DISGUISES)
-@pytest.mark.parametrize("shape", ["list?page={}", "list/{}/"])
-def test_a_wall_in_a_chain_of_list_pages_does_not_pass_for_its_end(world_of, spell, shape):
-    urls = [A + shape.format(number) for number in range(1, 9)]
-    site = {
-        url: Resource(text=f"birds {'a' * place}", links=tuple(urls[place + 1 : place + 2]))
-        for place, url in enumerate(urls)
-    }
+@pytest.mark.parametrize(("shape", "cards"), [("list?page={}", 0), ("list/{}/", 2)])
+def test_a_wall_in_a_chain_of_list_pages_does_not_pass_for_its_end(world_of, spell, shape, cards):
+    urls, site = [A + shape.format(number) for number in range(1, 9)], {}
+    for place, url in enumerate(urls):
+        details = {f"{A}item/{place}{card}": Resource(text=f"bird {'a' * place}{'b' * card}") for card in range(cards)}
+        site |= details | {url: Resource(text=f"list {'a' * place}", links=(*urls[place + 1 : place + 2], *details))}
     world = world_of(site)
-    world.spells["a.test"] = lambda *given: len(world.requests) > 3 and SPELLS[spell](*given)
+    world.spells["a.test"] = lambda *given: len(world.requests) > 4 and SPELLS[spell](*given)
     world.seed(urls[0])
     world.run(20)
     assert world.status().waiting
     world.spells.clear()
     world.finish()
     assert tables(world)[0] == {url: each.text for url, each in site.items()}
+
+
+def test_either_store_keeps_an_outage_and_undoes_the_first_wall(tmp_path, store_url):
+    world = World(tmp_path, Web(star(A, 20)), store=store_url)
+    world.spells["a.test"] = lambda *given: len(world.requests) > 5 and SPELLS["Chinese wall"](*given)
+    world.seed(A, rate=20.0)
+    world.run(5)
+    world.command(RepeatEvery("default", 1))
+    world.run(2)
+    assert (world.status().sites_blocked, world.status().pages) == (1, 5)
+    world.command(RepeatEvery("default", None))
+    world.spells.clear()
+    world.finish()
+    assert tables(world)[0] == {url: each.text for url, each in star(A, 20).items()}
+    world.close()
 
 
 def test_a_few_dead_links_cost_no_probe(world_of):
