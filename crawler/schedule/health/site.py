@@ -185,6 +185,6 @@ class SiteHealth(Struct, eq=False):
             self.away_since, self._tolerated = now, RUN
             self._void_from = min((each.turn for each in self.held.values()), default=self.probe_turn)
         self._void_until, self.witness, self.probe, self.canary_worked = math.inf, None, None, False
-        self.failed_probes += 1
+        self.failed_probes, self.canary = self.failed_probes + 1, None
         self.probe_at = now + min(max(1.0, (now - self.away_since) / 2), MAX_PROBE_GAP_S)
         self.void()

@@ -205,6 +205,12 @@ def test_pages_that_really_went_are_gone(world_of, kept):
     assert recrawl(world) == dict.fromkeys(site.keys() - world.web.resources.keys(), "gone")
 
 
+def test_a_page_that_once_served_as_a_probe_may_go_too(world_of):
+    world = crawled(world_of, star(A, 9) | {A + "8": Resource(403)})
+    world.web.resources = {A: world.web.resources[A]}
+    assert Counter(recrawl(world).values()) == {"gone": 8}
+
+
 def test_a_site_that_moved_page_by_page_is_followed(world_of):
     world = crawled(world_of, star(A, 9))
     world.web.resources = star(B, 9) | {url: Resource(301, location=url.replace(A, B)) for url in star(A, 9)}
