@@ -25,7 +25,7 @@ from bench import sites
 from bench.contenders import FLAT_OUT
 from bench.processes import BenchError, measured, run_together, started, wait_until
 from bench.server import Server, serving
-from crawler.messages import Content, CrawlRef, Page, Result, pack_words
+from crawler.messages import Content, CrawlRef, ResponseHead, Result, pack_words
 from crawler.operations.results.search import search
 from crawler.options import CrawlOptions
 from crawler.settings import Settings
@@ -96,7 +96,9 @@ def build_store(db: Database) -> None:
                     entry.status, entry.is_page = 200, 1
                     books.count_page(host)
                     content = _content(number, dice.choices(vocabulary, cum_weights=weights, k=PAGE_WORDS))
-                    page = Page(ref, url, "html", 200, "text/html", "", "", 2**20, crawl.started_at + number / 1000)
+                    page = ResponseHead(
+                        ref, url, "html", 200, "text/html", "", "", 2**20, crawl.started_at + number / 1000
+                    )
                     pages.add(entry, Result(page, content, 0, content.text.encode()), content)
             books.forget_cached()
             pages.write()

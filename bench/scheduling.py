@@ -23,8 +23,8 @@ from crawler.messages import (
     ExtractionConfig,
     Lease,
     Outcome,
-    Page,
     Report,
+    ResponseHead,
     Result,
     Results,
     Seed,
@@ -83,7 +83,9 @@ class ReadyWeb:
                     links += f"\nhttp://{self._next_host[lease.host]}{path}"
                     content = replace(content, words=_with_rare_words(content.words, self._chance))
                 content = replace(content, links=links, digest=hashlib.sha256(task.url.encode()).digest())
-                page = Page(lease.crawl, task.url, "html", 200, "text/html", "zstd", _HEAD, task.max_bytes, time.time())
+                page = ResponseHead(
+                    lease.crawl, task.url, "html", 200, "text/html", "zstd", _HEAD, task.max_bytes, time.time()
+                )
                 results.append(Result(page, content, 0, body))
         return Report(lease.id, outcomes, [], 0.0), results
 

@@ -161,7 +161,7 @@ class Recall(Message):
     """Drop the open requests too."""
 
 
-class Page(Struct, array_like=True, gc=False):
+class ResponseHead(Struct, array_like=True, gc=False):
     """All of a response but its body."""
 
     crawl: CrawlRef
@@ -326,7 +326,7 @@ Finding = Content | Listing | NoContent | Asset
 class Result(Struct, array_like=True, gc=False):
     """What a parser made of one page."""
 
-    page: Page
+    page: ResponseHead
     finding: Finding
     recipe: int
     body: bytes

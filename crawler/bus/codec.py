@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from crawler.bus.base import PARSED_STATUSES, Envelope
-from crawler.messages import MAX_MESSAGE_BYTES, VERSION, Message, Page
+from crawler.messages import MAX_MESSAGE_BYTES, VERSION, Message, ResponseHead
 
 _FAMILY = "application/vnd.rabbit-crawler."
 CONTENT_TYPE = f"{_FAMILY}v{VERSION}+msgpack"
@@ -15,7 +15,7 @@ _MAX_ROUTING_KEY_BYTES = 255
 
 _encode = msgspec.msgpack.Encoder().encode
 _encode_json = msgspec.json.Encoder().encode
-_decode_page = msgspec.json.Decoder(Page).decode
+_decode_page = msgspec.json.Decoder(ResponseHead).decode
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class Opener(Generic[T]):
             raise BadMessage(str(error)) from None
 
 
-def routing_key(page: Page, host: str) -> str:
+def routing_key(page: ResponseHead, host: str) -> str:
     # RFC 9110 §15: an unknown status counts as the x00 of its class.
     status = 200 if 200 <= page.status < 300 and page.status not in PARSED_STATUSES else page.status
     if page.stored or (page.request and status >= 400 and status in page.request.statuses):
@@ -75,13 +75,13 @@ def routing_key(page: Page, host: str) -> str:
     return f"{page.kind}.{status}.{'.'.join(reversed(host.split('.')))}"[:_MAX_ROUTING_KEY_BYTES]
 
 
-def seal_page(page: Page, body: bytes) -> Envelope:
+def seal_page(page: ResponseHead, body: bytes) -> Envelope:
     headers = {"url": page.url, "crawl": page.crawl.name, _PAGE_HEADER: _encode_json(page).decode()}
     media_type = page.content_type if page.content_type.isascii() and len(page.content_type) < 256 else None
     return Envelope(body, headers, media_type or None, page.encoding or None)
 
 
-def open_page(envelope: Envelope) -> Page:
+def open_page(envelope: Envelope) -> ResponseHead:
     try:
         return _decode_page(envelope.headers[_PAGE_HEADER])
     except KeyError:

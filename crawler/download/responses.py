@@ -5,7 +5,7 @@ import re
 import time
 
 from crawler.download.fetcher import Response
-from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Lease, Outcome, Page, Task
+from crawler.messages import MAX_MESSAGE_BYTES, REDIRECT_STATUSES, Lease, Outcome, ResponseHead, Task
 from crawler.reasons import Fault
 from crawler.request import echoed
 from crawler.web.compression import Corrupt, TooLarge, for_travel, peek
@@ -28,7 +28,7 @@ _PRIVATE = re.compile(r"\r\n(?:set-cookie2?|cookie|(?:proxy-)?(?:authorization|a
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s@]*@")
 
 
-def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome, tuple[Page, bytes] | None]:
+def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome, tuple[ResponseHead, bytes] | None]:
     head, status = response.head.decode("latin-1"), response.status
     lowered = response.head.lower().decode("latin-1")
     fields: dict[str, list[str]] = {}
@@ -67,7 +67,7 @@ def read_response(lease: Lease, task: Task, response: Response) -> tuple[Outcome
         outcome.detail = DOCUMENT_PASSED_OVER
     max_bytes = MAX_SITEMAP_BYTES if kind == "sitemap" else lease.max_page_bytes
     head = _public(head, lowered, MAX_KEPT_HEAD_CHARS // 3 if request else MAX_KEPT_HEAD_CHARS)
-    page = Page(lease.crawl, task.url, kind, status, content_type, encoding, head, max_bytes, time.time())
+    page = ResponseHead(lease.crawl, task.url, kind, status, content_type, encoding, head, max_bytes, time.time())
     if request:
         page.request = echoed(request)
     return outcome, (page, body)

@@ -1,6 +1,6 @@
 """One response in, one finding out."""
 
-from crawler.messages import Asset, Content, Finding, Listing, NoContent, Page
+from crawler.messages import Asset, Content, Finding, Listing, NoContent, ResponseHead
 from crawler.parse.document import Document
 from crawler.parse.extractors.links import add_header_links, move_of
 from crawler.parse.extractors.pipeline import Extractor
@@ -16,11 +16,13 @@ from crawler.web.sitemaps import MAX_SITEMAP_BYTES, SNIFF_BYTES, is_listing
 _LITTLE_TEXT_CHARS = 500
 
 
-def read_page(page: Page, body: bytes, extractor: Extractor) -> Finding:
+def read_page(page: ResponseHead, body: bytes, extractor: Extractor) -> Finding:
     return finding_in(page, body, open_response(page, body, checks_links=extractor.checks_links), extractor)
 
 
-def open_response(page: Page, body: bytes, *, checks_links: bool = False) -> Document | Listing | NoContent | Asset:
+def open_response(
+    page: ResponseHead, body: bytes, *, checks_links: bool = False
+) -> Document | Listing | NoContent | Asset:
     try:
         data = _unpacked(page, body)
         kind = confirmed_kind(page.kind, data)
@@ -37,7 +39,7 @@ def open_response(page: Page, body: bytes, *, checks_links: bool = False) -> Doc
 
 
 def finding_in(
-    page: Page, body: bytes, document: Document | Listing | NoContent | Asset, extractor: Extractor
+    page: ResponseHead, body: bytes, document: Document | Listing | NoContent | Asset, extractor: Extractor
 ) -> Finding:
     if not isinstance(document, Document):
         return document
@@ -52,7 +54,7 @@ def finding_in(
     return content
 
 
-def _add_rendering(content: Content, page: Page, document: Document) -> None:
+def _add_rendering(content: Content, page: ResponseHead, document: Document) -> None:
     if routes := route_links(document.base, document.hrefs):
         content.links = "\n".join(filter(None, [content.links, *routes]))
     # Another site's tracker that is refused is no news, but for a page that has little else.
@@ -61,7 +63,7 @@ def _add_rendering(content: Content, page: Page, document: Document) -> None:
         content.note = "; ".join(filter(None, [content.note, f"{Reason.DATA_NOT_LOADED}: {missed[0]}"]))
 
 
-def _unpacked(page: Page, body: bytes) -> bytes:
+def _unpacked(page: ResponseHead, body: bytes) -> bytes:
     try:
         return unpack(body, page.encoding, min(page.max_bytes, MAX_SITEMAP_BYTES))
     except TooLarge:

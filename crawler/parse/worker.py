@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 
 from crawler.bus.base import Bus, Delivery, Envelope, Queue
 from crawler.bus.codec import BadMessage, Opener, open_page, seal, seal_in_parts
-from crawler.messages import Asset, Content, ExtractionConfig, ExtractionConfigWanted, Finding, Page, Result, Results
+from crawler.messages import (
+    Asset,
+    Content,
+    ExtractionConfig,
+    ExtractionConfigWanted,
+    Finding,
+    ResponseHead,
+    Result,
+    Results,
+)
 from crawler.parse import isolation
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.plugins import load_plugins
@@ -35,7 +44,7 @@ log = logging.getLogger(__name__)
 class _Job(NamedTuple):
     """A page that waits to be read."""
 
-    page: Page
+    page: ResponseHead
     delivery: Delivery
 
 
@@ -165,7 +174,7 @@ class Parser:
                 log.info("crawl %s: %s is slow to parse", job.page.crawl.name, job.page.url)
         return await isolation.read_apart(read, partial(self._show_life, page))
 
-    def _show_life(self, page: Page) -> None:
+    def _show_life(self, page: ResponseHead) -> None:
         self._send(Results([]), [], page.crawl.scheduler_id)
 
     def _send(self, results: Results, deliveries: list[Delivery], desk: int) -> None:

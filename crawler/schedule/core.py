@@ -9,7 +9,16 @@ from msgspec import Struct, field
 
 from crawler.commands import Command, Seeds
 from crawler.inputs.proxy_variables import ProxyVariables
-from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Lease, Page, Recall, Report, Result, Results
+from crawler.messages import (
+    ExtractionConfig,
+    ExtractionConfigWanted,
+    Lease,
+    Recall,
+    Report,
+    ResponseHead,
+    Result,
+    Results,
+)
 from crawler.schedule.command_handler import CommandHandler, extraction_config
 from crawler.schedule.failure_watch import FailureWatch
 from crawler.schedule.frontier import moves, outcomes
@@ -46,7 +55,7 @@ class Outgoing(Struct):
     """What a step wants sent, once it is committed."""
 
     leases: list[Lease] = field(default_factory=list)
-    pages: list[tuple[Page, bytes]] = field(default_factory=list)
+    pages: list[tuple[ResponseHead, bytes]] = field(default_factory=list)
     broadcasts: list[Recall | ExtractionConfig] = field(default_factory=list)
 
 

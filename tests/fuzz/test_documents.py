@@ -6,7 +6,7 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.messages import MAX_ADDRESS_CHARS, Content, CrawlRef, ExtractionConfig, Listing, Page
+from crawler.messages import MAX_ADDRESS_CHARS, Content, CrawlRef, ExtractionConfig, Listing, ResponseHead
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.readers import read_document
 from crawler.parse.response import read_page
@@ -96,7 +96,7 @@ SITEMAPS = [
 @bounded
 @given(markup, content_types, st.sampled_from(["html", "html", "text"]))
 def test_any_page_gives_a_finding_that_both_stores_can_hold(text, content_type, kind):
-    page = Page(CrawlRef("default", 1, 0, 0), URL, kind, 200, content_type, "", "", 2**20, 0)
+    page = ResponseHead(CrawlRef("default", 1, 0, 0), URL, kind, 200, content_type, "", "", 2**20, 0)
     finding = read_page(page, b"<!doctype html>" + text.encode(), EXTRACTOR)
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(finding), type=type(finding)) == finding
     if isinstance(finding, Content):

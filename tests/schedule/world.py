@@ -16,8 +16,8 @@ from crawler.messages import (
     NO_CONNECTION,
     Content,
     Outcome,
-    Page,
     Report,
+    ResponseHead,
     Result,
     Results,
     Seed,
@@ -238,7 +238,7 @@ class World:
             return Outcome(url, resource.stumbles[times], retry_after="3"), resource.takes_s
         if resource.is_page:
             head = f"HTTP/1.1 200 OK\r\n{resource.headers}\r\n"
-            page = Page(lease.crawl, url, "html", 200, "text/html", "", head, 2**20, at)
+            page = ResponseHead(lease.crawl, url, "html", 200, "text/html", "", head, 2**20, at)
             text, links = resource.text, "\n".join(resource.links)
             words = pack_words(Counter(text.encode().split()))
             content = Content("", text, hashlib.sha256(text.encode()).digest(), links, words=words)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from itertools import count
 
 from crawler.commands import Forget, Reparse, Seeds
-from crawler.messages import Content, Page, Result, Results, Seed
+from crawler.messages import Content, ResponseHead, Result, Results, Seed
 from crawler.schedule.core import Scheduler
 from crawler.settings import Settings
 from crawler.store import open_store
@@ -24,7 +24,7 @@ def parsed(page):
 
 
 def fetched(scheduler, url):
-    return Page(scheduler.frontier("default").ref, url, "html", 200, "text/html", "", "", 2**20, 1.0)
+    return ResponseHead(scheduler.frontier("default").ref, url, "html", 200, "text/html", "", "", 2**20, 1.0)
 
 
 def test_a_forget_and_a_reparse_do_not_wait_for_each_other(postgres_url):

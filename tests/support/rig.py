@@ -2,7 +2,7 @@
 
 from crawler.commands import Seeds
 from crawler.inputs.seeds import parse_seed
-from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Outcome, Page, Report, Result, Results
+from crawler.messages import ExtractionConfig, ExtractionConfigWanted, Outcome, Report, ResponseHead, Result, Results
 from crawler.operations.crawling import control
 from crawler.operations.results import reading, search
 from crawler.parse.extractors.pipeline import Extractor
@@ -86,10 +86,14 @@ class Rig:
                 return Outcome(url, 200, only_status=True)
             case (kind, content_type, data):
                 body, coding = for_travel(data, "", 2**24)
-                pages.append((Page(lease.crawl, url, kind, 200, content_type, coding, _HEAD, 2**24, self._now), body))
+                pages.append(
+                    (ResponseHead(lease.crawl, url, kind, 200, content_type, coding, _HEAD, 2**24, self._now), body)
+                )
                 return Outcome(url, 200, parsing=True)
             case html:
                 body, coding = for_travel(html.encode(), "", 2**24)
-                page = Page(lease.crawl, url, "html", 200, "text/html; charset=utf-8", coding, _HEAD, 2**24, self._now)
+                page = ResponseHead(
+                    lease.crawl, url, "html", 200, "text/html; charset=utf-8", coding, _HEAD, 2**24, self._now
+                )
                 pages.append((page, body))
                 return Outcome(url, 200, parsing=True)

@@ -13,7 +13,7 @@ from crawler.commands import Seeds
 from crawler.errors import CrawlerError, UsageError
 from crawler.inputs.options import parse_options
 from crawler.inputs.seeds import parse_seed
-from crawler.messages import Content, CrawlRef, ExtractionConfig, Page, Seed
+from crawler.messages import Content, CrawlRef, ExtractionConfig, ResponseHead, Seed
 from crawler.operations.crawling import running
 from crawler.operations.crawling.seeding import fields_named
 from crawler.operations.monitoring.why import why
@@ -123,7 +123,7 @@ def _extractor(options: CrawlOptions, settings: Settings) -> Extractor:
     return extractor
 
 
-def _stored_page(db: Database, crawl: crawls.CrawlRecord, url: str) -> tuple[Page, bytes] | None:
+def _stored_page(db: Database, crawl: crawls.CrawlRecord, url: str) -> tuple[ResponseHead, bytes] | None:
     entry = read_entry(db, crawl.id, Source(db, crawl).landing(url).url)
     if entry is None or not entry.is_page:
         return None
@@ -136,7 +136,7 @@ def _stored_page(db: Database, crawl: crawls.CrawlRecord, url: str) -> tuple[Pag
 
 def _fetched_page(
     db: Database | None, settings: Settings, name: str, seed: Seed, options: CrawlOptions, proxies: tuple[str, ...]
-) -> tuple[Page, bytes]:
+) -> tuple[ResponseHead, bytes]:
     """By a crawl of one page in a store of its own, so that robots.txt, the guard, logins and proxies all hold."""
     # Any `json:` rule lets a JSON response through.
     changes = {each: getattr(options, each) for each in _HOW_TO_FETCH} | {"depth": 0, "retries": 0, "item": "json:`[]`"}

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from crawler.messages import Content, Page
+from crawler.messages import Content, ResponseHead
 from crawler.parse.document import Document
 from crawler.parse.items.gathering import Gatherer, TooMuch
 from crawler.parse.spiders.page import SpiderPage
@@ -50,7 +50,7 @@ class SpiderRunner:
                 raise TypeError(f"start may yield only requests, not {type(output).__name__}")
             yield request
 
-    def add_to(self, content: Content, page: Page, document: Document, body: bytes) -> None:
+    def add_to(self, content: Content, page: ResponseHead, document: Document, body: bytes) -> None:
         """Put what the page's callback yields in its content. Nothing else on the page is followed."""
         given = SpiderPage(document, page.status, page.head, body, page.request or PLAIN, page.failure)
         if not given.request.idle:

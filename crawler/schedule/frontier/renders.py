@@ -1,6 +1,6 @@
 """A rendered page whose scripts or data did not all load. What it shows may be no more than "Loading"."""
 
-from crawler.messages import Content, Page
+from crawler.messages import Content, ResponseHead
 from crawler.reasons import Reason
 from crawler.schedule.frontier.graph import Frontier
 from crawler.schedule.politeness.pace import backoff_s
@@ -12,7 +12,7 @@ _MAX_EMPTY_BYTES = 100
 _SHRUNK_TO = 0.9
 
 
-def hold_back_unloaded(frontier: Frontier, entry: Entry, page: Page, content: Content) -> bool:
+def hold_back_unloaded(frontier: Frontier, entry: Entry, page: ResponseHead, content: Content) -> bool:
     """Try the URL again or fail it, and return true, unless the page is worth storing as it is.
 
     Many whole pages have a tracker that never loads, so a failure alone proves nothing. With it must come next to no

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crawler.messages import TRANSIENT_STATUSES, Content, Page, Result
+from crawler.messages import TRANSIENT_STATUSES, Content, ResponseHead, Result
 from crawler.request import PLAIN, RequestDetails, echoed, key_of, redirected, url_of
 from crawler.schedule.sharding.messages import Edges
 from crawler.store.queries.requests import Asked, RequestTable
@@ -132,7 +132,7 @@ class SpiderRequests:
             details = replace(details, statuses=tuple(set(details.statuses) - TRANSIENT_STATUSES))
         return replace(details, depth=entry.depth)
 
-    def with_request(self, page: Page) -> Page:
+    def with_request(self, page: ResponseHead) -> ResponseHead:
         """For a stored page."""
         if entry := self._frontier.urls.get(page.url):
             page.request = echoed(self.for_task(entry))
@@ -140,13 +140,13 @@ class SpiderRequests:
             page.max_bytes = MAX_SITEMAP_BYTES
         return page
 
-    def due_errbacks(self, limit: int) -> list[Page]:
+    def due_errbacks(self, limit: int) -> list[ResponseHead]:
         """Each failure as a page with no body."""
         pages = []
         for key in self.table.due_errbacks(limit):
             entry = self._frontier.urls.get(key)
             assert entry is not None
-            page = Page(self._frontier.ref, key, "data", entry.status or 0, "", "", "", 1, 0.0, stored=True)
+            page = ResponseHead(self._frontier.ref, key, "data", entry.status or 0, "", "", "", 1, 0.0, stored=True)
             page.failure = entry.reason or "failed"
             pages.append(self.with_request(page))
         return pages

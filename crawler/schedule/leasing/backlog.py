@@ -1,6 +1,6 @@
 """The pages that are with the parsers: fresh ones, and stored ones to be parsed again."""
 
-from crawler.messages import Page
+from crawler.messages import ResponseHead
 from crawler.schedule.frontier.graph import Frontier
 from crawler.settings import MAX_PAGE_BYTES
 from crawler.store.queries.urls import Entry
@@ -46,7 +46,7 @@ class ParseBacklog:
         if frontier.is_taken(entry):
             self._fresh[frontier, entry.url] = self._ticks, self._quiet_ticks
 
-    def arrived(self, frontier: Frontier, page: Page) -> None:
+    def arrived(self, frontier: Frontier, page: ResponseHead) -> None:
         if page.stored:
             self._stored.get(frontier, set()).discard(page.url)
             self._stored_since = self._quiet_ticks
@@ -78,7 +78,7 @@ class ParseBacklog:
         out = len(self._stored.get(frontier, ()))
         return out == 0 or (_REPARSE_BATCH <= out <= _REPARSE_BATCH * self.parsers and frontier not in self._all_out)
 
-    def outdated_pages(self, frontier: Frontier) -> list[tuple[Page, bytes]]:
+    def outdated_pages(self, frontier: Frontier) -> list[tuple[ResponseHead, bytes]]:
         """The next stored pages to send to the parsers."""
         out = self._stored.setdefault(frontier, set())
         outdated = frontier.pages.outdated(frontier.crawl.recipe, len(out) + _REPARSE_BATCH)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from crawler.messages import Content, CrawlRef, Page, Result
+from crawler.messages import Content, CrawlRef, ResponseHead, Result
 from crawler.store.database import Database, Row
 from crawler.store.queries import words
 from crawler.store.queries.urls import Entry
@@ -106,13 +106,13 @@ class PageWriter:
         tables = "bodies JOIN pages USING (url_id) JOIN texts ON texts.id = text_id"
         return self._db.row(f"SELECT head, length(text) FROM {tables} WHERE url_id = ?", url_id)
 
-    def stored(self, url_id: int, crawl: CrawlRef, max_bytes: int) -> tuple[Page, bytes]:
+    def stored(self, url_id: int, crawl: CrawlRef, max_bytes: int) -> tuple[ResponseHead, bytes]:
         ((url, kind, status, content_type, encoding, head, fetched_at, body, is_shell),) = self._db.rows(
             "SELECT url, kind, http_status, content_type, encoding, head, fetched_at, body, is_shell FROM urls "
             "JOIN pages ON pages.url_id = urls.id JOIN bodies ON bodies.url_id = urls.id WHERE urls.id = ?",
             url_id,
         )
-        page = Page(crawl, url, kind, status, content_type, encoding, head, max_bytes, fetched_at, stored=True)
+        page = ResponseHead(crawl, url, kind, status, content_type, encoding, head, max_bytes, fetched_at, stored=True)
         page.rendered = not is_shell  # So that it does not become one by being parsed again.
         return page, body
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from crawler.messages import CrawlRef, ExtractionConfig, NoContent, Page
+from crawler.messages import CrawlRef, ExtractionConfig, NoContent, ResponseHead
 from crawler.options import CrawlOptions
 from crawler.parse.document import Document
 from crawler.parse.extractors.pipeline import Extractor
@@ -54,7 +54,7 @@ def test_links_to_it_are_then_no_media(toy):
 
 
 def test_every_extractor_takes_its_document(toy):
-    page = Page(CrawlRef("c", 1, 0, 0), URL, "toy", 200, "", "", "HTTP/1.1 200 OK", 2**20, 0)
+    page = ResponseHead(CrawlRef("c", 1, 0, 0), URL, "toy", 200, "", "", "HTTP/1.1 200 OK", 2**20, 0)
     extractor = Extractor(ExtractionConfig(keywords=("owl",), focus="contacts", fields={"head": "css:h1"}))
     content = read_page(page, b"\0TOYowl jo@example.org", extractor)
     assert (content.emails[0][0], content.keywords[0][:2], content.note) == ("jo@example.org", ("owl", 1), "")

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 import xlwt
 
-from crawler.messages import CrawlRef, Page
+from crawler.messages import CrawlRef, ResponseHead
 from crawler.options import CrawlOptions
 from crawler.parse import isolation
 from crawler.parse.document import Document
@@ -21,7 +21,7 @@ ALL_ON = kinds_switched_on(CrawlOptions(documents=True, focus="contacts"))
 
 def opened(data, content_type="application/octet-stream"):
     kind = kind_of(content_type, data, "", ALL_ON)
-    page = Page(CrawlRef("c", 1, 0, 0), "https://example.org/file", kind, 200, content_type, "", "", 2**24, 0)
+    page = ResponseHead(CrawlRef("c", 1, 0, 0), "https://example.org/file", kind, 200, content_type, "", "", 2**24, 0)
     return open_response(page, data)
 
 

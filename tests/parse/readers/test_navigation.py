@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.messages import CrawlRef, ExtractionConfig, Page
+from crawler.messages import CrawlRef, ExtractionConfig, ResponseHead
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.response import read_page
 
@@ -10,7 +10,7 @@ EXTRACTOR = Extractor(ExtractionConfig())
 
 def read(markup, *headers):
     head = "\r\n".join(["HTTP/1.1 200 OK", *headers, ""])
-    page = Page(CrawlRef("c", 1, 0, 0), SITE + "/", "html", 200, "text/html", "", head, 2**20, 0)
+    page = ResponseHead(CrawlRef("c", 1, 0, 0), SITE + "/", "html", 200, "text/html", "", head, 2**20, 0)
     content = read_page(page, markup.encode(), EXTRACTOR)
     return content.links.replace(SITE, "").split(), content.moves_to and content.moves_to.removeprefix(SITE)
 
