@@ -11,7 +11,8 @@ from crawler.messages import CrawlRef, ExtractionConfig, ResponseHead
 from crawler.parse.extractors.pipeline import Extractor
 from crawler.parse.response import read_page
 
-page = ResponseHead(CrawlRef("c", 1, 0, 0), "http://a.example/", "html", 200, "text/html; charset=utf-8", "", "", 2**24, 0)
+page = ResponseHead(CrawlRef("c", 1, 0, 0), "http://a.example/", "html", 200,
+    "text/html; charset=utf-8", "", "", 2**24, 0)
 config = ExtractionConfig(fields={{"link": "css:a::attr(href)"}} if {with_rule} else {{}})
 content = read_page(page, ({markup}).encode(), Extractor(config))
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -96,8 +96,12 @@ class Triage:
             self._probes.is_back(frontier, origin)
             return True
         cuts_chain = _leads_nowhere(entry, content, health.last_page) and _is_in_chain(entry)
+        previous = health.last_page
         repeats = page is not None and health.repeats(page, turn)
         costly = cuts_chain or (before is not None and (repeats or page is None or page.size < before.size / 2))
+        # A site may well have a few copies of a page. Two that differ by a ticket, or are both new, may be a wall.
+        if repeats and page and previous:
+            costly |= frontier.crawl.round > 0 or page.text != previous.text
         if repeats or costly or health.wary or (before and self._held_bytes < _MAX_HELD_BYTES):
             cause = "the same page for every URL" if page and page.size else "empty pages"
             doubt = self._doubt(frontier, entry, page or NO_ANSWER, cause, lambda _: record_all(frontier, [result]))

@@ -101,7 +101,7 @@ def test_a_recrawl_on_a_bad_day_keeps_every_page_and_the_rules(world_of, spell, 
     before = tables(world)
     world.spells["a.test"] = SPELLS[spell]
     world.command(Recrawl("default"))
-    world.run(200)
+    world.run_until(lambda: world.status().waiting)
     world.skip(600)
     world.run(100)
     assert (tables(world)[0], world.rows("changes")) == (before[0], [])
@@ -167,6 +167,20 @@ def test_either_store_keeps_an_outage_and_undoes_the_first_wall(tmp_path, store_
     world.finish()
     assert tables(world)[0] == {url: each.text for url, each in star(A, 20).items()}
     world.close()
+
+
+@pytest.mark.parametrize(("spell", "recrawling"), [("challenge", False), ("challenge", True), ("empty page", True)])
+def test_a_wall_on_the_last_few_pages_is_not_stored(world_of, spell, recrawling):
+    site = star(A, 3) | {A: Resource(text="News", links=(A + "0", A + "1", A + "2"))}
+    world = crawled(world_of, {A: Resource(text="News")}) if recrawling else world_of({})
+    world.web.resources, wall_from = site, len(world.requests) + 2
+    world.spells["a.test"] = lambda *given: len(world.requests) >= wall_from and SPELLS[spell](*given)
+    world.command(Recrawl("default")) if recrawling else world.seed(A)
+    world.run(20)
+    assert (world.status().pages, world.status().pending) == (1, 3)
+    world.spells.clear()
+    world.finish()
+    assert tables(world)[0] == {url: each.text for url, each in site.items()}
 
 
 def test_a_few_dead_links_cost_no_probe(world_of):
