@@ -122,7 +122,7 @@ def _content(number: int, text: list[str]) -> Content:
 
 
 @contextmanager
-def _admin(data: str) -> Iterator[tuple[requests.Session, str, int]]:
+def running_admin(data: str) -> Iterator[tuple[requests.Session, str, int]]:
     """A session, the API's URL, and the admin's process id."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -145,7 +145,7 @@ def views(data: str, rounds: int) -> None:
         if not db.row("SELECT 1 FROM crawls"):
             build_store(db)
     late = []
-    with _admin(data) as (session, api, pid):
+    with running_admin(data) as (session, api, pid):
         admin = psutil.Process(pid)
         print(f"  {'':72}{'wall':>8}{'CPU':>8}")
         for view in _VIEWS:
@@ -174,7 +174,7 @@ def watching(rounds: int) -> None:
 
 def _crawl_s(server: Server, watched: bool) -> float:
     """The admin runs in both cases, and is idle unless `watched`. It is asked what the overview asks."""
-    with TemporaryDirectory(prefix="bench-") as data, _admin(data) as (session, api, _):
+    with TemporaryDirectory(prefix="bench-") as data, running_admin(data) as (session, api, _):
         done = threading.Event()
 
         def watch() -> None:

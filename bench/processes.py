@@ -102,7 +102,7 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 
 @contextmanager
-def measured() -> Iterator[Cost]:
+def measured(sample_s: float = _SAMPLE_S) -> Iterator[Cost]:
     """What a block costs in all our descendants but nginx. Memory is PSS, so shared pages count once."""
     cost = Cost()
     cpu_by_process: dict[psutil.Process, float] = {}
@@ -124,7 +124,7 @@ def measured() -> Iterator[Cost]:
         return cpu_s
 
     def keep_sampling() -> None:
-        while not done.wait(_SAMPLE_S):
+        while not done.wait(sample_s):
             sample()
 
     cpu_before_s = sample()

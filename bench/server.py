@@ -20,7 +20,7 @@ _ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
 _CONFIG = """
 {modules}
 daemon off; master_process off; pid nginx.pid;
-events {{ worker_connections 4096; }}
+events {{ worker_connections 8192; }}
 http {{
     client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
     log_format hits '$msec $request_time $server_addr $status $scheme://$server_addr:$server_port$request_uri';
@@ -68,7 +68,7 @@ class Server:
 def serving(
     pages: Pages, host_count: int, *, files: Pages | None = None, https_gzip: bool = False, latency_s: float = 0
 ) -> Iterator[Server]:
-    hosts = [f"127.0.1.{number + 1}" for number in range(host_count)]
+    hosts = [f"127.0.{number // 250 + 1}.{number % 250 + 1}" for number in range(host_count)]
     with socket.create_server((hosts[0], 0)) as probe:
         port = probe.getsockname()[1]
     with TemporaryDirectory(prefix="bench-") as name:

@@ -24,9 +24,9 @@ CARDS_A_LIST = 24
 Item = dict[str, Any]
 Run = tuple[Cost, list[Item]]
 
-_OUR_SPIDER, _SCRAPY_SPIDER = PROJECT / "bench/rivals/shop_ours.py", PROJECT / "bench/rivals/shop_scrapy.py"
+OUR_SPIDER, _SCRAPY_SPIDER = PROJECT / "bench/rivals/shop_ours.py", PROJECT / "bench/rivals/shop_scrapy.py"
 _FIELDS = ("name=css:h1", "price:number=css:.price", "sku=css:.sku", "tags:list=css:.tags li")
-_RULES = ("--item", "css:.product", *(f"--field={each}" for each in _FIELDS), "--exclude", "/info/")
+RULES = ("--item", "css:.product", *(f"--field={each}" for each in _FIELDS), "--exclude", "/info/")
 _WORDS = """
     green black white oolong smoked roasted spring autumn mountain valley leaf bud blossom honey malt citrus cedar
     smooth brisk mellow bright sweet steep cup pot garden harvest picked rolled dried aged blend estate flush
@@ -79,8 +79,8 @@ def shop(page_count: int) -> tuple[Pages, dict[str, Item]]:
 def compare(page_count: int, rounds: int) -> None:
     pages, items = shop(page_count // HOSTS)
     field: dict[str, Callable[[Server], Run]] = {
-        "rules": partial(_ours, _RULES),
-        "our spider": partial(_ours, ("--spider", _OUR_SPIDER)),
+        "rules": partial(_ours, RULES),
+        "our spider": partial(_ours, ("--spider", OUR_SPIDER)),
         "Scrapy's, here": partial(_ours, ("--spider", _SCRAPY_SPIDER)),
         "Scrapy, tuned": partial(_scrapy, RIVAL_PROCESSES),
         "Scrapy, 1 process": partial(_scrapy, 1),

@@ -3,15 +3,18 @@
 import gzip
 import os
 import re
+import textwrap
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from random import Random
 
 from bench.processes import BenchError
 
 Pages = dict[str, bytes]
 
 _MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
+_SYLLABLES = [first + second for first in "bdklmnrst" for second in "aeiou"]
 _HEAD = re.compile(rb"<head(?:\s[^>]*)?>", re.I)
 _BASE = re.compile(rb"<base\s[^>]*>", re.I)
 _BODY = re.compile(rb"<body(?:\s[^>]*)?>", re.I)
@@ -42,8 +45,41 @@ def news() -> Pages:
     return _under_one_index(map(gzip.decompress, packed.values()))
 
 
+def documents(count: int, prefix: str = "") -> Pages:
+    """As many PDF as Word files. The index links to them as if their names started with `prefix`."""
+    from tests.support.documents import docx, pdf
+
+    chance, files = Random(1), {}
+    for number in range(count):
+        pages = [_prose(chance, 300) for _ in range(10)]
+        files[f"{number}.pdf"] = pdf(*(textwrap.fill(page, 80) for page in pages))
+        files[f"{number}.docx"] = docx(*pages)
+    return files | {"index.html": _index(prefix + name for name in files)}
+
+
+def company() -> Pages:
+    """A small firm's site, with its numbers in the footer and its address on the contact page."""
+    chance = Random(1)
+    names = {"index.html": "Home", "about.html": "About us", "products.html": "Products", "contact.html": "Contact"}
+    menu = "".join(f'<li class="item"><a href="{name}">{label}</a>' for name, label in names.items())
+    foot = 'Tel. +44 20 7946 0958, fax +44 20 7946 0959. <a href="https://www.linkedin.com/company/heron">LinkedIn</a>'
+    site = {}
+    for name, label in names.items():
+        main = "".join(f'<div class="row"><h2>{label}</h2><p>{_prose(chance, 60)}</div>' for _ in range(20))
+        main += '<a href="mailto:info@heron.example">info@heron.example</a>' * (label == "Contact")
+        head = f"<head><title>{label} | Heron</title></head>"
+        site[name] = f"<html>{head}<body><ul>{menu}</ul><main>{main}</main><footer>{foot}</footer>".encode()
+    return site
+
+
+def _prose(chance: Random, words: int) -> str:
+    return " ".join("".join(chance.choices(_SYLLABLES, k=chance.randint(1, 3))) for _ in range(words)) + "."
+
+
 def marked(page: bytes, host: str) -> bytes:
     """A page whose text differs from that of its copies on other hosts."""
+    if page.startswith((b"%PDF", b"PK")):
+        return page
     head_end = page.lower().find(b"</head>")
     return _insert(page, _BODY, f"<p>Served by {host}</p>".encode(), max(head_end, 0))
 
