@@ -137,8 +137,9 @@ def contacts(size: int, folder: Path) -> Jobs:
     """200 companies, each with a home page, a contact page and two more."""
     with serving(sites.company(), 200 * size) as server:
         (seeds := folder / "companies.txt").write_text("\n".join(server.seeds))
-        yield "contacts", _crawler("contacts", seeds, *FLAT_OUT, "-o", folder / "sheet.xlsx")
-        yield "crawl, with no focus", _crawler("crawl", *FLAT_OUT, "--seeds", seeds)
+        words = *FLAT_OUT, "--allow-network", "127.0.0.0/8"
+        yield "contacts", _crawler("contacts", seeds, *words, "-o", folder / "sheet.xlsx")
+        yield "crawl, with no focus", _crawler("crawl", *words, "--seeds", seeds)
     yield "export sites", _crawler("export", "sites", "--name", "companies")
     yield "export sites, with no focus", _crawler("export", "sites")
     with _admin_api(folder) as asking:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from operator import itemgetter
 from typing import Any
 
 from crawler.results.table import Columns, ResultTable, Rows, Source
@@ -11,25 +12,36 @@ from crawler.store.scratch import first_in_buckets, sorted_rows
 _PARTS = ("headline", "published", "author", "language", "canonical", "text")
 
 
-def articles_by_age(source: Source) -> Iterator[dict[str, Any]]:
-    """Oldest first and undated last, so that of a story's copies the first is the original."""
-    from crawler.parse.article.minhash import SAME_STORY, bands_of, similarity
+def articles(source: Source) -> Iterator[dict[str, Any]]:
+    """In the order of their URLs."""
+    from crawler.results.main_texts import summary
+
+    originals = summary(source, "reprints", lambda: dict(_reprints(source)))
+    return (article | {"near_duplicate_of": originals.get(article["url"])} for article in _read(source))
+
+
+def _read(source: Source) -> Iterator[dict[str, Any]]:
     from crawler.results.main_texts import read_parts
 
-    pages = ((page.url, page) for page in stored_pages(source) if page.kind == "html")
+    pages = ((page.url, page) for page in stored_pages(source, bodies=False) if page.kind == "html")
     read = read_parts(source, pages, ("is_article", *_PARTS, "sketch"))
-    found: Iterator[dict[str, Any]] = (dict(parts, url=url) for url, parts in read if parts.get("is_article"))
+    return (dict(parts, url=url) for url, parts in read if parts.get("is_article"))
+
+
+def _reprints(source: Source) -> Iterator[tuple[str, str]]:
+    """Each with its original. They are compared oldest first and undated last, so a story's first copy is that."""
+    from crawler.parse.article.minhash import SAME_STORY, bands_of, similarity
+
+    sketches = ((_age(each), each["url"], bytes.fromhex(each["sketch"])) for each in _read(source) if "sketch" in each)
     with first_in_buckets() as originals:
-        for article in sorted_rows(found, _age, [False] * 3):
-            if sketch := article.pop("sketch", None):
-                bands = bands_of(sketch)
-                alike = [(similarity(sketch, other), url) for url, other in originals.among(bands)]
-                score, original = max(alike, key=lambda each: each[0], default=(0, None))
-                if score >= SAME_STORY:
-                    article["near_duplicate_of"] = original
-                else:
-                    originals.add(bands, (article["url"], sketch))
-            yield article
+        for _, url, sketch in sorted_rows(sketches, itemgetter(0), [False] * 3):
+            bands = bands_of(sketch)
+            alike = [(similarity(sketch, other), other_url) for other_url, other in originals.among(bands)]
+            score, original = max(alike, key=itemgetter(0), default=(0, ""))
+            if score >= SAME_STORY:
+                yield url, original
+            else:
+                originals.add(bands, (url, sketch))
 
 
 def _age(article: dict[str, Any]) -> tuple[str, bool, int]:
@@ -42,8 +54,8 @@ def _age(article: dict[str, Any]) -> tuple[str, bool, int]:
 
 
 def _rows(source: Source, columns: Columns) -> Rows:
-    rows = (tuple(map(article.get, columns)) for article in articles_by_age(source))
-    yield from sorted_rows(rows, lambda row: row[:1], [False])
+    for article in articles(source):
+        yield tuple(map(article.get, columns))
 
 
 TABLE = ResultTable(

@@ -22,24 +22,28 @@ Done = TypeVar("Done")
 
 
 def in_order(
-    work: Callable[[Job], Done], jobs: Iterator[tuple[Label, Job]], processes: int
-) -> Iterator[tuple[Label, Done]]:
-    """A caller with threads must leave `processes` at 1."""
+    work: Callable[[Job], Done], jobs: Iterator[tuple[Label, Job | None]], processes: int
+) -> Iterator[tuple[Label, Done | None]]:
+    """A label with no job keeps its place. A caller with threads must leave `processes` at 1."""
     # The first jobs load the libraries, which forked processes then have too.
-    for label, job in islice(jobs, _JOBS_BEFORE_FORKING if processes > 1 else None):
-        yield label, work(job)
-    if processes == 1:
+    done_here = 0
+    for label, job in jobs:
+        yield label, None if job is None else work(job)
+        done_here += job is not None
+        if processes > 1 and done_here == _JOBS_BEFORE_FORKING:
+            break
+    else:
         return
-    waiting: deque[tuple[Label, Future[Done]]] = deque()
+    waiting: deque[tuple[Label, Future[Done] | None]] = deque()
     with ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _follow_parent) as pool:
         try:
             while True:
-                room = processes * _AHEAD_PER_PROCESS - len(waiting)
-                waiting += [(label, pool.submit(work, job)) for label, job in islice(jobs, room)]
+                for label, job in islice(jobs, processes * _AHEAD_PER_PROCESS - len(waiting)):
+                    waiting.append((label, None if job is None else pool.submit(work, job)))
                 if not waiting:
                     return
                 label, future = waiting.popleft()
-                yield label, future.result()
+                yield label, future and future.result()
         except BrokenProcessPool:
             raise CrawlerError("a process that finds main text died: was memory short?") from None
 

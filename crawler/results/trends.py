@@ -2,20 +2,25 @@
 
 from collections import Counter
 
-from crawler.results.articles import articles_by_age
+from crawler.results.articles import articles
 from crawler.results.table import Columns, ResultTable, Rows, Source
 
 
 def _rows(source: Source, _: Columns) -> Rows:
+    from crawler.results.main_texts import summary
+
+    if keywords := source.crawl.options.keywords:
+        yield from summary(source, "trends", lambda: list(_count(source)), keywords)
+
+
+def _count(source: Source) -> Rows:
     from crawler.parse.document import Document
     from crawler.parse.extractors.keywords import KeywordParser
 
-    if not (keywords := source.crawl.options.keywords):
-        return
-    parser = KeywordParser(keywords)
+    parser = KeywordParser(source.crawl.options.keywords)
     counts: Counter[tuple[str, str | None]] = Counter()
     pages: Counter[tuple[str, str | None]] = Counter()
-    for article in articles_by_age(source):
+    for article in articles(source):
         if not article.get("near_duplicate_of"):
             month = (article.get("published") or "")[:7] or None
             text = article["text"]

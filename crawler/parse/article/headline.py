@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Collection
+from collections.abc import Container
 from typing import NamedTuple
 
 from crawler.parse.article.blocks import HEADINGS, Block, Layout, size_of
@@ -25,7 +25,7 @@ class Headline(NamedTuple):
     place: int | None
 
 
-def find_headline(layout: Layout, declared: Declared, title: str, repeated: Collection[str]) -> Headline:
+def find_headline(layout: Layout, declared: Declared, title: str, repeated: Container[str]) -> Headline:
     """`repeated` holds what most pages of the site have in their titles, and so its name."""
     stated = [*declared.linked("headline"), *declared.meta("og:title", "twitter:title", "articletitle"), title]
     titles = [squeeze(html.unescape(each[:_MAX_CHARS])) for each in stated if isinstance(each, str) and each.strip()]

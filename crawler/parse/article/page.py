@@ -1,6 +1,6 @@
 """One page read as an article."""
 
-from collections.abc import Collection
+from collections.abc import Container
 from datetime import date
 from functools import cached_property
 
@@ -36,7 +36,7 @@ class ArticlePage:
         self,
         document: Document,
         content: ContentRule | None = None,
-        repeated: Collection[str] = (),
+        repeated: Container[str] = (),
         fetched: date | None = None,
     ) -> None:
         self._document, self._repeated = document, repeated
@@ -111,10 +111,11 @@ class ArticlePage:
         return next((resolve(self._document.base, each, self._document.encoding) for each in written), None)
 
     @property
-    def sketch(self) -> bytes:
+    def sketch(self) -> str:
+        """In hex."""
         from crawler.parse.article.minhash import sketch_of
 
-        return sketch_of(self.text)
+        return sketch_of(self.text).hex()
 
     @cached_property
     def _byline(self) -> Byline:

@@ -1,7 +1,7 @@
 """When a text was first published. No date is better than the date in a banner, a comment or the story itself."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import date, timedelta
 
 from crawler.parse.article.blocks import Block
@@ -36,7 +36,7 @@ _PLACEHOLDERS = frozenset({date(1970, 1, 1), date(1969, 12, 31), _EARLIEST})
 class DateFinder:
     """Tries the places where a date of publication may stand, the surest first."""
 
-    def __init__(self, declared: Declared, byline: Byline, fetched: date, repeated: Collection[str]) -> None:
+    def __init__(self, declared: Declared, byline: Byline, fetched: date, repeated: Container[str]) -> None:
         self._declared, self._byline, self._fetched, self._repeated = declared, byline, fetched, repeated
         self._month_first = declared.language.lower().replace("_", "-") in ("", "en", "en-us")
 

@@ -1,6 +1,6 @@
 """Which blocks of a page are its main text."""
 
-from collections.abc import Collection
+from collections.abc import Container
 
 from crawler.parse.article.blocks import HEADINGS, Block, Box, Layout
 from crawler.parse.article.dates import dates_in
@@ -17,7 +17,7 @@ _STRUCTURE = HEADINGS | {"pre", "tr", "dt"}
 """A manual repeats these on many pages, and each still belongs to its page."""
 
 
-def guess(evidence: Evidence, chances: list[float], repeated: Collection[str]) -> list[int]:
+def guess(evidence: Evidence, chances: list[float], repeated: Container[str]) -> list[int]:
     """The places of the blocks to keep. `repeated` are the lines that stand on most pages of the site."""
     blocks = evidence.layout.blocks
     furniture = {place for place, block in enumerate(blocks) if _is_repeated(block, repeated)} if repeated else set()
@@ -44,7 +44,7 @@ def box_around(layout: Layout, first: int, last: int) -> Box:
     return box
 
 
-def _is_repeated(block: Block, repeated: Collection[str]) -> bool:
+def _is_repeated(block: Block, repeated: Container[str]) -> bool:
     return block.box.tag not in _STRUCTURE and all(line in repeated for line in block.text.split("\n"))
 
 

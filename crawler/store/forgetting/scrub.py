@@ -10,7 +10,7 @@ import msgspec
 
 from crawler.store.database import Database, Row
 from crawler.store.forgetting.pages import PackedBody, StandIn, redacted_body, redacted_text
-from crawler.store.queries import forgotten, words
+from crawler.store.queries import forgotten, kept, words
 from crawler.store.queries.search import index_of
 from crawler.store.queries.urls import read_entry
 from crawler.store.scratch import sorted_rows
@@ -74,6 +74,7 @@ def _scrub_page(db: Database, redactor: Redactor, page_id: int) -> None:
 
 def scrub_tables(db: Database) -> None:
     """Every other cell of every table but `urls`."""
+    kept.drop_all(db)
     for table in sorted(db.tables.keys() - _NOT_BY_CELL - {"urls"}):
         key = db.key_columns(table)
         for row, changes in _changes(db, table):

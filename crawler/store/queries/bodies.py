@@ -8,7 +8,7 @@ from crawler.store.queries.urls import url_is, urls_between
 from crawler.web.compression import unpack
 from crawler.web.sitemaps import MAX_SITEMAP_BYTES
 
-_COLUMNS = "title, http_status, fetched_at, kind, content_type, head, encoding, body"
+_COLUMNS = "title, http_status, fetched_at, kind, content_type, head, encoding, {}, urls.id"
 _JOINS = "JOIN pages ON pages.url_id = urls.id JOIN bodies ON bodies.url_id = urls.id"
 _BATCH = 20
 _SAMPLED_FROM, _SAMPLED_CHARS = 50_000, 200_000
@@ -26,18 +26,21 @@ class StoredPage(NamedTuple):
     head: str
     encoding: str
     packed: bytes
+    id: int = 0
 
     def body(self) -> bytes:
         # No page is stored unless a parser has unpacked it under this limit or a lower one.
         return unpack(self.packed, self.encoding, MAX_SITEMAP_BYTES)
 
 
-def stored_pages(source: Source) -> Iterator[StoredPage]:
-    return map(StoredPage._make, source.by_url(_COLUMNS, f"{_JOINS} WHERE true", _BATCH))
+def stored_pages(source: Source, *, bodies: bool = True) -> Iterator[StoredPage]:
+    """Without `bodies`, `packed` is empty."""
+    columns = _COLUMNS.format("body" if bodies else "CAST('' AS " + source.db.types["BYTES"] + ")")
+    return map(StoredPage._make, source.by_url(columns, f"{_JOINS} WHERE true", _BATCH))
 
 
 def stored_page(source: Source, url: str) -> StoredPage | None:
-    sql = f"SELECT url, {_COLUMNS} FROM urls {_JOINS} WHERE urls.crawl_id = ? AND {url_is(source.db)}"
+    sql = f"SELECT url, {_COLUMNS.format('body')} FROM urls {_JOINS} WHERE urls.crawl_id = ? AND {url_is(source.db)}"
     row = source.db.row(sql, source.crawl.id, url, url)
     return StoredPage(*row) if row else None
 

@@ -77,7 +77,7 @@ class PageWriter:
         self._pages.pop(entry.id, None)
         self._links.pop(entry.id, None)
         self._delete_findings([entry.id])
-        for table in ("bodies", "assets"):
+        for table in ("bodies", "assets", "main_texts"):
             self._db.run(f"DELETE FROM {table} WHERE url_id = ?", entry.id)
 
     def replace_findings(self, entry: Entry, findings: Mapping[str, Sequence[Sequence[object]]]) -> None:
@@ -212,6 +212,12 @@ def write_pages(db: Database, writers: Collection[PageWriter]) -> None:
         db.guard("texts", shared=not any(writer.loose_texts for writer in writers))
         for writer in sorted(writers, key=lambda writer: writer.crawl_id):
             writer.write()
+
+
+def state_of_pages(db: Database, crawl_id: int) -> str:
+    """Changes whenever a page comes, goes, is parsed again or is fetched again."""
+    sums = "count(*), sum(text_id), sum(recipe), sum(CAST(fetched_at AS BIGINT)), max(fetched_at)"
+    return " ".join(map(str, db.rows(f"SELECT {sums} FROM pages WHERE crawl_id + 0 = ?", crawl_id)[0]))
 
 
 def count_shells(db: Database, crawl_id: int) -> int:

@@ -17,6 +17,7 @@ import zstandard
 
 from crawler.store.database import Database, Row
 from crawler.store.engines.sqlite import SqliteDatabase
+from crawler.store.queries.pages import state_of_pages
 
 MAX_RANKED = 10_000
 """Of more matches, this many with a match in the title are ranked, and as many others."""
@@ -79,7 +80,7 @@ class SearchIndex(ABC):
 
     def update(self, terms_of: Callable[[str], str]) -> Iterator[tuple[int, int]]:
         """Catch up with the pages. Between transactions, yield how many are done and how many there are to do."""
-        db, state = self._db, self._state_of_pages()
+        db, state = self._db, state_of_pages(self._db, self._crawl_id)
         rows = db.rows("SELECT crawl_id, state FROM search_indexes") if db.has_table("search_indexes") else []
         known: dict[int, str] = dict(rows)
         for gone in known.keys() - set(db.column("SELECT id FROM crawls")):
@@ -122,11 +123,6 @@ class SearchIndex(ABC):
         with self._db.transaction():
             self._db.guard("search")
             yield
-
-    def _state_of_pages(self) -> str:
-        """Changes whenever a page comes, goes, is parsed again or is fetched again."""
-        sums = "count(*), sum(text_id), sum(recipe), sum(CAST(fetched_at AS BIGINT)), max(fetched_at)"
-        return " ".join(map(str, self._db.rows(f"SELECT {sums} FROM pages WHERE crawl_id + 0 = ?", self._crawl_id)[0]))
 
     def _create(self) -> None:
         db = self._db
