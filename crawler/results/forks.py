@@ -43,7 +43,7 @@ def in_order(
                 if not waiting:
                     return
                 label, future = waiting.popleft()
-                yield label, future and future.result()
+                yield label, future.result() if future else None
         except BrokenProcessPool:
             raise CrawlerError("a process that finds main text died: was memory short?") from None
 
