@@ -102,6 +102,7 @@ REFUSALS = {
 }
 DISGUISES = {
     "404": lambda url, ticket: Resource(404),
+    "no text page": lambda url, ticket: Resource(202),
     "empty page": lambda url, ticket: Resource(),
     "challenge": lambda url, ticket: Resource(text=f"Confirm that you are a person. Ray ID: {ticket * 7919:x}f0"),
     "Chinese wall": lambda url, ticket: Resource(text=f"访问过于频繁，请稍后再试。事件编号：{ticket}。您请求的是{url}"),

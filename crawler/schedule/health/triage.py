@@ -54,7 +54,7 @@ class Triage:
             health.note_success(turn)
             health.note_good(turn)
             self._probes.is_back(frontier, origin)
-        elif outcome.fault in _OWN_FAULTS or (200 <= status < 300 and not (outcome.fault or entry.is_page)):
+        elif outcome.fault in _OWN_FAULTS or _is_expected_file(frontier, entry, outcome):
             pass
         elif not (health.answered or frontier.urls.pages_of(entry.host)):
             # No page could be asked for as a probe. Retries come last and together, and would look like a dead site.
@@ -147,6 +147,12 @@ class Triage:
             frontier.urls.hosts_with_news.add(host)
 
         return Doubt(url, frontier.turn_of(entry), look, cause, believe, void)
+
+
+def _is_expected_file(frontier: Frontier, entry: Entry, outcome: Outcome) -> bool:
+    """Where pages were expected, a run of answers that are none may be a wall in JSON, or an empty one."""
+    is_file = 200 <= outcome.status < 300 and not (outcome.fault or entry.is_page)
+    return is_file and (outcome.only_status or entry.role == "asset" or frontier.crawl.options.media)
 
 
 def _is_in_chain(entry: Entry) -> bool:
