@@ -71,16 +71,16 @@ async def read_apart(read: Callable[[], Finding], sign_of_life: Callable[[], Non
 
 async def open_apart(open_file: Callable[[], Opened], sign_of_life: Callable[[], None]) -> Opened:
     """Extraction is left to the parser, which would otherwise load its dictionaries anew for each file."""
-    opened: Opened = await _apart(partial(_within_memory, open_file), Opened, sign_of_life)
+    import psutil  # Here, since in each child the import would cost more than reading a small file.
+
+    limit = psutil.Process().memory_info().vms + MAX_DOCUMENT_MEMORY_BYTES
+    opened: Opened = await _apart(partial(_within_memory, open_file, limit), Opened, sign_of_life)
     if isinstance(opened, NoContent) and opened.reason == Reason.PARSER_CRASHED:
         opened.detail += ": the file is malformed, or takes too much memory"  # Native code aborts when it gets none.
     return opened
 
 
-def _within_memory(open_file: Callable[[], Opened]) -> Opened:
-    import psutil
-
-    limit = psutil.Process().memory_info().vms + MAX_DOCUMENT_MEMORY_BYTES
+def _within_memory(open_file: Callable[[], Opened], limit: int) -> Opened:
     with suppress(ValueError, OSError):  # The limit is lower already, or the system has none.
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     try:

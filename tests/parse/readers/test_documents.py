@@ -1,6 +1,7 @@
 import asyncio
 import io
 import random
+import subprocess
 import sys
 
 import openpyxl
@@ -162,3 +163,15 @@ def test_a_vcard_reads_as_a_visiting_card():
         "Fax: +44 20 7946 0959",
     ]
     assert (found.title, found.hrefs) == ("王芳", ["https://mill.example/"])
+
+
+def test_a_documents_process_imports_nothing_for_its_memory_limit():
+    """What a child imports, it imports again for each file."""
+    script = """
+import asyncio, sys
+from crawler.messages import NoContent
+from crawler.parse.isolation import open_apart
+in_child = asyncio.run(open_apart(lambda: NoContent(detail=" ".join(sys.modules)), lambda: None)).detail.split()
+print(set(in_child) - set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
