@@ -9,6 +9,7 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from crawler.admin.runner import Runner
+from crawler.admin.slow_reads import SlowReads
 from crawler.errors import UsageError
 from crawler.operations.rpc.calls import LocalOperations
 from crawler.operations.rpc.endpoints import ENDPOINTS, Endpoint, arguments_type, result_type
@@ -25,9 +26,13 @@ class ErrorBody(msgspec.Struct):
     """400 wrong input, 401 no token, 403 another site, 404 no such crawl, 413 too large, 429 wait, 503 not done."""
 
     error: str
+    field: str | None = None
+    """The option or argument at fault, where that is known."""
 
 
-def add_operations(app: FastAPI, settings: Settings, runner: Runner, *more_types: type) -> dict[str, Any]:
+def add_operations(
+    app: FastAPI, settings: Settings, runner: Runner, slow: SlowReads, *more_types: type
+) -> dict[str, Any]:
     """Return the schemas that the routes' descriptions refer to, with those of `more_types`."""
     types = [each(endpoint) for endpoint in ENDPOINTS for each in (arguments_type, result_type)]
     types += [*more_types, ErrorBody]
@@ -45,7 +50,7 @@ def add_operations(app: FastAPI, settings: Settings, runner: Runner, *more_types
             description["requestBody"] = _content(asked) | {"required": True}
         app.add_api_route(
             endpoint.path,
-            _handler(endpoint, settings, runner),
+            _handler(endpoint, settings, runner, slow),
             methods=[endpoint.method],
             operation_id=endpoint.operation.__name__,
             summary=endpoint.summary,
@@ -66,10 +71,12 @@ def _parameters(schema: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _handler(endpoint: Endpoint, settings: Settings, runner: Runner) -> Callable[[Request], Awaitable[Response]]:
+def _handler(
+    endpoint: Endpoint, settings: Settings, runner: Runner, slow: SlowReads
+) -> Callable[[Request], Awaitable[Response]]:
     kind = arguments_type(endpoint)
 
-    def apply(given: bytes | dict[str, str], actor: str) -> bytes:
+    def apply(given: bytes | dict[str, str], actor: str, prefers_async: bool) -> bytes | None:
         try:
             if isinstance(given, dict):
                 arguments = msgspec.structs.asdict(msgspec.convert(given, kind, strict=False))
@@ -77,6 +84,8 @@ def _handler(endpoint: Endpoint, settings: Settings, runner: Runner) -> Callable
                 arguments = msgspec.structs.asdict(msgspec.json.decode(given or b"{}", type=kind))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise UsageError(f"the request is wrong: {str(error).replace('`$.', '`')}") from None
+        if prefers_async and endpoint.method == "GET" and "name" in arguments:
+            return slow.answer(endpoint.operation, arguments)
         with LocalOperations(settings, create=True, actor=actor) as operations:
             result = operations.apply(endpoint.operation, arguments)
         if endpoint.leaves_work:
@@ -85,7 +94,9 @@ def _handler(endpoint: Endpoint, settings: Settings, runner: Runner) -> Callable
 
     async def handle(request: Request) -> Response:
         given = dict(request.query_params) if endpoint.method == "GET" else await _body(request)
-        return Response(await run_in_threadpool(apply, given, request.state.caller.name), media_type=_JSON)
+        prefers_async = "respond-async" in request.headers.get("prefer", "")  # RFC 7240
+        answer = await run_in_threadpool(apply, given, request.state.caller.name, prefers_async)
+        return Response(status_code=202) if answer is None else Response(answer, media_type=_JSON)
 
     return handle
 

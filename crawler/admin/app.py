@@ -21,6 +21,7 @@ from crawler.admin.downloads import add_downloads
 from crawler.admin.events import Overview, events, overview
 from crawler.admin.guard import HEALTH_PATH, Tickets, refusal
 from crawler.admin.runner import Runner
+from crawler.admin.slow_reads import SlowReads
 from crawler.errors import CrawlerError, UsageError
 from crawler.operations.maintenance.tokens import OWNER
 from crawler.operations.monitoring import cluster
@@ -38,7 +39,7 @@ _STATIC = Path(__file__).parent / "static"
 
 def make_app(settings: Settings, token: str, tickets: Tickets, is_stopping: Callable[[], bool]) -> FastAPI:
     """It checks nobody: serve it behind a `Guard` with the same token and tickets."""
-    runner = Runner(settings)
+    runner, slow = Runner(settings), SlowReads(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -46,6 +47,7 @@ def make_app(settings: Settings, token: str, tickets: Tickets, is_stopping: Call
         try:
             yield
         finally:
+            slow.close()
             runner.close()
 
     app = FastAPI(
@@ -60,7 +62,7 @@ def make_app(settings: Settings, token: str, tickets: Tickets, is_stopping: Call
             (CrawlerError, HTTPException, RequestValidationError, ClientDisconnect), _explain
         ),
     )
-    schemas = add_operations(app, settings, runner, Overview)
+    schemas = add_operations(app, settings, runner, slow, Overview)
     add_downloads(app, settings, tickets)
     app.mount("/static", StaticFiles(directory=_STATIC))
 
@@ -112,4 +114,4 @@ async def _explain(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return refusal(400, f"the request is wrong: `{first['loc'][-1]}`: {first['msg']}")
     status = 404 if isinstance(error, NoSuchCrawl) else 400 if isinstance(error, UsageError) else 503
-    return refusal(status, masked(str(error)))
+    return refusal(status, masked(str(error)), field=error.field if isinstance(error, UsageError) else None)

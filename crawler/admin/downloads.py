@@ -46,7 +46,7 @@ def add_downloads(app: FastAPI, settings: Settings, tickets: Tickets) -> None:
             with LocalOperations(settings) as operations:
                 operations.export(wanted, out)
 
-        file_name = quote(f"{wanted.name}-{wanted.table}.{wanted.format}")
+        file_name = quote(f"{wanted.name}-{wanted.table}.{wanted.format.removeprefix('excel-')}")
         headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{file_name}"}
         # Never a type that a browser would show: the cells are crawled text.
         return StreamingResponse(_streamed(write), media_type="application/octet-stream", headers=headers)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
@@ -11,15 +12,18 @@ from starlette.concurrency import run_in_threadpool
 from crawler.admin.runner import Runner
 from crawler.errors import CrawlerError
 from crawler.operations.monitoring.activity import LatestPage, latest_pages
+from crawler.operations.monitoring.health import crawl_log
 from crawler.operations.monitoring.overview import crawls
 from crawler.operations.monitoring.status import Status, status
 from crawler.settings import Settings
 from crawler.store import open_store
-from crawler.store.queries.crawls import load_live
+from crawler.store.queries.crawls import NoSuchCrawl, load_live
+from crawler.store.queries.events import CrawlEvent
 from crawler.web.secrets import masked
 
 _EVERY_S = 1.0
 _HOSTS = 8
+_LOG_LINES = 6
 
 
 class Overview(Struct):
@@ -27,8 +31,10 @@ class Overview(Struct):
     crawls: list[Status] = []
     """Here a crawl that waits for its turn at the store has the state `queued`."""
     chosen: Status | None = None
-    """The crawl that was asked for, else the newest, with its busiest hosts."""
+    """The crawl that was asked for, else the newest, with its busiest hosts. Null if there is no such crawl."""
     latest: list[LatestPage] = []
+    log: list[CrawlEvent] = []
+    """The last lines of the chosen crawl's log."""
     service: bool = False
     """Whether the service's scheduler is running."""
     problem: str | None = None
@@ -41,12 +47,13 @@ def overview(settings: Settings, runner: Runner, name: str | None) -> Overview:
         with open_store(settings, create=True) as db:
             now.crawls, live = crawls(db), load_live(db)
             now.service = live.running and not live.embedded
-            if names := [each.name for each in now.crawls]:
-                now.chosen = status(db, name if name and name in names else names[0], hosts=_HOSTS)
-                now.latest = latest_pages(db, now.chosen.name)
+            if name := name or next((each.name for each in now.crawls), None):
+                with suppress(NoSuchCrawl):
+                    now.chosen, now.latest = status(db, name, hosts=_HOSTS), latest_pages(db, name)
+                    now.log = crawl_log(db, name, _LOG_LINES)
     except CrawlerError as error:
         return Overview(now.at, problem=masked(str(error)))
-    for each in (*now.crawls, now.chosen) if now.chosen else ():
+    for each in (*now.crawls, now.chosen) if now.chosen else now.crawls:
         _add_turn(each, runner, now.service)
     return now
 

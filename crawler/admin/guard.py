@@ -41,8 +41,8 @@ _HEADERS = {
 Clock = Callable[[], float]
 
 
-def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
-    return JSONResponse({"error": message}, status, headers)
+def refusal(status: int, message: str, headers: dict[str, str] | None = None, field: str | None = None) -> Response:
+    return JSONResponse({"error": message} | ({"field": field} if field else {}), status, headers)
 
 
 class Tickets:

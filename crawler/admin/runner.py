@@ -7,15 +7,18 @@ give way to a scheduler of the service.
 import logging
 import subprocess
 import threading
+import time
 from contextlib import suppress
 
+from crawler.commands import Recrawl
 from crawler.errors import CrawlerError
 from crawler.operations.crawling.running import start_in_background
 from crawler.operations.monitoring.status import status
 from crawler.settings import Settings
 from crawler.store import open_store
 from crawler.store.database import Database
-from crawler.store.queries.crawls import NoSuchCrawl, load_live
+from crawler.store.queries import inbox
+from crawler.store.queries.crawls import NoSuchCrawl, get_crawl, load_live
 from crawler.store.queries.service import is_standing_by
 
 _LOOK_EVERY_S = 0.5
@@ -74,13 +77,15 @@ class Runner:
             live = load_live(db)
             states = {} if live.running and not live.embedded else {name: _state(db, name) for name in self._wanted}
             self._wanted = [name for name, state in states.items() if state not in ("finished", "gone")]
-            due = [name for name in self._wanted if states[name] != "paused"]
+            due = [name for name in self._wanted if states[name] not in ("paused", "between rounds")]
         if self._running:
             name, process = self._running
             if process.poll() is not None or states.get(name) == "paused" or is_standing_by(db):
                 self._stop(db)
                 self._news.set()
         elif due and not is_standing_by(db) and _is_free(db):
+            if states[due[0]] == "due":
+                inbox.post(db, [Recrawl(due[0], get_crawl(db, due[0]).repeat_visit)])
             self._running = due[0], start_in_background(self._settings, due[0])
 
     def _stop(self, db: Database | None = None) -> None:
@@ -108,6 +113,8 @@ def _state(db: Database, name: str) -> str:
         now = status(db, name, hosts=0)
     except NoSuchCrawl:
         return "gone"
+    if now.finished and now.state != "cancelled" and now.next_round_at:
+        return "due" if now.next_round_at <= time.time() else "between rounds"
     return "finished" if now.finished else now.state
 
 

@@ -71,7 +71,8 @@ def queues(action: str | None, limit: int, as_json: bool) -> None:
     elif not action:
         show_table({"queue": str, "depth": int, "consumers": int, "holds": str}, map(astuple, call(cluster.queues)))
     elif letters := call(cluster.dead_letters, limit):
-        show_table({"queue": str, "reason": str, "bytes": int, "summary": str}, map(astuple, letters))
+        rows = [(each.queue, each.size_bytes, each.summary, each.cause) for each in letters]
+        show_table({"queue": str, "bytes": int, "summary": str, "cause": str}, rows)
     else:
         say("There are no dead letters.")
 

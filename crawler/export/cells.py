@@ -14,6 +14,8 @@ Columns = dict[str, type]
 Rows = Iterable[Sequence[Any]]
 
 # Some spreadsheets trim a cell first, and East Asian ones read the full-width signs as their own.
+CELL_UNITS = 32_767
+"""The most that a cell of Excel holds, in UTF-16 code units."""
 FORMULA_START = re.compile(r"[\t\r\n]|[\s\x00\ufeff]*[=+\-@＝＋－＠]")
 
 

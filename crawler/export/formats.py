@@ -2,7 +2,7 @@
 
 import codecs
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import msgspec
 
 from crawler.errors import UsageError
-from crawler.export.cells import FORMULA_START, Columns, Rows, as_text
+from crawler.export.cells import CELL_UNITS, FORMULA_START, Columns, Rows, as_text
 
-FORMATS = ("table", "jsonl", "csv", "xlsx", "parquet")
+FORMATS = ("table", "jsonl", "csv", "excel-csv", "xlsx", "parquet")
 FOLDER_FORMATS = {"text": "text-files", "markdown": "markdown-files"}
 """What is asked of a store, which may be remote, for a folder with a file for each page."""
 PAGE_FORMATS = ("warc", "warc.gz", "original", *FOLDER_FORMATS, *FOLDER_FORMATS.values())
@@ -36,7 +36,7 @@ def format_for(path: Path) -> str:
 
 
 def ending_of(format: str) -> str:
-    return next((ending for ending in _ENDINGS if _ENDINGS[ending] == format), ".txt")
+    return next((ending for ending in _ENDINGS if _ENDINGS[ending] == format.removeprefix("excel-")), ".txt")
 
 
 def check_format(format: str) -> None:
@@ -64,7 +64,9 @@ def write_rows(format: str, columns: Columns, rows: Rows, out: BinaryIO) -> int:
         case "jsonl":
             _write_jsonl(columns, counted(), out)
         case "csv":
-            _write_csv(columns, counted(), out)
+            _write_csv(columns, counted(), out, _csv_cell)
+        case "excel-csv":
+            _write_csv(columns, counted(), out, _excel_csv_cell)
         case "table":
             from crawler.export.terminal import write_table
 
@@ -91,12 +93,12 @@ def _write_jsonl(columns: Columns, rows: Rows, out: BinaryIO) -> None:
         out.write(line + b"\n")
 
 
-def _write_csv(columns: Columns, rows: Rows, out: BinaryIO) -> None:
+def _write_csv(columns: Columns, rows: Rows, out: BinaryIO, cell: Callable[[Any, type], Any]) -> None:
     out.write(codecs.BOM_UTF8)  # Without it, Excel assumes the system's legacy encoding.
     writer = csv.writer(codecs.getwriter("utf-8")(out))
     writer.writerow([_csv_cell(name, str) for name in columns])
     kinds = list(columns.values())
-    writer.writerows(map(_csv_cell, row, kinds) for row in rows)
+    writer.writerows(map(cell, row, kinds) for row in rows)
 
 
 def _csv_cell(value: Any, kind: type) -> Any:
@@ -104,3 +106,16 @@ def _csv_cell(value: Any, kind: type) -> Any:
         return value
     text = as_text(value, kind)
     return "'" + text if FORMULA_START.match(text) else text
+
+
+def _excel_csv_cell(value: Any, kind: type) -> Any:
+    """Excel spills the rest of a longer cell into new rows."""
+    text = _csv_cell(value, kind)
+    if (
+        not isinstance(text, str)
+        or len(text) * 2 <= CELL_UNITS
+        or len(units := text.encode("utf-16-le")) <= CELL_UNITS * 2
+    ):
+        return text
+    note = f" [cut here: the xlsx and jsonl formats have all {len(text):,} characters]"
+    return units[: (CELL_UNITS - len(note)) * 2].decode("utf-16-le", errors="ignore") + note

@@ -12,11 +12,9 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
-from crawler.export.cells import FORMULA_START, Columns, Rows, as_date, as_text
+from crawler.export.cells import CELL_UNITS, FORMULA_START, Columns, Rows, as_date, as_text
 
 SHEET_ROWS = 2**20
-CELL_UNITS = 32_767
-"""Excel counts UTF-16 code units."""
 
 _EXACT_BELOW = 10**15
 """Excel keeps 15 digits of a number."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from crawler.errors import UsageError
+from crawler.errors import UsageError, about
 from crawler.options import BY_NAME, CrawlOptions, Option
 from crawler.settings import Rate
 
@@ -44,7 +44,8 @@ def parse_options(given: Mapping[str, Any], folder: Path | None = Path()) -> dic
             raise UsageError(f"{option.flag} names a file, which is not allowed here")
         several = option.repeats and isinstance(written, list | tuple | set)
         for each in written if several else [written]:
-            value = _parse_one(option, each, folder or Path())
+            with about(option.name):
+                value = _parse_one(option, each, folder or Path())
             if isinstance(value, dict):
                 changes[option.field] = changes.get(option.field, {}) | value
             elif option.repeats:
@@ -87,7 +88,8 @@ def _in_plain_words(error: msgspec.ValidationError) -> str:
 
 
 def parse_rate(written: Any) -> Rate:
-    rate: Rate = _parse_one(BY_NAME["rate"], written, Path())
+    with about("rate"):
+        rate: Rate = _parse_one(BY_NAME["rate"], written, Path())
     return rate
 
 
@@ -106,7 +108,9 @@ def parse_period(written: str) -> float | None:
 def check_options(options: CrawlOptions) -> None:
     from crawler.web.scope import url_matcher
 
-    url_matcher(options.include + options.exclude)
+    for name in ("include", "exclude"):
+        with about(name):
+            url_matcher(getattr(options, name))
     for network in options.allow_network:
         _parse_one(BY_NAME["allow_network"], network, Path())
     if len(msgspec.msgpack.encode(options)) > MAX_OPTIONS_BYTES:

@@ -96,10 +96,12 @@ class CommandHandler:
         """By the id and key of their crawl."""
         self._log: Callable[[CrawlRecord, EventKind, str], None] = lambda *_: None
         """Writes to a crawl's log, in the name of whoever gave the command in hand."""
+        self._now = 0.0
         self.purging = True
         """Whether a deleted crawl may have rows left."""
 
     def obey_all(self, commands: Iterable[Command], now: float, *, inbox_too: bool) -> None:
+        self._now = now
         for _ in range(_STEP_COMMANDS if inbox_too else 0):
             if sum(map(len, self._seeds.values())) >= _STEP_SEEDS or (taken := inbox.take(self._db)) is None:
                 break
@@ -145,6 +147,7 @@ class CommandHandler:
 
     def keep_limits(self, now: float, only: Collection[str] | None) -> None:
         """Pause the crawls that are out of time or of disk. Those that lacked disk go on once there is plenty."""
+        self._now = now
         room = room_of(self._db, self._settings)
         is_full = room is not None and room.free_bytes < room.floor_bytes
         for crawl in crawls.unfinished_crawls(self._db):
@@ -166,6 +169,7 @@ class CommandHandler:
         crawl.deadline_at = crawl.options.max_time and now + crawl.options.max_time
 
     def start_due_recrawls(self, now: float, only: Collection[str] | None) -> None:
+        self._now = now
         for crawl in crawls.crawls_due_again(self._db, now):
             if only is None or crawl.name in only:
                 events.record(self._db, crawl, now, "recrawl", crawl.repeat_visit)
@@ -173,7 +177,7 @@ class CommandHandler:
 
     def end_crawls(self, merger: words.Merger, now: float) -> None:
         """Call it when all is written. A crawl is finished when it has no work left and its words are merged."""
-        db = self._db
+        db, self._now = self._db, now
         for crawl in crawls.crawls_out_of_work(db):
             if self._revisit_undated(crawl):
                 continue
@@ -278,6 +282,8 @@ class CommandHandler:
     def _start_recrawl(self, crawl: CrawlRecord, visit: Visit, now: float) -> None:
         crawl.round, crawl.round_at, crawl.recrawl, crawl.finished_at = crawl.round + 1, now, visit, None
         self._start_clock(crawl, now)
+        if visit != "failed":  # Trying failures again completes the round before.
+            crawl.worked_s, crawl.working_since, crawl.timed_round = 0.0, None, crawl.round
         _plan_next_round(crawl, now)
         changes.start_round(self._db, crawl)
         rounds.clear_tallies(self._db, crawl)
@@ -313,5 +319,6 @@ class CommandHandler:
                 self._change_options(crawl, crawl.options.changed({"rate": command.rate}))
 
     def _save(self, crawl: CrawlRecord, *, review: bool = False) -> None:
+        crawl.keep_time(self._now)
         crawls.save_crawl(self._db, crawl)
         self._router.tell_all(CrawlChanged(crawl.key, review))

@@ -3,13 +3,14 @@
 import heapq
 import logging
 import time
+from itertools import chain
 
 from crawler.schedule.leasing.dispatch import Dispatcher
 from crawler.schedule.leasing.leases import Leases
 from crawler.schedule.politeness.hosts import NEVER, Host
 from crawler.schedule.waiting import Waiting
 from crawler.store.database import Database
-from crawler.store.queries.crawls import LIVE_EVERY_S, HostNow, Live, load_live, save_live
+from crawler.store.queries.crawls import LIVE_EVERY_S, HostNow, Live, ProxyNow, load_live, save_live
 
 MAX_LIVE_HOSTS = 1000
 
@@ -32,7 +33,9 @@ class LiveWriter:
         self._scheduler_id = scheduler_id
         self._leases = leases
         self._dispatcher = dispatcher
-        self.earlier_activity_until = load_live(db).active_at
+        earlier = load_live(db)
+        self.earlier_activity_until = earlier.active_at
+        self._earlier_proxies = {} if earlier.running else earlier.proxies
         self.silent = False
         self.bus_problem: str | None = None
         self.now = Live(active_at=min(time.time(), self.earlier_activity_until), running=True)
@@ -62,32 +65,38 @@ class LiveWriter:
         self._was_active = active
         self._warn(now)
         live.hosts = self._host_rows(now, max(now - self._saved_at, 1e-3))
-        live.proxies, live.stalls = self._leases.routes.snapshot(self._date), self._waiting.stalls()
+        live.proxies, live.stalls = self._proxies(), self._waiting.stalls()
         live.at, self._saved_at = self._date(now), now
         save_live(self._db, self._scheduler_id, live)
 
     def sign_off(self, now: float) -> None:
         active_at = self._date(now) if self._was_active else self.now.active_at
+        last_word = Live(self._date(now), active_at, proxies=self._proxies(), stalls=self._waiting.stalls())
         with self._db.transaction():
-            save_live(self._db, self._scheduler_id, Live(self._date(now), active_at, stalls=self._waiting.stalls()))
+            save_live(self._db, self._scheduler_id, last_word)
+
+    def _proxies(self) -> dict[str, ProxyNow]:
+        """What an earlier scheduler knew of a proxy stands until this one has used it."""
+        return self._earlier_proxies | self._leases.routes.snapshot(self._date)
 
     def save_soon(self) -> None:
         self._saved_at = 0.0
 
     def _warn(self, now: float) -> None:
-        starved = sorted(self._dispatcher.starved_pools)
-        self._dispatcher.starved_pools.clear()
+        live, dispatcher = self.now, self._dispatcher
+        said = {self.bus_problem, *live.warnings, *chain.from_iterable(live.crawl_warnings.values())}
         # An embedded crawl starts its own workers, which may be slow to come up.
-        idle_roles = [] if self.now.embedded else self._idle_roles
-        warnings = [self.bus_problem] if self.bus_problem else list(idle_roles)
-        warnings += [self._leases.routes.why_none_works(pool) for pool in starved]
-        if self._dispatcher.lacks_renderer and not self.now.embedded:
-            warnings.append("no renderer is running")
-        self._dispatcher.lacks_renderer = False
-        for warning in warnings:
-            if warning not in self.now.warnings and warning != self.bus_problem:
+        idle_roles = [] if live.embedded else self._idle_roles
+        live.warnings, live.crawl_warnings = [self.bus_problem] if self.bus_problem else list(idle_roles), {}
+        for name, pool in sorted(dispatcher.starved_pools):
+            live.crawl_warnings.setdefault(name, []).append(self._leases.routes.why_none_works(pool))
+        for name in () if live.embedded else dispatcher.lacking_renderer:
+            live.crawl_warnings.setdefault(name, []).append("no renderer is running")
+        dispatcher.starved_pools.clear()
+        dispatcher.lacking_renderer.clear()
+        for warning in dict.fromkeys(chain(live.warnings, *live.crawl_warnings.values())):
+            if warning not in said:
                 log.warning("%s; the crawl waits", warning)
-        self.now.warnings = warnings
 
     def _host_rows(self, now: float, elapsed_s: float) -> dict[str, HostNow]:
         weight = min(1.0, elapsed_s / _RATE_MEMORY_S)

@@ -31,6 +31,12 @@ _CLOCK_STEP_S = 0.5
 
 _open_report = Opener[Report | Lease | ExtractionConfigWanted](Report | Lease | ExtractionConfigWanted)
 _open_results = Opener[Results | Part](Results | Part)
+OPENERS: dict[Queue, Callable[[Envelope], object]] = {
+    Queue.REPORTS: _open_report,
+    Queue.RESULTS: _open_results,
+    Queue.SEEDS: open_seeds,
+}
+"""How each of the scheduler's queues is read."""
 
 log = logging.getLogger(__name__)
 

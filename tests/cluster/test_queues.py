@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from crawler.bus.base import DEATH_QUEUE_HEADER, URLS_EXCHANGE, Envelope, Queue
 from crawler.bus.codec import CONTENT_TYPE, seal
 from crawler.bus.rabbit.visit import Sender, visit
-from crawler.cluster.queues import describe
+from crawler.cluster.dead_letters import describe
 from crawler.messages import CrawlRef, FetchRules, Lease, Task
 from crawler.operations.monitoring import cluster
+from crawler.schedule.worker import OPENERS
 from crawler.settings import Settings
 from tests.support.parts import wait_for
 
@@ -81,11 +82,11 @@ def test_replayed_letters_return_whole_to_their_queues(settings):
     ],
 )
 def test_no_seed_shows_its_password(body):
-    assert "hush" not in describe(Envelope(body, {DEATH_QUEUE_HEADER: "crawler.seed"})).summary
+    assert "hush" not in describe(Envelope(body, {DEATH_QUEUE_HEADER: "crawler.seed"}), {}).summary
 
 
 @given(st.binary(), st.sampled_from([None, CONTENT_TYPE]), st.sampled_from(Queue))
 def test_any_letter_can_be_described_in_a_short_line(body, content_type, queue):
-    letter = describe(Envelope(body, {DEATH_QUEUE_HEADER: queue.full_name}, content_type))
+    letter = describe(Envelope(body, {DEATH_QUEUE_HEADER: queue.full_name}, content_type), OPENERS)
     assert (letter.queue, letter.size_bytes) == (queue.full_name, len(body))
     assert 0 < len(letter.summary) <= 200

@@ -19,22 +19,32 @@ export function query(values) {
 }
 
 async function ask(path, options = {}, token = session.token) {
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
+  const headers = { "Content-Type": "application/json", ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(`api/${path}`, { ...options, headers }).catch(() => {
     throw new Error(t("The admin does not answer. Check that it is still running."));
   });
   if (response.ok) return response;
   if (response.status === 401 && token && token === session.token) session.token = null;
   const refusal = await response.json().catch(() => ({ error: `HTTP ${response.status}` }));
-  throw new Error(refusal.error);
+  throw Object.assign(new Error(refusal.error), { field: refusal.field });
 }
 
 export const get = async (path, values = {}) => (await ask(path + query(values))).json();
 
 export const post = async (path, body = {}) => (await ask(path, { method: "POST", body: JSON.stringify(body) })).json();
 
+/** For what may take long. The admin works on it for as long as it is asked for, which is until the reader leaves. */
+export async function getPatiently(path, values) {
+  for (const address = location.hash; address === location.hash; ) {
+    const response = await ask(path + query(values), { headers: { Prefer: "respond-async" } });
+    if (response.status !== 202) return response.json();
+  }
+  throw new Error(t("This could not be loaded"));
+}
+
 export async function signIn({ token, ticket }) {
-  session.token = (await (await ask(`token${query({ ticket })}`, {}, token ?? null)).json()).token;
+  const response = await (ticket ? ask(`token${query({ ticket })}`, {}, null) : ask("declarations", {}, token));
+  session.token = ticket ? (await response.json()).token : token;
 }
 
 /** The browser saves the stream itself, so a table of any size fits. */

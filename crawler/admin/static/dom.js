@@ -21,15 +21,21 @@ export function h(selector, ...children) {
   return element;
 }
 
+const kindOf = (node) => `${node.nodeName} ${node.classList?.[0]} ${node.dataset?.key ?? node.getAttribute?.("name")}`;
+
+/** What a control holds until the reader changes it. */
+function givenValue(node) {
+  if (node.nodeName === "SELECT") return node.querySelector("[selected]")?.value;
+  return node.matches("textarea, input:not([type=file], [type=checkbox])") ? node.defaultValue : undefined;
+}
+
 /** Make `old` look like `fresh` in place, so that focus, selection, scrolling and typed text survive. */
 export function morph(old, fresh) {
-  if (old.nodeName !== fresh.nodeName || old.dataset?.key !== fresh.dataset?.key) return old.replaceWith(fresh);
   if (old.nodeType === Node.TEXT_NODE) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return;
   }
-  // Rows must not move away under someone who is typing in one.
-  if (old.nodeName === "TBODY" && old.querySelector("input:focus")) return;
+  const [given, wanted, held] = [givenValue(old), givenValue(fresh), old.value];
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -38,7 +44,28 @@ export function morph(old, fresh) {
     else old.setAttribute(name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];
-  const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
-  after.forEach((child, at) => (before[at] ? morph(before[at], child) : old.append(child)));
-  before.slice(after.length).forEach((child) => child.remove());
+  morphChildren(old, fresh);
+  // The reader's value stands until the view gives a new one.
+  const isStillOffered = old.nodeName === "SELECT" && [...old.options].some((option) => option.value === held);
+  const value = wanted !== given ? wanted : isStillOffered ? held : undefined;
+  if (value !== undefined && old.value !== value) old.value = value;
+}
+
+/** Children are paired by kind and key, so that one that comes or goes does not disturb the others. */
+function morphChildren(old, fresh) {
+  const unpaired = Map.groupBy(old.childNodes, kindOf);
+  const children = [...fresh.childNodes].map((child) => {
+    const twin = unpaired.get(kindOf(child))?.shift();
+    if (twin) morph(twin, child);
+    return twin ?? child;
+  });
+  // Rows must not move away under someone who is typing in one.
+  if (old.nodeName === "TBODY" && old.querySelector("input:focus")) return;
+  for (const child of [...unpaired.values()].flat()) child.remove();
+  let next = old.firstChild;
+  for (const child of children) {
+    // To move a node would take the focus from it, so the others move around it.
+    if (child === next || child.contains(document.activeElement)) next = child.nextSibling;
+    else old.insertBefore(child, next);
+  }
 }

@@ -6,8 +6,8 @@ const RETRY_MS = 2000;
 const SILENCE_MS = 15000;
 const SMOOTHING_S = 3.5;
 
-/** `rate` is null until a second overview has come. */
-export const live = { now: null, lost: false, rate: 0 };
+/** `name` is the crawl that `now` was asked for. `rate` is null until a second overview has come. */
+export const live = { now: null, name: undefined, lost: false, rate: 0 };
 
 let following = null;
 let samples = [];
@@ -33,7 +33,7 @@ async function listen(name, stopped, onNews) {
       for await (const now of events({ name }, AbortSignal.any([stopped, silent.signal]))) {
         clearTimeout(watch);
         watch = setTimeout(() => silent.abort(), SILENCE_MS);
-        Object.assign(live, { now, lost: false, rate: rateAt(now) });
+        Object.assign(live, { now, name, lost: false, rate: rateAt(now) });
         onNews();
       }
     } catch {

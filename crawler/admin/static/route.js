@@ -17,3 +17,6 @@ export const go = (address) => (location.hash === address ? reload() : location.
 
 /** Ask for the view's data again. */
 export const reload = () => dispatchEvent(new Event("reload"));
+
+/** Draw the view again from the data that it has. */
+export const redraw = () => dispatchEvent(new Event("redraw"));

@@ -8,27 +8,32 @@ import { button, notice, select } from "./parts.js";
 import { go, route, to } from "./route.js";
 import { withoutOwnView, wordsOf } from "./views/tables.js";
 
-const PARENTS = { start: "crawls", page: "pages" };
+const PARENTS = { start: "crawls", page: "pages", log: "overview" };
 
-const sections = () => [
-  [null, { overview: t("Overview"), crawls: t("Crawls") }],
-  [
-    t("Results"),
-    {
-      search: t("Search"),
-      pages: t("Pages"),
-      contacts: t("Contacts"),
-      keywords: t("Keywords"),
-      words: t("Top words"),
-      broken: t("Broken links"),
-      changes: t("Changes"),
-      urls: t("URLs"),
-      ...Object.fromEntries(withoutOwnView().map((table) => [table.name, wordsOf(table)[0]])),
-      why: t("Why this URL?"),
-    },
-  ],
-  [t("Operations"), { hosts: t("Hosts"), proxies: t("Proxies"), workers: t("Workers and queues") }],
-];
+function sections() {
+  const tables = new Map(withoutOwnView().map((table) => [table.name, wordsOf(table)[0]]));
+  const take = (...names) => Object.fromEntries(names.filter((name) => tables.has(name)).map((name) => [name, tables.get(name)]));
+  const watched = ["links", "link_warnings", "history"];
+  return [
+    [null, { overview: t("Overview"), crawls: t("Crawls") }],
+    [
+      t("Results"),
+      {
+        ...{ search: t("Search"), pages: t("Pages"), sites: t("Contact sheet"), contacts: t("Contacts") },
+        ...take(...[...tables.keys()].filter((name) => !watched.includes(name))),
+        ...{ trends: t("Trends"), keywords: t("Keywords"), words: t("Top words") },
+      },
+    ],
+    [
+      t("Links and changes"),
+      { urls: t("URLs"), broken: t("Broken links"), ...take("link_warnings", "links"), changes: t("Changes"), ...take("history") },
+    ],
+    [
+      t("Operations"),
+      { why: t("Why this URL?"), rules: t("Try a rule"), hosts: t("Hosts"), proxies: t("Proxies"), workers: t("Workers and queues") },
+    ],
+  ];
+}
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const systemTheme = () => (systemIsDark.matches ? "dark" : "light");
@@ -61,24 +66,25 @@ export function preferences() {
 
 function crawlChooser() {
   const names = live.now?.crawls.map((crawl) => crawl.name) ?? [];
-  const view = route().view === "page" ? "pages" : route().view;
-  const chosen = live.now?.chosen?.name;
-  const chooser = select("crawl", names.map((name) => [name, name]), chosen, {
+  const view = PARENTS[route().view] ?? route().view;
+  const chosen = route().values.crawl ?? live.now?.chosen?.name;
+  const choices = names.map((name) => [name, name]);
+  if (!names.includes(chosen)) choices.unshift([chosen, t("Choose a crawl")]);
+  const chooser = select("crawl", choices, chosen, {
     "aria-label": t("Crawl"),
     onchange: (event) => go(to(view, { crawl: event.target.value })),
   });
-  // Options that are made anew take up `selected`, even after the reader has chosen by hand.
-  for (const option of chooser.options) option.dataset.key = `${chosen} ${option.value}`;
   return h("div.chooser", names.length > 0 && chooser);
 }
 
 function navigation() {
   const current = PARENTS[route().view] ?? route().view;
-  const item = ([view, label]) => h("a", { href: to(view), "aria-current": view === current && "page" }, label);
-  return h("nav", sections().map(([title, views]) => [title && h("h2", title), Object.entries(views).map(item)]));
+  const item = ([view, label]) => h("a", { href: to(view), "data-key": view, "aria-current": view === current && "page" }, label);
+  return h("nav", { "aria-label": t("Views") }, sections().map(([title, views]) => [title && h("h2", title), Object.entries(views).map(item)]));
 }
 
-export function shell(content) {
+/** `isSettled` once the content answers to the present address. */
+export function shell(content, isSettled) {
   const lost = t("The admin does not answer, so these figures may be old. Trying again…");
   return h(
     "div.shell",
@@ -86,7 +92,7 @@ export function shell(content) {
     h("aside", brand(), crawlChooser(), navigation(), preferences()),
     h(
       "main",
-      { tabindex: -1 },
+      { tabindex: -1, "aria-busy": !isSettled && "true", "data-shown": isSettled && location.hash },
       h("div.connection", live.lost && notice("bad", lost)),
       h("div.view", { "data-key": route().view }, content),
     ),

@@ -22,7 +22,7 @@ from crawler.commands import (
     SetRoute,
     Visit,
 )
-from crawler.errors import CrawlerError, UsageError
+from crawler.errors import CrawlerError, UsageError, about
 from crawler.inputs.options import check_name, parse_options, parse_rate
 from crawler.inputs.values import check_proxy
 from crawler.operations.crawling.seeding import seed_commands
@@ -30,7 +30,7 @@ from crawler.options import options_of
 from crawler.settings import DIRECT, Settings
 from crawler.store.database import Database
 from crawler.store.queries import inbox
-from crawler.store.queries.crawls import find_crawl, get_crawl, has_leftovers, load_live, load_steering
+from crawler.store.queries.crawls import ProxyNow, find_crawl, get_crawl, has_leftovers, load_live, load_steering
 from crawler.web.hosts import parse_pattern
 from crawler.web.secrets import masked
 
@@ -147,7 +147,8 @@ def exclude(db: Database, settings: Settings, name: str, patterns: Iterable[str]
 
 def set_rate(db: Database, settings: Settings, hosts: str, rate: Any) -> None:
     """`hosts` is a host, a pattern, or `default` for every crawl's own rate. A `rate` of `default` removes a rule."""
-    pattern = None if hosts.strip().lower() == "default" else parse_pattern(hosts)
+    with about("hosts"):
+        pattern = None if hosts.strip().lower() == "default" else parse_pattern(hosts)
     if str(rate).strip().lower() != "default":
         submit(db, settings, [SetRate(pattern, parse_rate(rate))])
     elif pattern in load_steering(db).rates and pattern is not None:
@@ -157,15 +158,23 @@ def set_rate(db: Database, settings: Settings, hosts: str, rate: Any) -> None:
 
 
 def add_proxy(db: Database, settings: Settings, pool: str, url: str) -> None:
-    submit(db, settings, [AddProxy(_pool_name(pool), check_proxy(url))])
+    with about("pool"):
+        pool = _pool_name(pool)
+    with about("url"):
+        url = check_proxy(url)
+    submit(db, settings, [AddProxy(pool, url)])
 
 
 def remove_proxy(db: Database, settings: Settings, pool: str, url: str | None) -> None:
     """`url` may be written with its password, with stars for it, or with no login. None removes the whole pool."""
-    pools = load_steering(db).pools
+    steering = load_steering(db)
+    pools = steering.pools
     if pool not in pools:
         raise UsageError(f"there is no proxy pool named {pool!r}")
     if url is None:
+        # Its hosts would otherwise wait for ever, or go direct unasked.
+        if routed := [hosts for hosts, route in steering.routes.items() if route == pool]:
+            raise UsageError(f"the pool {pool!r} is used by the route for {', '.join(routed)}: remove that route first")
         submit(db, settings, [RemoveProxy(pool, None)])
         return
     wanted = masked(check_proxy(url))
@@ -179,7 +188,9 @@ def set_route(db: Database, settings: Settings, hosts: str, pool: str) -> None:
     """`pool` is a pool's name or `direct`."""
     if pool != DIRECT and pool not in load_steering(db).pools:
         raise UsageError(f"there is no proxy pool named {pool!r}: add a proxy to it first, or route to `{DIRECT}`")
-    submit(db, settings, [SetRoute(parse_pattern(hosts), pool)])
+    with about("hosts"):
+        pattern = parse_pattern(hosts)
+    submit(db, settings, [SetRoute(pattern, pool)])
 
 
 def remove_route(db: Database, settings: Settings, hosts: str) -> None:
@@ -207,13 +218,16 @@ def list_proxies(db: Database) -> list[ProxyStatus]:
         hosts = [pattern for pattern, route in steering.routes.items() if route == pool]
         for url in map(masked, steering.pools.get(pool, ())):
             known = health.get(url)
-            state = (
-                "benched" if known and known.benched_until > now else "failing" if known and known.failures else "ready"
-            )
-            found.append(ProxyStatus(pool, url, state, known.problem if known else "", hosts))
+            found.append(ProxyStatus(pool, url, _proxy_state(known, now), known.problem if known else "", hosts))
         if not steering.pools.get(pool):
             found.append(ProxyStatus(pool, None, "no proxy" if pool == DIRECT else "empty: its hosts wait", "", hosts))
     return found
+
+
+def _proxy_state(known: ProxyNow | None, now: float) -> str:
+    if known is None:
+        return "not yet known"
+    return "benched" if known.benched_until > now else "failing" if known.failures else "ready"
 
 
 def _pool_name(name: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from crawler.commands import Seeds
-from crawler.errors import CrawlerError, UsageError
+from crawler.errors import CrawlerError, UsageError, about
 from crawler.inputs.options import check_name, find_option
 from crawler.inputs.seeds import parse_seed, read_seeds
 from crawler.messages import Seed
@@ -101,7 +101,8 @@ def seed_commands(
     name: str, seeds: Iterable[Seed], changes: Mapping[str, Any], reset: Sequence[str] = ()
 ) -> Iterator[Seeds]:
     """At least one command. `changes` come from `parse_options`, and `reset` names options."""
-    check_name(name)
+    with about("name"):
+        check_name(name)
     changes = dict(changes)
     proxies = tuple(changes.pop("proxies", ()))
     _check_extraction(changes)

@@ -1,15 +1,18 @@
 """Seeds and options that come through the admin, and so may name no file."""
 
 import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from crawler.commands import Seeds
-from crawler.errors import UsageError
-from crawler.inputs.options import parse_options
+from crawler.commands import RepeatEvery, Seeds
+from crawler.errors import UsageError, about
+from crawler.inputs.options import parse_options, parse_period
 from crawler.inputs.seeds import read_seeds
+from crawler.messages import Seed
 from crawler.operations.crawling.control import submit
 from crawler.operations.crawling.page_limits import with_room
 from crawler.operations.crawling.seeding import seed_commands, with_spider
@@ -49,26 +52,39 @@ def start(
     file: bytes = b"",
     seed_column: str | None = None,
     options: dict[str, Any] | None = None,
+    reset: Iterable[str] = (),
+    every: str = "",
 ) -> Started:
     """Start a crawl, or extend one. `seeds` has a URL a line; `file` is the content of a text, CSV or xlsx file.
 
     `options` are those of `crawler crawl` that name no file, such as `{"max_pages": 100, "keyword": ["tea"]}`.
+    Those that `reset` names go back to their defaults first. `every` repeats the crawl, as in `6h`, or is `off`.
     """
-    changes, started = settings.crawl | parse_options(options or {}, folder=None), Started()
+    is_new, started = find_crawl(db, name) is None, Started()
+    changes = (settings.crawl if is_new else {}) | parse_options(options or {}, folder=None)
+    with about("every"):
+        repeating = [RepeatEvery(name, parse_period(every))] if every else []
     changes, found = with_spider(changes, settings.code_folder, started.notices.append)
-    for source, data, column in (("the list", seeds.strip() and seeds.encode(), None), ("the file", file, seed_column)):
-        for line, seed in read_seeds(io.BytesIO(data), source, column) if data else ():
-            found.append(seed)
-            if seed.url is None and len(started.bad) < _NAMED_BAD_SEEDS:
-                started.bad.append(BadSeed(source, line, seed.text[:200], seed.problem))
+    with about("seeds"):
+        found += _read_seeds("the list", seeds.encode() if seeds.strip() else b"", None, started)
+    with about("file"):
+        found += _read_seeds("the file", file, seed_column, started)
     started.seed_count = sum(seed.url is not None for seed in found)
     started.bad_count = len(found) - started.seed_count
-    if started.bad and not started.seed_count:
-        raise UsageError(f"{started.bad[0].text!r} is not a seed: {started.bad[0].problem}")
-    if not started.seed_count and find_crawl(db, name) is None:
-        raise UsageError("a new crawl needs a seed: give a URL, or a file of them")
-    submit(db, settings, with_room(db, seed_commands(name, found, changes)))
+    with about("file" if file and not seeds.strip() else "seeds"):
+        if started.bad and not started.seed_count:
+            raise UsageError(f"{started.bad[0].text!r} is not a seed: {started.bad[0].problem}")
+        if not started.seed_count and is_new:
+            raise UsageError("a new crawl needs a seed: give a URL, or a file of them")
+    submit(db, settings, chain(with_room(db, seed_commands(name, found, changes, list(reset))), repeating))
     return started
+
+
+def _read_seeds(source: str, data: bytes, column: str | None, started: Started) -> Iterator[Seed]:
+    for line, seed in read_seeds(io.BytesIO(data), source, column) if data else ():
+        if seed.url is None and len(started.bad) < _NAMED_BAD_SEEDS:
+            started.bad.append(BadSeed(source, line, seed.text[:200], seed.problem))
+        yield seed
 
 
 def hand_in(db: Database, settings: Settings, name: str, seeds: Seeds) -> None:

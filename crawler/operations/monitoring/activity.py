@@ -6,8 +6,9 @@ import time
 from msgspec import Struct
 
 from crawler.store.database import Database
-from crawler.store.queries import reports
+from crawler.store.queries import reports, rounds
 from crawler.store.queries.crawls import get_crawl
+from crawler.store.queries.urls import read_tallies
 
 _STEPS = 120
 _LATEST_PAGES = 8
@@ -38,6 +39,13 @@ def pace(db: Database, name: str, last_s: int | None = None) -> PaceSeries:
     for number, count in reports.pages_by_step(db, crawl_id, start, step_s):
         counts[max(0, min(number, steps - 1))] += count
     return PaceSeries(start, step_s, [count / step_s for count in counts])
+
+
+def pages_worked_on(db: Database, name: str) -> int:
+    """The pages that were visited in the time that the status gives as `worked_s`."""
+    crawl = get_crawl(db, name)
+    pages = sum(count for state, _, count in read_tallies(db, crawl.id) if state == "page")
+    return pages - (rounds.count_pages_before(db, crawl.id, crawl.timed_round) if crawl.timed_round else 0)
 
 
 class LatestPage(Struct):

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from crawler.bus.base import Queue
+from crawler.bus.codec import open_page
 from crawler.bus.rabbit.session import Session
 from crawler.bus.rabbit.visit import visit
 from crawler.cluster import presence, tasks
 from crawler.cluster import queues as broker_queues
+from crawler.cluster.dead_letters import DeadLetter, with_dead_letters
 from crawler.cluster.presence import WorkerInfo, despite_new_streams
 from crawler.cluster.programs import split_command
-from crawler.cluster.queues import DeadLetter, QueueInfo
+from crawler.cluster.queues import QueueInfo
 from crawler.cluster.tasks import TaskStatus
 from crawler.errors import CrawlerError, UsageError
 from crawler.settings import Settings
@@ -18,6 +21,7 @@ from crawler.settings import Settings
 if TYPE_CHECKING:
     from crawler.store.database import Database
 
+_LIST_TIMEOUT_S = 60.0
 _REPLAY_TIMEOUT_S = 3600.0
 _METRICS_TIMEOUT_S = 5.0
 
@@ -32,16 +36,20 @@ def queues(settings: Settings) -> list[QueueInfo]:
 
 
 def dead_letters(settings: Settings, limit: int = 100) -> list[DeadLetter]:
-    return visit(settings.broker, lambda session: broker_queues.list_dead(session, limit))
+    from crawler.schedule.worker import OPENERS
+
+    openers = {**OPENERS, Queue.PAGES: open_page}
+    return with_dead_letters(settings.broker, lambda dead: dead.describe(limit, openers), _LIST_TIMEOUT_S)
 
 
-def replay_dead(settings: Settings) -> int:
-    """Send the dead letters back to where they came from, and return how many went."""
-    return visit(settings.broker, broker_queues.replay_dead, _REPLAY_TIMEOUT_S)
+def replay_dead(settings: Settings, id: str | None = None) -> int:
+    """Send the dead letters, or the one with this id, back to where they came from. Return how many went."""
+    return with_dead_letters(settings.broker, lambda dead: dead.replay(id), _REPLAY_TIMEOUT_S)
 
 
-def drop_dead(settings: Settings) -> int:
-    return visit(settings.broker, broker_queues.drop_dead)
+def drop_dead(settings: Settings, id: str | None = None) -> int:
+    """Delete the dead letters, or the one with this id. Return how many went."""
+    return with_dead_letters(settings.broker, lambda dead: dead.drop(id), _REPLAY_TIMEOUT_S)
 
 
 def run_task(settings: Settings, command: str, hosts: Sequence[str] = ()) -> tuple[str, list[str]]:

@@ -81,6 +81,11 @@ class Status(Struct):
     """Set while waiting is all that is left to do."""
     out_of_patience: bool = False
     """The service has waited for longer than the crawl's patience. It still looks in, and goes on when it can."""
+    worked_s: float = 0.0
+    """Before `working_since`, and not while finished or paused. A recrawl, unless of failures, starts it anew."""
+    working_since: float | None = None
+    next_round_at: float | None = None
+    """Set if the crawl repeats."""
 
 
 def status(db: Database, name: str, *, hosts: int = 20) -> Status:
@@ -120,7 +125,7 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         out_of_scope=counts["outside"],
         script_shells=shells,
         reasons=[ReasonCount(*tally) for tally in sorted(tallies, key=lambda tally: (-tally[2], tally[1])) if tally[1]],
-        warnings=[] if finished else live.warnings,
+        warnings=[] if finished else live.warnings_of(name),
         hosts=busiest,
         traps=traps,
         started_at=crawl.started_at,
@@ -131,6 +136,9 @@ def status(db: Database, name: str, *, hosts: int = 20) -> Status:
         sites_blocked=sites.get("blocked", 0),
         waiting_since=since,
         out_of_patience=impatient,
+        worked_s=crawl.worked_s,
+        working_since=crawl.working_since,
+        next_round_at=crawl.round_at + crawl.every_s if crawl.every_s else None,
     )
 
 

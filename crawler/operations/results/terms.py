@@ -105,6 +105,18 @@ def snippet(text: str, phrases: Sequence[str]) -> list[Piece]:
     return _pieces(("…" if start else "") + shown + ("…" if end < len(text) else ""), patterns)
 
 
+def first_hit(text: str, phrases: Sequence[str]) -> int | None:
+    """The place in the text where one of the phrases first stands."""
+    spelled = respell(text)
+    places = [hit.start() for phrase in phrases if (hit := _pattern(phrase).search(spelled))]
+    return _original_place(text, min(places)) if places else None
+
+
+def marked(text: str, phrases: Sequence[str]) -> list[Piece]:
+    """All of the text, matched as a search matches it."""
+    return _pieces(text, [_pattern(phrase) for phrase in phrases]) if phrases else [Piece(text, False)]
+
+
 def _pattern(phrase: str) -> "regex.Pattern[str]":
     """Matches in respelled text wherever the index would find the phrase."""
     terms = terms_of(phrase).split()

@@ -59,14 +59,15 @@ def try_rules(
     *,
     reset: Iterable[str] = (),
     fresh: bool = False,
+    stored_only: bool = False,
 ) -> Trial:
     """The rows that rules give for a page: the crawl's stored copy, or else one fetched now. Nothing is kept.
 
     `options` are as for starting a crawl, such as `{"item": "css:.card", "field": ["name=css:h2"]}`, and add to the
-    crawl's own.
+    crawl's own. With `stored_only`, nothing is ever fetched.
     """
     changes = parse_options(options or {}, folder=None)
-    return try_page(db, settings, name, url, changes | {"spider": ""}, reset, fresh=fresh)
+    return try_page(db, settings, name, url, changes | {"spider": ""}, reset, fresh=fresh, stored_only=stored_only)
 
 
 def try_page(
@@ -79,6 +80,7 @@ def try_page(
     *,
     callback: str | None = None,
     fresh: bool = False,
+    stored_only: bool = False,
 ) -> Trial:
     """For a user on this machine, who may name a spider's file, and may have no store."""
     if (seed := parse_seed(url)).url is None:
@@ -92,6 +94,8 @@ def try_page(
     extractor = _extractor(options, settings)
     tag = url.strip().removeprefix(url_of(url.strip()))
     stored = _stored_page(db, crawl, seed.url + tag) if db and crawl and not fresh else None
+    if stored_only and not stored:
+        raise UsageError(f"the crawl {name!r} holds no page at {url[:200]}")
     page, body = stored or _fetched_page(db, settings, name, seed, options, proxies)
     page.request = (
         replace(page.request or PLAIN, **{"callback": callback} if callback else {}) if options.spider else None

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
 import msgspec
 from msgspec import Meta, Struct
 
-from crawler.operations.crawling import control, starting
+from crawler.operations.crawling import control, starting, written_options
 from crawler.operations.monitoring import activity, cluster, documents, health, overview, status, why
-from crawler.operations.results import browse, changes, contacts, detail, scraping, search, trying
+from crawler.operations.results import browse, changes, contacts, detail, scraping, search, trends, trying
 from crawler.operations.rpc.calls import Operation, given_signature
 from crawler.operations.rpc.declarations import declarations
 from crawler.settings import DEFAULT_CRAWL
@@ -43,6 +43,8 @@ ENDPOINTS = (
     Endpoint("GET", "/api/status", overview.standing, "How a crawl stands"),
     Endpoint("GET", "/api/crawls", overview.crawls, "List the crawls"),
     Endpoint("GET", "/api/crawls/names", overview.crawl_names, "List the crawls' names"),
+    Endpoint("GET", "/api/options", written_options.crawl_options, "A crawl's options"),
+    Endpoint("GET", "/api/options/defaults", written_options.default_options, "The options that a new crawl gets"),
     Endpoint("POST", "/api/crawls/start", starting.start, "Start or extend a crawl", leaves_work=True),
     Endpoint("POST", "/api/crawls/seed", starting.hand_in, "Hand in parsed seeds", leaves_work=True),
     Endpoint("POST", "/api/crawls/pause", control.pause, "Pause a crawl"),
@@ -57,11 +59,15 @@ ENDPOINTS = (
     Endpoint("GET", "/api/contacts/counts", contacts.contact_counts, "Count the sites with an address, and why not"),
     Endpoint("GET", "/api/documents/passed-over", documents.documents_passed_over, "Count the unread documents"),
     Endpoint("GET", "/api/changes/left-alone", changes.left_alone, "Count the pages that a recrawl did not ask for"),
+    Endpoint("GET", "/api/changes/coverage", changes.coverage, "Count the pages that a recrawl did not see"),
+    Endpoint("GET", "/api/trends", trends.trends, "Each keyword's mentions by month"),
+    Endpoint("GET", "/api/pace/pages", activity.pages_worked_on, "Count the pages behind the average rate"),
     Endpoint("GET", "/api/pace", activity.pace, "Pages a second over time"),
     Endpoint("GET", "/api/tables", browse.tables, "List the result tables"),
     Endpoint("GET", "/api/rows", browse.browse, "Read part of a table"),
     Endpoint("GET", "/api/search", search.search, "Search the pages' text"),
     Endpoint("GET", "/api/page", detail.page_detail, "Read one page"),
+    Endpoint("GET", "/api/page/source", detail.page_source, "Read one page's markup"),
     Endpoint("POST", "/api/rules/try", trying.try_rules, "Try rules on one page"),
     Endpoint("GET", "/api/scraping", scraping.scrape_summary, "How a crawl's rules and its spider did"),
     Endpoint("GET", "/api/why", why.why, "What became of a URL"),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from crawler.errors import about
 from crawler.messages import Content
 from crawler.parse.document import Document
 from crawler.parse.items.fields import Field, Locale, Unreadable, spread, text_of
@@ -62,8 +63,11 @@ class RuleScraper:
 
 def check_rules(fields: Mapping[str, str], item: str = "") -> None:
     """Raise a UsageError that names the first bad name or rule."""
-    check_column_names(fields, of_pages=not item)
-    RuleScraper(item, fields)
+    with about("item"):
+        RuleScraper(item, {})
+    with about("field"):
+        check_column_names(fields, of_pages=not item)
+        RuleScraper(item, fields)
 
 
 def _whole(match: Any) -> dict[str, Any]:

@@ -47,10 +47,10 @@ class Dispatcher:
         self._addresses = leases.addresses
         self.downloaders = 1
         self.renderers = 0
-        self.lacks_renderer = False
-        """A URL had to wait for one. Whoever reports that resets it."""
-        self.starved_pools: set[str] = set()
-        """Pools that a host had to wait for. Whoever reports them empties it."""
+        self.lacking_renderer: set[str] = set()
+        """Crawls of which a URL had to wait for one. Whoever reports them empties it."""
+        self.starved_pools: set[tuple[str, str]] = set()
+        """Each crawl with a pool that one of its hosts had to wait for. Whoever reports them empties it."""
         self._parked: dict[Frontier, dict[str, None]] = {}
         """Hosts that wait to see whether the URLs in flight fill the crawl's page limit."""
         self._urls_seen = 0
@@ -99,7 +99,7 @@ class Dispatcher:
                     origin.health.void()  # After a pause, no answer can speak for those before it.
             elif lane.due_at <= now and (pool := self._routes.starved_pool(frontier.crawl.name, host.name, now)):
                 host.starved = True
-                self.starved_pools.add(pool)
+                self.starved_pools.add((frontier.crawl.name, pool))
             elif lane.due_at <= now and not self._due_fetch(host, now):
                 entries, is_probe = self._next_entries(host, lane, gate, now)
                 # Picking may have brought a Crawl-delay to light.
@@ -117,7 +117,7 @@ class Dispatcher:
                 again_at = min(again_at, fetch.due_at)
                 if pool := self._routes.starved_pool(fetch.frontier.crawl.name, host.name, now):
                     host.starved = True
-                    self.starved_pools.add(pool)
+                    self.starved_pools.add((fetch.frontier.crawl.name, pool))
         self._hosts.wake(host, max(again_at, now + (_POLL_S if host.starved else 0.001)))
         return None
 
@@ -217,7 +217,8 @@ class Dispatcher:
                 if len(picked) >= size:
                     break
             lane.sweeping |= entry.state != "pending"
-        self.lacks_renderer |= bool(to_render and not self.renderers)
+        if to_render and not self.renderers:
+            self.lacking_renderer.add(lane.frontier.crawl.name)
         if to_render and not picked and self.renderers:
             return to_render[:1]
         if not (picked or lane.sweeping or lane.from_the_back):

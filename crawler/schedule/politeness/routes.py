@@ -134,4 +134,9 @@ class Routes:
                 health.benched_until = now + backoff_s(health.failures + 1)
 
     def snapshot(self, date: Callable[[float], float] = float) -> dict[str, ProxyNow]:
-        return {masked(url): ProxyNow(h.failures, date(h.benched_until), h.problem) for url, h in self._health.items()}
+        """Of those that have answered or failed."""
+        return {
+            masked(url): ProxyNow(health.failures, date(health.benched_until), health.problem)
+            for url, health in self._health.items()
+            if health.answering or health.failures
+        }

@@ -42,6 +42,16 @@ class CrawlRecord(Struct):
     paused_by: Literal["max-time", "disk"] | None = None
     """Unless the user paused it."""
     deadline_at: float | None = None
+    worked_s: float = 0.0
+    """Since `timed_round` began and before `working_since`, without the time spent finished or paused."""
+    working_since: float | None = None
+    timed_round: int = 0
+
+    def keep_time(self, now: float) -> None:
+        """Start or stop the stopwatch, as the crawl's state asks."""
+        if self.working_since is not None:
+            self.worked_s += max(0.0, now - self.working_since)
+        self.working_since = now if self.finished_at is None and self.state != "paused" else None
 
     def patience_s(self, embedded: bool) -> float:
         """A crawl that paused itself has stopped."""
@@ -185,6 +195,9 @@ class Live(Struct):
     only: list[str] | None = None
     """The crawls that it works on, unless that is all."""
     warnings: list[str] = []
+    """Those that hold for every crawl that it works on."""
+    crawl_warnings: dict[str, list[str]] = {}
+    """By the crawl's name."""
     hosts: dict[str, HostNow] = {}
     proxies: dict[str, ProxyNow] = {}
     """By masked URL."""
@@ -193,6 +206,10 @@ class Live(Struct):
 
     def works_on(self, crawl: str) -> bool:
         return self.running and (self.only is None or crawl in self.only)
+
+    def warnings_of(self, crawl: str) -> list[str]:
+        found = [*self.warnings, *self.crawl_warnings.get(crawl, ())] if self.works_on(crawl) else []
+        return list(dict.fromkeys(found))
 
 
 LIVE_EVERY_S = 3.0
@@ -211,6 +228,8 @@ def load_live(db: Database, now: float | None = None) -> Live:
         if part.running and abs(now - part.at) < 3 * LIVE_EVERY_S:
             whole.running, whole.embedded, whole.only = True, part.embedded, part.only
             whole.warnings += [warning for warning in part.warnings if warning not in whole.warnings]
+            for name, warnings in part.crawl_warnings.items():
+                whole.crawl_warnings.setdefault(name, []).extend(warnings)
             whole.hosts |= part.hosts
             whole.proxies |= part.proxies
             for name, stall in part.stalls.items():
@@ -219,6 +238,7 @@ def load_live(db: Database, now: float | None = None) -> Live:
                 whole.stalls[name] = Stall(idle_since, other.waits + stall.waits)
         elif not part.running:
             last_words |= part.stalls
+            whole.proxies = part.proxies | whole.proxies
     if not whole.running:
         whole.stalls = last_words
     return whole

@@ -18,9 +18,23 @@ def clear_tallies(db: Database, crawl: CrawlRecord) -> None:
     db.run("DELETE FROM tallies WHERE crawl_id = ? AND substr(state, 1, 12) = 'new in round'", crawl.id)
 
 
+# `+ 0` and CROSS JOIN keep SQLite from walking all the URLs, of which few may be pages.
+_PAGE_URLS = "pages CROSS JOIN urls WHERE id = url_id AND pages.crawl_id + 0 = ?"
+
+
+def count_pages_before(db: Database, crawl_id: int, round: int) -> int:
+    """Those that were last asked for in an earlier round."""
+    return int(db.value(f"SELECT count(*) FROM {_PAGE_URLS} AND round < ?", crawl_id, round))
+
+
 def count_left_alone(db: Database, crawl: CrawlRecord) -> int:
-    sql = "SELECT count(*) FROM urls WHERE crawl_id = ? AND is_page = 1 AND round < ?"
-    return int(db.value(sql, crawl.id, crawl.round))
+    return count_pages_before(db, crawl.id, crawl.round)
+
+
+def unseen_pages(db: Database, crawl: CrawlRecord) -> list[tuple[str, str, int]]:
+    """State, reason and count of the stored pages that are due, or that gave no answer to compare."""
+    sql = f"SELECT state, coalesce(reason, ''), count(*) FROM {_PAGE_URLS} AND state != 'fetched'"
+    return db.rows(f"{sql} GROUP BY 1, 2 ORDER BY 3 DESC, 2", crawl.id)
 
 
 # Pages that list others

@@ -4,11 +4,11 @@ import { download, post } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../i18n.js";
 import { button, confirmed, link, menu } from "../parts.js";
-import { to } from "../route.js";
+import { go, route, to } from "../route.js";
 
-const FORMATS = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines" };
+const FORMATS = { "excel-csv": "CSV", xlsx: "Excel", jsonl: "JSON Lines" };
 
-export function crawlActions({ name, state, failed }) {
+export function crawlActions({ name, state, failed, next_round_at }) {
   const order = (verb, done, more) => async () => {
     await post(`crawls/${verb}`, { name, ...more });
     return done;
@@ -24,7 +24,11 @@ export function crawlActions({ name, state, failed }) {
     t("Delete “{name}”?", { name }),
     t("Its pages and all that was found in them are removed. This cannot be undone."),
     t("Delete"),
-    order("delete", t("Deleted.")),
+    async () => {
+      await post("crawls/delete", { name });
+      if (route().values.crawl === name) go(to("crawls", { crawl: null }));
+      return t("Deleted.");
+    },
   );
   const isOver = state === "finished" || state === "cancelled";
   const again = t("The crawl is visiting its URLs again.");
@@ -38,6 +42,7 @@ export function crawlActions({ name, state, failed }) {
       t("More"),
       link(to("start", { crawl: name, extend: name }), t("Add seeds or change options")),
       state === "finished" && failed > 0 && button(t("Retry failed URLs"), order("recrawl", again, { failed_only: true })),
+      next_round_at && button(t("Stop repeating"), order("stop-repeating", t("It repeats no more."))),
       !isOver && button(t("Cancel crawl"), cancel),
       button(t("Delete"), remove, ".danger"),
     ),

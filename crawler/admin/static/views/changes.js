@@ -1,18 +1,20 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { t } from "../i18n.js";
-import { badge, empty, heading, panel, urlLink } from "../parts.js";
+import { number, phrase, t } from "../i18n.js";
+import { badge, empty, heading, link, notice, panel, urlLink } from "../parts.js";
+import { to } from "../route.js";
 import { offset, pager } from "../table.js";
 import { crawlActions, downloadMenu } from "./actions.js";
+import { whileRunning } from "./tables.js";
 
 const PAGE_CHANGES = 20;
 const MAX_CHIPS = 20;
 
 async function load({ name }) {
   const asked = { name, limit: PAGE_CHANGES, offset: offset() };
-  const [rows, counts] = await Promise.all([get("changes", asked), get("changes/counts", { name })]);
+  const [rows, counts, coverage] = await Promise.all([get("changes", asked), get("changes/counts", { name }), get("changes/coverage", { name })]);
   const total = counts.new + counts.changed + counts.gone;
-  return { rows, counts, total, more: offset() + rows.length < total };
+  return { rows, counts, coverage, total, more: offset() + rows.length < total };
 }
 
 function difference(diff) {
@@ -49,13 +51,44 @@ function entry(change) {
   );
 }
 
+/** What the recrawl could not see is not known to be unchanged. */
+function unseen({ coverage }, crawl) {
+  const why = ({ state, reason, count }) => {
+    const label = t("{what}: {n}", { what: phrase(reason || state), n: number(count) });
+    return h("li", link(reason ? to("urls", { reason }) : to("overview"), label));
+  };
+  const count = coverage.unseen.reduce((sum, each) => sum + each.count, 0);
+  const waits = crawl.waiting.filter(({ kind }) => kind === "away" || kind === "blocked");
+  return [
+    count > 0 &&
+      notice(
+        "warn",
+        t("Pages that the recrawl could not see: {n}. They are kept as they were, and may have changed.", { n: number(count) }),
+        h("ul", coverage.unseen.map(why)),
+      ),
+    coverage.recrawled && waits.length > 0 && notice("warn", link(to("overview"), t("The recrawl cannot reach {site}, and waits for it.", { site: waits[0].subject }))),
+    crawl.finished && coverage.left_alone > 0 && h("p.muted", t("Known pages that it did not ask for: {n}", { n: number(coverage.left_alone) })),
+  ];
+}
+
+function nothing({ coverage }, crawl) {
+  if (!coverage.recrawled) {
+    return empty(t("Not recrawled yet"), t("When the crawl has finished, recrawl it to see which pages are new, changed or gone."));
+  }
+  if (coverage.unseen.length || !crawl.finished) {
+    return empty(t("Not all pages have been compared"), t("None of those that were compared has changed."));
+  }
+  return empty(t("No changes"), t("The last recrawl found the pages as they were."));
+}
+
 function render(listing, crawl) {
-  const none = empty(t("No changes"), t("When the crawl has finished, recrawl it to see which pages are new, changed or gone."));
+  const none = nothing(listing, crawl);
   const actions = [crawl.state === "finished" && crawlActions(crawl)[0], downloadMenu(crawl.name, { changes: t("Changes") })];
   return [
     heading(t("Changes"), listing.total > 0 && t("The last recrawl found {new} new, {changed} changed and {gone} gone.", listing.counts), actions),
+    unseen(listing, crawl),
     panel(null, null, listing.rows.length || offset() ? [h("ul.list.roomy", listing.rows.map(entry)), pager(listing, PAGE_CHANGES)] : none),
   ];
 }
 
-export const changes = { needsCrawl: true, load, render };
+export const changes = { needsCrawl: true, load, render, everyS: whileRunning };

@@ -2,12 +2,16 @@ import { h } from "../dom.js";
 import { balanceBar } from "../figures.js";
 import { date, number, t } from "../i18n.js";
 import { live } from "../live.js";
-import { badge, heading, link, newCrawlButton, panel } from "../parts.js";
+import { badge, empty, heading, link, newCrawlButton, panel } from "../parts.js";
 import { to } from "../route.js";
 import { table } from "../table.js";
 import { crawlActions } from "./actions.js";
 
+export const noCrawlsYet = () =>
+  empty(t("No crawls yet"), t("Give it the address of a site, and watch its pages, contacts and words come in."), newCrawlButton());
+
 function render() {
+  if (!live.now.crawls.length) return noCrawlsYet();
   const columns = [
     { label: t("Name"), look: "name", cell: ({ name }) => link(to("overview", { crawl: name }), name) },
     { label: t("State"), cell: (crawl) => badge(crawl.state) },
@@ -27,4 +31,4 @@ function render() {
   ];
 }
 
-export const crawls = { needsCrawl: true, render };
+export const crawls = { render };

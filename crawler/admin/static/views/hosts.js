@@ -17,8 +17,8 @@ const rateInWords = (value) => (value === null ? t("unlimited") : String(value))
 async function setRate(hosts, written, element) {
   const value = written.trim() === t("unlimited") ? "unlimited" : written.trim() || "default";
   await post("rates/set", { hosts, rate: value });
-  element?.reset();
-  document.activeElement.blur();
+  if (element?.matches(".row")) element.reset();
+  else if (element?.contains(document.activeElement)) document.activeElement.blur(); // The rows may move again.
   return value === "default" ? t("The rule for {hosts} is removed.", { hosts }) : t("The rate for {hosts} is now {rate}.", { hosts, rate: written });
 }
 

@@ -1,28 +1,32 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { balanceBar, bars, STATES, timeChart } from "../figures.js";
-import { clock, date, duration, number, percent, phrase, rate, t } from "../i18n.js";
+import { balanceBar, bars, figure, STATES, timeChart } from "../figures.js";
+import { adviceFor, clock, date, duration, number, percent, phrase, rate, t, withLabels } from "../i18n.js";
 import { live } from "../live.js";
 import { badge, empty, heading, link, notice, panel, urlLink } from "../parts.js";
 import { to } from "../route.js";
 import { table } from "../table.js";
 import { crawlActions } from "./actions.js";
 import { hostColumns } from "./hosts.js";
+import { logTable } from "./log.js";
+import { traps, waits } from "./obstacles.js";
 
 const WINDOW_S = 300;
 const LEAST_WINDOW_S = 30;
 const REASONS = 8;
+const LEAST_TOOK_S = 0.1;
+const OVERDUE_S = 10;
 
 /** The store gives the pace so far. While the crawl runs, each pushed overview adds a point. */
-async function load({ name, state, started_at }) {
+async function load({ name, state, started_at, finished }) {
   const ageS = Math.ceil(live.now.at - started_at);
   const last_s = state === "running" ? Math.min(WINDOW_S, Math.max(LEAST_WINDOW_S, ageS)) : null;
-  const { start, step_s, rates } = await get("pace", { name, last_s });
+  const [{ start, step_s, rates }, pages] = await Promise.all([get("pace", { name, last_s }), finished && get("pace/pages", { name })]);
   const points = rates.map((value, at) => [start + (at + 0.5) * step_s, value]);
   // A running crawl's last step is not over, and a single step needs a second point to make a line.
   if (last_s) points.pop();
   else if (points.length === 1) points.push([points[0][0] + step_s, points[0][1]]);
-  return { points };
+  return { points, pages };
 }
 
 function extend(data, crawl) {
@@ -33,34 +37,37 @@ function extend(data, crawl) {
 
 function warnings(crawl) {
   const advice = {
-    stopped: t("Nothing is running this crawl. Resume it to go on from here."),
+    stopped: crawl.out_of_patience
+      ? t("The crawl has run out of patience. It still looks in, and goes on when it can.")
+      : t("Nothing is running this crawl. Resume it to go on from here."),
     queued: t("Another crawl is using the store. This one starts when that one ends or is paused."),
   }[crawl.state];
   const nothing = crawl.state === "finished" && !crawl.pages && t("No page could be fetched. The reasons are below.");
   const shells =
     crawl.script_shells > 0 &&
-    t("Pages that are empty until a browser runs their scripts: {n}. The option --render auto reads them.", { n: number(crawl.script_shells) });
-  const said = [...crawl.warnings.map(phrase), advice, nothing, shells].filter(Boolean);
+    t("Pages that are empty until a browser runs their scripts: {n}. To read them, put auto in “Load in a browser”.", { n: number(crawl.script_shells) });
+  const isOverdue = crawl.state === "finished" && crawl.next_round_at && live.now.at > crawl.next_round_at + OVERDUE_S;
+  const overdue = isOverdue && t("The next round is overdue. If no other crawl is running, press Recrawl to take up the watch again.");
+  const said = [...crawl.warnings.map(phrase), advice, nothing, shells, overdue].filter(Boolean);
   return h("div.notices", said.map((text) => notice("warn", text)));
 }
 
-function figures(crawl) {
-  const figure = (key, label, value, note) =>
-    h("div", h("dt", label), h("dd", { "data-figure": key }, value), h("dd.muted", note));
-  const tookS = (crawl.finished_at ?? live.now.at) - crawl.round_started_at;
+function figures(data, crawl) {
+  const tookS = crawl.worked_s + (crawl.working_since ? live.now.at - crawl.working_since : 0);
   const isRunning = crawl.state === "running";
   const now = live.rate ?? 0;
   const left = isRunning && now > 0 && t("about {time} at this pace", { time: duration(crawl.pending / now) });
+  const when = crawl.next_round_at && crawl.finished ? t("next round: {time}", { time: date(crawl.next_round_at) }) : date(crawl.round_started_at);
   const tried = crawl.fetched + crawl.failed;
   return h(
     "dl.panel.figures",
     figure("pages", t("Pages"), number(crawl.pages), t("from {n} URLs found", { n: number(crawl.discovered) })),
-    crawl.finished
-      ? figure("rate", t("Pages a second"), rate(crawl.pages / Math.max(tookS, 1)), t("on average"))
+    crawl.finished && data.pages !== false
+      ? figure("rate", t("Pages a second"), rate(data.pages / Math.max(tookS, LEAST_TOOK_S)), t("on average"))
       : figure("rate", t("Pages a second"), rate(now), t("now")),
     figure("pending", t("Pending"), number(crawl.pending), left),
     figure("failed", t("Failed"), number(crawl.failed), tried > 0 && t("{share} of those tried", { share: percent(crawl.failed / tried) })),
-    figure("time", crawl.finished ? t("Took") : t("Since the start"), duration(tookS), date(crawl.round_started_at)),
+    figure("time", crawl.finished ? t("Took") : t("Time so far"), duration(tookS), when),
   );
 }
 
@@ -82,7 +89,7 @@ function balance(crawl) {
 }
 
 function reasons(crawl) {
-  const item = ({ state, reason, count }) => ({ label: phrase(reason), count, look: state, address: to("urls", { reason }) });
+  const item = ({ state, reason, count }) => ({ label: withLabels(phrase(reason)), hint: adviceFor(reason), count, look: state, address: to("urls", { reason }) });
   return panel(
     t("Failed and skipped, by reason"),
     link(to("broken"), t("Broken links")),
@@ -111,7 +118,9 @@ function render(data, crawl) {
   return [
     heading([crawl.name, " ", badge(crawl.state)], null, crawlActions(crawl)),
     warnings(crawl),
-    figures(crawl),
+    figures(data, crawl),
+    waits(crawl),
+    traps(crawl),
     h(
       "div.columns.two-one",
       panel(
@@ -122,6 +131,7 @@ function render(data, crawl) {
       balance(crawl),
     ),
     h("div.columns.two-one", h("div.pair", busiest(crawl), latest()), reasons(crawl)),
+    panel(t("Log"), link(to("log"), t("All")), logTable(live.now.log)),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { number, t } from "../i18n.js";
-import { empty, heading, panel, readable } from "../parts.js";
+import { empty, heading, panel, pieces, readable } from "../parts.js";
 import { route, to } from "../route.js";
 import { offset, pager, searchBox } from "../table.js";
 
@@ -22,7 +22,7 @@ function results({ q, results: rows, total, unindexed }) {
       "li",
       h("a.clip.hit", { href: to("page", { url, q }) }, title || readable(url)),
       h("small.clip.muted", readable(url)),
-      h("p", snippet.map(({ text, matched }) => (matched ? h("mark", text) : text))),
+      h("p", pieces(snippet)),
     );
   return [h("ul.list.roomy", rows.map(result)), pager({ rows, total, more: offset() + rows.length < total }, PAGE_RESULTS)];
 }

@@ -1,49 +1,48 @@
 // The views that are one of a crawl's tables.
 
-import { get } from "../api.js";
+import { declared } from "../declared.js";
 import { h } from "../dom.js";
 import { bars } from "../figures.js";
-import { date, language, number, phrase, t } from "../i18n.js";
+import { date, language, number, phrase, t, withLabels } from "../i18n.js";
 import { badge, empty, heading, link, marked, panel, readable, select, urlLink } from "../parts.js";
-import { go, here, reload, route, to } from "../route.js";
-import { chosenRows, loadRows, pagedTable, searchBox } from "../table.js";
+import { go, here, route, to } from "../route.js";
+import { anyCell, chosenRows, loadRows, pagedTable, searchBox } from "../table.js";
 import { downloadMenu } from "./actions.js";
 
 const CHARTED_WORDS = 25;
-const AGAIN_MS = 50;
+const REFRESH_S = 2;
 
-const context = (text, word) => h("span.context", marked(text, [word]));
+export const whileRunning = (_, crawl) => crawl.state === "running" && REFRESH_S;
+
+const context = (text, word) => h("span.context", marked(text, word));
 const wordAddress = (word) => to("search", { q: word });
 
 /** `describe(crawl, listing)` gives the view's words and columns, anew each time since the language can change. */
-function tableView(table, describe) {
+export function tableView(table, describe, load = ({ name }) => loadRows(name, table)) {
   function render(listing, crawl) {
-    const { title, note, filter, columns, none, downloads, reasonsOf, beside } = describe(crawl, listing);
+    const { title, note, filter, columns, none, downloads, reasons, above, beside } = describe(crawl, listing);
     const rows = panel(
       null,
-      [searchBox(filter), reasonsOf && reasonChooser(crawl, reasonsOf)],
-      listing.reading && h("p.loading", { role: "status" }, t("Still reading the pages…")),
+      [searchBox(filter), reasons && reasonChooser(reasons)],
+      listing.reading && h("p.body.muted", { role: "status" }, t("Still reading the pages…")),
       (!listing.reading || listing.rows.length > 0) && pagedTable(columns, listing, empty(...none)),
     );
     return [
       heading(title, note, downloadMenu(crawl.name, { [table]: title, ...downloads }, { [table]: chosenRows() })),
+      above,
       beside && listing.rows.length ? h("div.columns.two.top", beside(listing.rows), rows) : rows,
     ];
   }
-  async function load({ name }) {
-    const listing = await loadRows(name, table);
-    if (listing.reading) setTimeout(reload, AGAIN_MS);
-    return listing;
-  }
-  return { needsCrawl: true, load, render };
+  return { needsCrawl: true, load, render, everyS: whileRunning };
 }
 
-function reasonChooser(crawl, states) {
-  const reasons = crawl.reasons.filter(({ state }) => states.includes(state)).map(({ reason }) => reason);
-  const choices = [["", t("Any reason")], ...[...new Set(reasons)].sort().map((reason) => [reason, phrase(reason)])];
+const reasonsOf = (crawl, ...states) => crawl.reasons.filter(({ state }) => states.includes(state)).map(({ reason }) => reason);
+
+function reasonChooser(reasons) {
   const chosen = route().values.reason ?? "";
+  const choices = [...new Set([...reasons, chosen])].filter(Boolean).sort().map((reason) => [reason, withLabels(phrase(reason))]);
   const onchange = (event) => go(here({ reason: event.target.value, offset: null }));
-  return select("reason", choices, chosen, { "aria-label": t("Reason"), "data-key": [chosen, choices.length], onchange });
+  return select("reason", [["", t("Any reason")], ...choices], chosen, { "aria-label": t("Reason"), onchange });
 }
 
 export const pages = tableView("pages", () => ({
@@ -108,54 +107,41 @@ export const words = tableView("words", () => ({
   },
 }));
 
-const reasonCell = (row) => h("span", { title: row.detail }, phrase(row.reason));
+const reasonCell = (row) => h("span", { title: row.detail }, row.reason && withLabels(phrase(row.reason)));
 
-export const broken = tableView("broken", () => ({
+const foundOn = (row) => h("div.labelled", h("span.muted", t("Found on")), row.url === row.target ? t("a seed") : urlLink("why", row.url));
+
+export const broken = tableView("broken", (crawl, listing) => ({
   title: t("Broken links"),
   note: t("Each link that failed, and the page that holds it."),
   filter: t("Filter by address"),
-  reasonsOf: ["failed"],
+  reasons: [...reasonsOf(crawl, "failed"), ...listing.rows.map((row) => row.reason)],
   downloads: { link_warnings: t("Link warnings") },
   none: [t("No broken links"), t("Links that could not be judged are under Link warnings.")],
   columns: [
     { label: t("Link"), look: "half", sort: "target", cell: (row) => urlLink("why", row.target) },
     { label: t("Text"), look: "muted minor", cell: (row) => h("span.clip", { title: row.text }, row.text) },
-    { label: t("Reason"), sort: "reason", cell: reasonCell },
-    { label: t("Found on"), look: "half below", sort: "url", cell: (row) => (row.url === row.target ? t("a seed") : urlLink("why", row.url)) },
+    { label: t("Reason"), look: "below", sort: "reason", cell: reasonCell },
+    { label: t("Found on"), look: "half below", sort: "url", cell: foundOn },
   ],
 }));
 
-export const urls = tableView("urls", () => ({
+export const urls = tableView("urls", (crawl) => ({
   title: t("URLs"),
   note: t("Every URL in scope, and what became of it."),
   filter: t("Filter by address"),
-  reasonsOf: ["failed", "skipped"],
+  reasons: reasonsOf(crawl, "failed", "skipped"),
   none: [t("No URLs yet"), t("Add seeds to the crawl from its overview.")],
   columns: [
     { label: t("Address"), look: "wide", sort: "url", cell: (row) => urlLink("why", row.url) },
     { label: t("State"), cell: (row) => badge(row.state) },
-    { label: t("Reason"), look: "muted minor", cell: reasonCell },
+    { label: t("Reason"), look: "muted below", cell: reasonCell },
     { label: t("Status"), look: "num minor", cell: (row) => row.status },
     { label: t("Depth"), look: "num minor", cell: (row) => row.depth },
   ],
 }));
 
-/** The tables that the server declares, once they have come. */
-const declared = [];
-
-export async function loadDeclared() {
-  if (!declared.length) declared.splice(0, Infinity, ...(await get("tables").catch(() => [])));
-}
-
 export const wordsOf = ({ title, about, chinese }) => (language() !== "en" && chinese) || [title, about];
-
-function anyCell(value) {
-  if (Array.isArray(value)) return value.map((each) => h("div", anyCell(each)));
-  if (typeof value === "number" || value == null) return value?.toLocaleString(language(), { maximumFractionDigits: 20 });
-  if (/^https?:\/\/\S+$/.test(value) && typeof value === "string") return urlLink("why", value);
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  return h("span.clip", { title: text.slice(0, 1000) }, text);
-}
 
 /** The view of a table that has none of its own, from its declaration alone. */
 export const declaredView = (table) =>
@@ -166,13 +152,13 @@ export const declaredView = (table) =>
     none: [t("No rows yet"), wordsOf(table)[1]],
     columns: Object.entries(listing.columns).map(([name, type]) => ({
       label: name,
-      look: type === "int" || type === "float" ? "num" : "any",
+      look: type === "int" || type === "float" ? "num any" : "any",
       sort: name,
-      cell: (row) => anyCell(row[name]),
+      cell: (row) => anyCell(name === "reason" && table.name !== "items" ? phrase(row.reason) : row[name]),
     })),
   }));
 
 /** The tables that have a view written for them. */
-const HAND_MADE = ["pages", "emails", "keywords", "words", "broken", "urls", "changes"];
+const HAND_MADE = ["pages", "emails", "keywords", "words", "broken", "urls", "changes", "sites", "trends"];
 
-export const withoutOwnView = () => declared.filter(({ name }) => !HAND_MADE.includes(name));
+export const withoutOwnView = () => declared.tables.filter(({ name }) => !HAND_MADE.includes(name));

@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { phrase, t } from "../i18n.js";
+import { phrase, t, withLabels } from "../i18n.js";
 import { badge, empty, heading, outsideLink, panel, urlLink } from "../parts.js";
 import { route, to } from "../route.js";
 import { searchBox } from "../table.js";
@@ -16,7 +16,7 @@ function explanation(found) {
   return h(
     "div.body.stack",
     h("p.subject", badge(found.state), " ", outsideLink(found.url)),
-    h("p.verdict", phrase(found.summary)),
+    h("p.verdict", withLabels(phrase(found.summary))),
     found.path.length > 0 && [h("h2", t("The path from a seed")), h("ol.path", found.path.map((url) => h("li", urlLink("why", url))))],
     h(
       "div.actions",

@@ -41,26 +41,31 @@ function queuePanel(queues) {
   return panel(t("Queues"), null, table(columns, queues));
 }
 
-function deadLetterPanel(letters) {
+function deadLetterPanel(letters, total) {
   if (!letters.length) {
     return panel(t("Dead letters"), null, empty(t("None so far"), t("A message that no worker can use is kept here.")));
   }
-  const replay = async () => t("Sent back: {n}", { n: number(await post("dead-letters/replay")) });
-  const drop = async () =>
-    (await confirmed(t("Delete all dead letters?"), t("This cannot be undone."), t("Delete"))) &&
-    t("Deleted: {n}", { n: number(await post("dead-letters/drop")) });
+  const replay = (id) => async () => t("Sent back: {n}", { n: number(await post("dead-letters/replay", { id })) });
+  const drop = (id) => async () =>
+    (await confirmed(id ? t("Delete this dead letter?") : t("Delete all dead letters?"), t("This cannot be undone."), t("Delete"))) &&
+    t("Deleted: {n}", { n: number(await post("dead-letters/drop", { id })) });
+  const controls = ({ id }) => h("div.actions", button(t("Send back"), replay(id)), button(t("Delete"), drop(id), ".danger"));
   const columns = [
-    { label: t("Queue"), cell: (row) => row.queue },
-    { label: t("Message"), look: "wide", cell: (row) => h("span.clip", { title: row.summary }, row.summary) },
-    { label: t("Reason"), look: "muted minor", cell: (row) => phrase(row.reason) },
+    { label: t("Message"), look: "third", cell: (row) => h("span.clip", { title: row.summary }, phrase(row.summary)) },
+    { label: t("Queue"), look: "minor", cell: (row) => row.queue },
+    { label: t("Why it died"), look: "half below", cell: (row) => h("span.context", phrase(row.cause)) },
     { label: t("Bytes"), look: "num minor", cell: (row) => number(row.size_bytes) },
+    { label: "", look: "controls below", cell: controls },
   ];
-  return panel(t("Dead letters"), [button(t("Send back"), replay), button(t("Delete"), drop, ".danger")], table(columns, letters));
+  const part = total > letters.length && h("span.muted", t("the first {n} of {total}", { n: number(letters.length), total: number(total) }));
+  const all = [part, button(t("Send all back"), replay()), button(t("Delete all"), drop(), ".danger")];
+  return panel(t("Dead letters"), all, table(columns, letters, (row) => row.id));
 }
 
 function render({ problem, found, queues, letters }) {
   const title = heading(t("Workers and queues"), t("The service's processes, and the work that waits between them."));
-  if (!problem) return [title, workerPanel(found), h("div.columns.two", queuePanel(queues), deadLetterPanel(letters))];
+  const dead = queues?.find(({ name }) => name.endsWith(".dead"));
+  if (!problem) return [title, workerPanel(found), queuePanel(queues), deadLetterPanel(letters, dead.depth)];
   const advice = live.now.service
     ? t("The service waits until the broker is back. Check that RabbitMQ is running.")
     : t("That is fine on one machine: crawls started here need no broker. For a cluster, start RabbitMQ and the service.");
