@@ -25,8 +25,8 @@ _BINARY_FORMATS = ("xlsx", "parquet", "warc", "warc.gz", "original")
     "--format",
     "format_name",
     metavar="F",
-    help="table, jsonl, csv, xlsx or parquet; for pages also warc, warc.gz, text, markdown, or original for the files "
-    "of documents. [default: by the file's ending]",
+    help="table, jsonl, csv, excel-csv, xlsx or parquet; for pages also warc, warc.gz, text, markdown, or original for "
+    "the files of documents. [default: by the file's ending]",
 )
 @click.option(
     "-o",
