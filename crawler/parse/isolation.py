@@ -6,6 +6,7 @@ always opened in a child, which also has a bound on its memory.
 """
 
 import asyncio
+import ctypes  # noqa: F401  (`die_with_parent` would import it again in each child.)
 import os
 import resource
 import signal

@@ -165,7 +165,7 @@ def test_a_vcard_reads_as_a_visiting_card():
     assert (found.title, found.hrefs) == ("王芳", ["https://mill.example/"])
 
 
-def test_a_documents_process_imports_nothing_for_its_memory_limit():
+def test_a_documents_process_imports_nothing_to_set_itself_up():
     """What a child imports, it imports again for each file."""
     script = """
 import asyncio, sys
