@@ -125,6 +125,8 @@ class Network:
             silent = set() if hangs else {each.host for each in health.held}
             origins = [origin for host, origin in health.canaries.items() if host not in silent]
             if origins := origins or (self._stored_canaries(health) if many or hangs else []):
+                if hangs:  # Each probe may take a whole timeout, so they take turns.
+                    origins = [origins[-1 - health.failures % len(origins)]]
                 health.to_ask = origins
                 self._ask(health, origins.pop(), now)
             elif health.failures:
