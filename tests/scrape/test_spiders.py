@@ -10,6 +10,7 @@ from crawler.operations.crawling import control
 from crawler.operations.maintenance.forgetting import forget
 from crawler.operations.monitoring.why import why
 from crawler.reasons import Fault
+from crawler.store.queries import outages
 from crawler.store.queries.crawls import get_crawl
 from tests.scrape.rig import SHOP, SpiderRig, as_json
 from tests.support.site import Answer, linking, redirect, text
@@ -356,3 +357,9 @@ def test_posts_that_are_really_refused_are_sent_twice_at_most(shop):
     shop.crawl(STOCK, SHOP)
     assert [row["reason"] for row in shop.rows("urls") if row["state"] == "failed"] == ["http 403"] * 20
     assert shop.paths.count("/stock") <= 40
+
+
+def test_no_post_is_offered_as_a_probe(shop):
+    stocked(shop).crawl(STOCK, SHOP)
+    pages = outages.pages_of(shop.db, get_crawl(shop.db, "default").id, SHOP, 100, 100)
+    assert [url.removeprefix(SHOP) for url, *_ in pages] == ["/", "/0", "/1", "/2"]

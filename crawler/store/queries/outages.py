@@ -101,8 +101,8 @@ def page(db: Database, url_id: int, chars: int) -> PageText | None:
 
 def pages_of(db: Database, crawl_id: int, origin: str, chars: int, limit: int, skipped: int = 0) -> list[PageText]:
     """In the order of their URLs, so the home page is the first. Only those that a plain GET gives."""
-    sql = f"{_of_origin(db)} AND url NOT LIKE ? LIMIT ? OFFSET ?"
-    ids = db.column(sql, crawl_id, *_bounds(origin), "%#%", limit, skipped)
+    sql = _of_origin(db, "AND url NOT LIKE ?")
+    ids = db.column(f"{sql} LIMIT ? OFFSET ?", crawl_id, "%#%", *_bounds(origin), limit, skipped)
     return [row for url_id in ids if (row := page(db, url_id, chars))]
 
 
@@ -111,8 +111,8 @@ def last_pages_of(db: Database, crawl_id: int, origin: str, chars: int, limit: i
     return [row for url_id in db.column(sql, crawl_id, *_bounds(origin), limit) if (row := page(db, url_id, chars))]
 
 
-def _of_origin(db: Database) -> str:
-    return f"SELECT id FROM urls WHERE crawl_id = ? AND is_page = 1 AND {urls_between(db)}"
+def _of_origin(db: Database, condition: str = "") -> str:
+    return f"SELECT id FROM urls WHERE crawl_id = ? AND is_page = 1 {condition} AND {urls_between(db)}"
 
 
 def _bounds(origin: str) -> tuple[str, ...]:
