@@ -125,6 +125,14 @@ def test_a_seed_that_was_down_is_tried_again_when_given_again(cli, site):
     assert fates(cli, site.url) == {"/": 200, "/p1": 200}
 
 
+def test_a_seed_that_wanted_a_login_is_tried_again_when_given_again(cli, site):
+    site["/"] = Answer(status=401)
+    cli.run("crawl", site.url, *FLAT_OUT, expect=1)
+    site["/"] = "<p>Welcome"
+    cli.run("crawl", site.url)
+    assert fates(cli, site.url) == {"/": 200}
+
+
 def test_no_page_at_all_is_a_failure_that_says_why(cli):
     done = cli.run("crawl", f"http://127.0.0.1:{free_port()}/", "--retries", 0, expect=1)
     assert "could not connect" in done.stderr

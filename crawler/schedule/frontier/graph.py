@@ -425,8 +425,9 @@ class Frontier:
         for _ in range(MAX_HOPS):
             if entry.state != "failed" and entry.redirect:
                 entry = self.look_up(entry.redirect) or entry
-        transient = entry.status is None or entry.status in TRANSIENT_STATUSES
-        if entry.state == "failed" and transient and self.router.owns(entry.host):
+        # A login may have been added to the settings since.
+        may_pass = entry.status in (None, 401) or entry.status in TRANSIENT_STATUSES
+        if entry.state == "failed" and may_pass and self.router.owns(entry.host):
             self.pardons += 1
             self.try_again(entry)
             if seed.reason == Reason.TRIED_TWIN:
