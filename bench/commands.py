@@ -24,7 +24,7 @@ SIZES = (1, 10)
 MAX_GROWTH = 13
 """Ten times the work may cost this many times the CPU time before it is pointed out."""
 
-_SAMPLE_S = 0.1
+_SAMPLE_S = 0.25
 _TABLES = ("urls", "pages", "links", "broken", "emails", "sites", "keywords", "words")
 _ITERATE = """
 import sys, crawler

@@ -64,6 +64,7 @@ class Parser:
         self._awaiting_config: list[_Job] = []
         self._asked_at: dict[int, float] = {}
         self._news = asyncio.Event()
+        self._documents = isolation.DocumentOpener()
         self.handled = 0
         """Pages so far."""
 
@@ -86,6 +87,7 @@ class Parser:
         give_up_at = self._loop.time() + _DRAIN_S
         while self._jobs and self._bus.connected and self._loop.time() < give_up_at:
             await self._work_a_little()
+        self._documents.close()
 
     def _on_page(self, delivery: Delivery) -> None:
         try:
@@ -165,7 +167,7 @@ class Parser:
         read = partial(read_page, page, body, extractor)
         if page.kind in _KINDS_READ_APART:
             reader_for(page.kind)  # Imported once, not in each child.
-            opened = await isolation.open_apart(partial(open_response, page, body), partial(self._show_life, page))
+            opened = await self._documents.open(partial(open_response, page, body), partial(self._show_life, page))
             read = partial(finding_in, page, body, opened, extractor)
         if not job.delivery.redelivered:
             try:

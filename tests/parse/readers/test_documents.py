@@ -1,14 +1,18 @@
 import asyncio
 import io
+import os
 import random
 import subprocess
 import sys
+import time
+from contextlib import closing
+from functools import partial
 
 import openpyxl
 import pytest
 import xlwt
 
-from crawler.messages import CrawlRef, ResponseHead
+from crawler.messages import CrawlRef, NoContent, ResponseHead
 from crawler.options import CrawlOptions
 from crawler.parse import isolation
 from crawler.parse.document import Document
@@ -133,9 +137,54 @@ def test_a_spoilt_file_gives_a_document_or_a_reason(whole):
         assert isinstance(found, Document) or found.reason or found.detail
 
 
-def test_a_document_comes_back_whole_from_a_child_process():
-    data = pdf("one", link="/a")
-    assert asyncio.run(isolation.open_apart(lambda: opened(data), lambda: None)) == opened(data)
+def apart(*reads):
+    async def in_turn():
+        with closing(isolation.DocumentOpener()) as opener:
+            return [await opener.open(read, lambda: None) for read in reads]
+
+    return asyncio.run(in_turn())
+
+
+def process_id():
+    return NoContent(detail=str(os.getpid()))
+
+
+def spoil_the_process():
+    os.environ["SPOILT"] = "yes"
+    return process_id()
+
+
+def crash_if_spoilt():
+    return os._exit(7) if "SPOILT" in os.environ else process_id()
+
+
+def test_documents_come_back_whole_from_a_child_process():
+    files = [pdf("one", link="/a"), docx(*(f"{number} {'long ' * 200}" for number in range(2000))), pdf("two") * 999]
+    assert apart(*(partial(opened, data) for data in files)) == list(map(opened, files))
+
+
+def test_one_child_opens_file_after_file_until_one_kills_it():
+    first, second, crashed, third = apart(process_id, process_id, partial(os._exit, 7), process_id)
+    assert process_id() != first == second != third
+    assert (crashed.reason, crashed.detail[:13]) == ("parser crashed", "exit status 7")
+
+
+def test_a_file_is_not_blamed_for_what_an_earlier_one_did_to_the_child():
+    first, second = apart(spoil_the_process, crash_if_spoilt)
+    assert second.detail.isdigit() and second != first
+
+
+def test_a_file_that_hangs_costs_no_other(monkeypatch):
+    monkeypatch.setattr(isolation, "MAX_PARSE_S", 0.01)
+    monkeypatch.setattr(isolation, "_SIGN_OF_LIFE_S", 0.01)
+
+    async def in_turn():
+        with closing(isolation.DocumentOpener()) as opener:
+            hung = await opener.open(partial(time.sleep, 600), lambda: None)
+            monkeypatch.undo()
+            return hung.reason, (await opener.open(process_id, lambda: None)).detail.isdigit()
+
+    assert asyncio.run(in_turn()) == ("parser timed out", True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
@@ -145,7 +194,7 @@ def test_the_childs_memory_is_bounded():
 
         return bytes(psutil.Process().memory_info().vms + 2 * isolation.MAX_DOCUMENT_MEMORY_BYTES)[:0]
 
-    assert asyncio.run(isolation.open_apart(greedy, lambda: None)).reason == "too large"
+    assert apart(greedy)[0].reason == "too large"
 
 
 def test_a_vcard_reads_as_a_visiting_card():
@@ -166,12 +215,13 @@ def test_a_vcard_reads_as_a_visiting_card():
 
 
 def test_a_documents_process_imports_nothing_to_set_itself_up():
-    """What a child imports, it imports again for each file."""
+    """What a child imports, it imports again each time that it is renewed."""
     script = """
 import asyncio, sys
 from crawler.messages import NoContent
-from crawler.parse.isolation import open_apart
-in_child = asyncio.run(open_apart(lambda: NoContent(detail=" ".join(sys.modules)), lambda: None)).detail.split()
+from crawler.parse.isolation import DocumentOpener
+opening = DocumentOpener().open(lambda: NoContent(detail=" ".join(sys.modules)), lambda: None)
+in_child = asyncio.run(opening).detail.split()
 print(set(in_child) - set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
