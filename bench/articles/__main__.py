@@ -13,7 +13,7 @@ from crawler.parse.article import model
 def score():
     """On all pages, and on those kept aside. Each time is from the page's bytes to its text, date and author."""
     cases = labelled_pages()
-    for name, answer in ("rabbit-crawler", lambda case: our_answer(case.read())), ("Trafilatura", trafilatura_answer):
+    for name, answer in ("rabbit-crawler", our_answer), ("Trafilatura", trafilatura_answer):
         answer(cases[0])
         start = time.process_time()
         pairs = [(case, answer(case)) for case in cases]

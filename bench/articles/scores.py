@@ -5,6 +5,7 @@ from collections import Counter
 from statistics import harmonic_mean, mean
 
 from crawler.parse.article.page import ArticlePage
+from crawler.parse.readers.html import read_tree
 from crawler.parse.tree import parse
 
 TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
@@ -23,8 +24,10 @@ def holds(text, snippet):
     return " ".join(snippet.split()) in " ".join(text.split())
 
 
-def our_answer(document):
-    page = ArticlePage(document)
+def our_answer(case):
+    """As an export reads a stored page."""
+    document, root = read_tree(case.url, case.body, case.content_type)
+    page = ArticlePage(document, root=root)
     if not page.is_article:
         return {"text": page.text, "date": None, "author": None}
     return {"text": page.text, "date": page.published, "author": page.author}

@@ -20,13 +20,14 @@ from crawler.parse.article.content_rule import compile_content_rule
 from crawler.parse.article.furniture import SAMPLE_PAGES, Furniture, checksums, met_among, repeated_in
 from crawler.parse.article.markdown import escape
 from crawler.parse.article.page import ArticlePage
-from crawler.parse.document import Document
 from crawler.parse.readers import read_document
+from crawler.parse.readers.html import read_tree
 from crawler.results.forks import in_order
 from crawler.results.table import Source
 from crawler.store.queries import kept
 from crawler.store.queries.bodies import StoredPage, sample_of_site, stored_page
 from crawler.store.queries.pages import state_of_pages
+from crawler.web.rendering import without_route
 from crawler.web.urls import origin_of
 
 T = TypeVar("T")
@@ -103,25 +104,26 @@ def summary(source: Source, name: str, work_out: Callable[[], Any], *rests_on: o
 
 def _read(rule: str, only_articles: bool, job: _Job) -> tuple[Parts, kept.MainText | None]:
     stored, furniture = job.page, Furniture(job.repeated)
-    document = read_document(stored.url, stored.body(), stored.content_type, stored.kind)
-    if document.markup is None:
-        parts = dict.fromkeys(job.names) | _whole(document, document.text)
+    if stored.kind != "html":
+        parts = dict.fromkeys(job.names) | _whole(stored)
     else:
         try:
             fetched = datetime.fromtimestamp(stored.fetched_at, UTC).date()
-            page = ArticlePage(document, compile_content_rule(rule), furniture, fetched)
+            document, root = read_tree(without_route(stored.url), stored.body(), stored.content_type)
+            page = ArticlePage(document, compile_content_rule(rule), furniture, fetched, root)
             names = ["is_article"] if only_articles and not page.is_article else job.names
             parts = {name: getattr(page, name) for name in sorted(names, key=lambda name: name == "markdown")}
         except Exception as error:
             log.warning("the main text of %s was not found, so all its text is given: %r", stored.url, error)
-            markdown = "\n\n".join(map(escape, document.text.split("\n")))
-            return _whole(document, markdown) | {"is_article": True}, None
+            return _whole(stored) | {"is_article": True}, None
     asked = furniture.asked()
     stamp = _page_stamp(stored, rule, checksums(job.repeated), asked)
     return parts, kept.MainText(stored.id, stamp, asked, msgspec.json.encode(parts).decode())
 
 
-def _whole(document: Document, markdown: str) -> Parts:
+def _whole(stored: StoredPage) -> Parts:
+    document = read_document(stored.url, stored.body(), stored.content_type, stored.kind)
+    markdown = document.text if document.markup is None else "\n\n".join(map(escape, document.text.split("\n")))
     return {"headline": document.title, "text": document.text, "markdown": markdown}
 
 

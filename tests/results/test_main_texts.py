@@ -20,13 +20,13 @@ ADDRESS = "ana.reed@post.example"
 @pytest.fixture
 def read(monkeypatch):
     """The paths of the pages that have been read as articles."""
-    paths, read_document = [], main_texts.read_document
+    paths, read_tree = [], main_texts.read_tree
 
     def noting(url, *rest):
         paths.append(url.removeprefix(SITE))
-        return read_document(url, *rest)
+        return read_tree(url, *rest)
 
-    monkeypatch.setattr(main_texts, "read_document", noting)
+    monkeypatch.setattr(main_texts, "read_tree", noting)
     return paths
 
 

@@ -77,13 +77,13 @@ class Layout:
         self.boxes.append(box)
         in_link = in_link or (box.tag == "a" and element.attr("href") is not None)
         run: list[Node] = []
-        has_text = False
+        has_text, holders = False, self._holders
         for child in element:
             if type(child) is Text:
                 run.append(child)
                 has_text = has_text or not child.data.isspace()
             elif type(child) is Element:
-                holds_boxes = child in self._holders and child.tag != "pre"
+                holds_boxes = child in holders and child.tag != "pre"
                 if not holds_boxes and child.tag not in _BOX_TAG_SET:
                     run.append(child)
                     has_text = True
@@ -146,5 +146,5 @@ def _remove_unseen(root: Element) -> None:
     root.remove(_NEVER_TEXT)
     for script in list(root.iter_elements("script")):
         script.clear()  # That there is one decides whether a hidden article counts.
-    hidden.take_out_doubtful()
-    hidden.put_back_articles(squeeze(root.text), lambda element: squeeze(element.text))
+    if hidden.take_out_doubtful():
+        hidden.put_back_articles(squeeze(root.text), lambda element: squeeze(element.text))

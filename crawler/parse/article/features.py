@@ -57,11 +57,11 @@ class Evidence:
         self._prose_by_style: dict[tuple[str, str, int], float] = defaultdict(float)
         for place in self.places:
             self._prose_by_style[style_of(blocks[place])] += prose[place]
-        self._repeats = Counter(block.text for block in blocks)
+        self._repeats = Counter([block.text for block in blocks])
         self.rows = [self._row(place, blocks[place]) for place in self.places]
 
-    def with_neighbours(self, chances: list[float]) -> list[Row]:
-        """The rows for the second round, given the first one's verdict on each."""
+    def with_neighbours(self, chances: list[float], least: float = 0) -> list[Row]:
+        """The rows for the second round, given the first one's verdict on each. Those below `least` stay short."""
         blocks, sizes = self.layout.blocks, self.layout.sizes
         every = [0.0] * (len(blocks) + 2)  # The spare ones stand for the neighbours beyond either end.
         by_style: dict[tuple[str, str, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
@@ -73,13 +73,15 @@ class Evidence:
         kept = running_totals([chance * block.size for chance, block in zip(every, blocks, strict=False)])
         all_kept = kept[-1] or 1
 
-        def gain(box: Box) -> float:
-            return kept[box.end] - kept[box.start] - 0.3 * (sizes[box.end] - sizes[box.start])
-
-        best = max(reversed(self.layout.boxes), key=gain)
+        boxes = self.layout.boxes[::-1]
+        gains = [kept[box.end] - kept[box.start] - 0.3 * (sizes[box.end] - sizes[box.start]) for box in boxes]
+        best = boxes[gains.index(max(gains))]
         top, rows = max(chances, default=0) or 1, []
         for place, chance, row in zip(self.places, chances, self.rows, strict=True):
             block = blocks[place]
+            if chance < least:
+                rows.append(row)
+                continue
             near = _wider(block.box) if block.box.end - block.box.start == 1 else block.box
             far, alike = _wider(near), by_style[style_of(block)]
             is_inside = best.start <= place < best.end

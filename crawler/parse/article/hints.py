@@ -51,7 +51,7 @@ def _of_names(names: str) -> int:
 @lru_cache(2**14)
 def _of_name(name: str) -> int:
     words = _WORDS.findall(name)
-    bits = BIT["body"] if _SAYS_BODY("".join(words).lower()) else 0
+    bits = BIT["body"] if len(words) > 1 and _SAYS_BODY("".join(words).lower()) else 0
     for word in words:
         bits |= _of_word(word.lower())
     return bits
@@ -59,4 +59,4 @@ def _of_name(name: str) -> int:
 
 @lru_cache(2**14)
 def _of_word(word: str) -> int:
-    return sum(bit for bit, search in _SEARCHES if search(word))
+    return sum([bit for bit, search in _SEARCHES if search(word)])

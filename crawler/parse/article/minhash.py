@@ -21,7 +21,7 @@ _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9ff
 def sketch_of(text: str) -> bytes:
     """Each Chinese character counts as a word."""
     words = _TOKEN.findall(fold(text))
-    runs = [" ".join(words[start : start + _RUN]) for start in range(len(words) - _RUN + 1)]
+    runs = list(map(" ".join, zip(*(words[start:] for start in range(_RUN)), strict=False)))
     minhash = RMinHash(_HASHES, 1)
     minhash.update(runs or [ascii(text)])
     return array("I", minhash.digest()).tobytes()

@@ -26,7 +26,8 @@ class BlockModel:
         """One for each block of the page."""
         first = list(map(self._first, evidence.rows))
         chances = [0.0] * len(evidence.layout.blocks)
-        for place, chance, row in zip(evidence.places, first, evidence.with_neighbours(first), strict=True):
+        rows = evidence.with_neighbours(first, _SURELY_NOT)
+        for place, chance, row in zip(evidence.places, first, rows, strict=True):
             chances[place] = chance if chance < _SURELY_NOT else self._second(row)
         return chances
 
@@ -37,12 +38,19 @@ def shipped_model() -> BlockModel:
 
 
 def _compile(trees: list[Any]) -> Callable[[Row], float]:
+    used: set[int] = set()
+
     def spell(tree: Any) -> str:
         if not isinstance(tree, list):
             return repr(float(tree))
         feature, limit, low, high = tree
-        return f"({spell(low)} if row[{int(feature)}] <= {float(limit)!r} else {spell(high)})"
+        used.add(int(feature))
+        return f"({spell(low)} if x{int(feature)} <= {float(limit)!r} else {spell(high)})"
 
-    source = f"lambda row: 1 / (1 + exp(-sum([{', '.join(map(spell, trees))}])))"
-    judge: Callable[[Row], float] = eval(source, {"exp": math.exp})  # It holds nothing but numbers.
+    # Python compares two floats in local names far sooner than a list's item, which may be an int, with a float.
+    sums = [f"total += {spell(tree)}" for tree in trees]
+    lines = [*(f"x{feature} = row[{feature}] + 0.0" for feature in sorted(used)), "total = 0.0", *sums]
+    names: dict[str, Any] = {"exp": math.exp}
+    exec(f"def judge(row): {'; '.join(lines)}; return 1 / (1 + exp(-total))", names)  # It holds nothing but numbers.
+    judge: Callable[[Row], float] = names["judge"]
     return judge

@@ -29,7 +29,7 @@ class ArticlePage:
     """An HTML page's main text and what is known about it. Each part is found when it is first asked for.
 
     `content` selects the main text in place of the guess, on the pages where it matches. `repeated` are the lines
-    that stand on most pages of the site.
+    that stand on most pages of the site. `root` is a tree of the page to spend, which saves a parse.
     """
 
     def __init__(
@@ -38,10 +38,11 @@ class ArticlePage:
         content: ContentRule | None = None,
         repeated: Container[str] = (),
         fetched: date | None = None,
+        root: Element | None = None,
     ) -> None:
         self._document, self._repeated = document, repeated
         self._fetched = fetched or date.today()
-        self._root = parse(document.markup or "")
+        self._root = parse(document.markup or "") if root is None else root
         self._declared = Declared(self._root, document.json_ld)
         self._is_chosen = _mark(content(self._root)) if content else False
         self.layout = Layout(self._root)

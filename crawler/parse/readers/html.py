@@ -39,15 +39,7 @@ def read(
     url: str, data: bytes, content_type: str, text_of: Callable[[Document, Element], str] | None = None
 ) -> Document:
     """No body makes this raise. `text_of` takes the place of finding the visible text, and may spend the tree."""
-    encoding, source = html_to_unicode(content_type, safe_to_sniff(data), url=url)
-    document = Document(url, encoding, base=url)
-    if "xml" in content_type:
-        source = xhtml_as_html(source)
-    if is_unwieldy(source):
-        source, document.note = source[:SURE_CHARS], "read only in part: too many tags, or nested too deeply"
-    document.markup, root = parse_flattened(source)
-    if document.markup != source:
-        document.note = document.note or "nested too deeply: the tags that pile up were read as empty ones"
+    document, root = _parsed(url, data, content_type)
     scripts = _read_tags(document, root)
     body = root.find("body")
     if on_load := body and body.attr("onload"):
@@ -58,8 +50,28 @@ def read(
     if (scripts or on_load) and len(document.text) <= MAX_SPLASH_CHARS and not document.moves_to:
         departures = (departure(script, on_load or "") for script in scripts or [""])
         document.moves_to = next(filter(None, departures), None)
-    document.shown = root if len(document.markup) <= _MAX_KEPT_TREE_CHARS else None
+    document.shown = root if len(document.markup or "") <= _MAX_KEPT_TREE_CHARS else None
     return document
+
+
+def read_tree(url: str, data: bytes, content_type: str) -> tuple[Document, Element]:
+    """For a caller that reads the tree itself, and may spend it. Of text and links, the document has none."""
+    document, root = _parsed(url, data, content_type)
+    _read_tags(document, root, _ABOUT_THE_PAGE)
+    return document, root
+
+
+def _parsed(url: str, data: bytes, content_type: str) -> tuple[Document, Element]:
+    encoding, source = html_to_unicode(content_type, safe_to_sniff(data), url=url)
+    document = Document(url, encoding, base=url)
+    if "xml" in content_type:
+        source = xhtml_as_html(source)
+    if is_unwieldy(source):
+        source, document.note = source[:SURE_CHARS], "read only in part: too many tags, or nested too deeply"
+    document.markup, root = parse_flattened(source)
+    if document.markup != source:
+        document.note = document.note or "nested too deeply: the tags that pile up were read as empty ones"
+    return document, root
 
 
 def read_refresh(value: str) -> tuple[str | None, bool]:
@@ -100,6 +112,7 @@ _SCRIPT_TAG = re.compile("<script", re.IGNORECASE)
 # Title, links and meta tags
 
 _READ_TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title", "template", "script", "link", "select", "h1")
+_ABOUT_THE_PAGE = ("base", "title", "template", "script")
 _MAX_HEADING_CHARS = 400
 _CLICKABLE = '[onclick], a[href^="javascript:" i]'
 _NOFOLLOW = re.compile(r"(?<![\w-])(?:nofollow|none)(?![\w-])")
@@ -110,12 +123,12 @@ _REFRESH = re.compile(
 )
 
 
-def _read_tags(document: Document, root: Element) -> list[str]:
+def _read_tags(document: Document, root: Element, tags: tuple[str, ...] = _READ_TAGS) -> list[str]:
     """Returns the scripts that lead somewhere."""
     hrefs: dict[str | None, None] = {}
-    scripts, title, base = [], None, None
+    scripts, title, base, wants_links = [], None, None, "a" in tags
     inert: set[Element] = set()
-    for element in root.iter_elements(_READ_TAGS):
+    for element in root.iter_elements(tags):
         if inert and element in inert:
             continue
         tag = element.tag
@@ -125,7 +138,7 @@ def _read_tags(document: Document, root: Element) -> list[str]:
             if (kind := element.attr("type")) and not is_program(kind):
                 if "ld+json" in kind.lower():
                     document.json_ld.append(element.text)
-            elif may_navigate(script := element.text) and (found := script_targets(script)):
+            elif wants_links and may_navigate(script := element.text) and (found := script_targets(script)):
                 scripts.append(script)
                 hrefs.update(dict.fromkeys(found))
         elif tag == "meta":
@@ -154,7 +167,7 @@ def _read_tags(document: Document, root: Element) -> list[str]:
         else:
             hrefs[element.attr("src") or None] = None
     hrefs.pop(None, None)
-    for element in root.select(_CLICKABLE):
+    for element in root.select(_CLICKABLE) if wants_links else ():
         link = element.attr("href") or ""
         for script in (element.attr("onclick") or "", unquote(link) if link[:11].lower() == "javascript:" else ""):
             if (targets := script_targets(script)) and element not in inert:

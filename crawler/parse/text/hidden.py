@@ -51,10 +51,12 @@ class HiddenParts:
             else:
                 element.replace_with(Element("wbr"))  # It shows nothing, and keeps the texts around a decoy apart.
 
-    def take_out_doubtful(self) -> None:
+    def take_out_doubtful(self) -> bool:
+        """Return whether there were any."""
         for element in self._doubtful:
             spot = self._spots[element] = Text("")
             element.replace_with(spot)
+        return bool(self._doubtful)
 
     def put_back_articles(self, shown: str, text_of: Callable[[Element], str]) -> bool:
         """A block with much of a scripted page's text is its article, unless it is a menu, data or a copy."""

@@ -9,7 +9,7 @@ FLOORS = {"Chinese": 0.9, "other": 0.84, "news": 0.95, "snippets": 0.92, "date":
 def test_the_pages_that_were_kept_aside():
     shared_data("articles")
     cases = [case for case in data.labelled_pages() if case.is_kept_aside]
-    found = scores.scores(cases, [scores.our_answer(case.read()) for case in cases])
+    found = scores.scores(cases, [scores.our_answer(case) for case in cases])
     assert {name: score for name, score in found.items() if score < FLOORS[name]} == {}
 
 
