@@ -60,7 +60,10 @@ def test_its_unfinished_work_is_done_as_that_release_did_it(old):
     for name in ("half", "sent", "queued"):
         rig.work(name)
     assert_same(rig, made["resumed"], but=["fetched_at"])
-    assert len(rig.fetched) == len(set(rig.fetched)) and "http://half.test/" not in rig.fetched
+    # The chain ends in a 404, which is believed once the home page has worked and it has been said again.
+    half = [url.removeprefix("http://half.test") for url in rig.fetched if "half.test" in url]
+    assert half == ["/2", "/3", "/4", "/5", "/6", "/", "/6"]
+    assert len(rig.fetched) == len(set(rig.fetched)) + 1
 
 
 def test_the_first_migration_is_never_edited():
