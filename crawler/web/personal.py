@@ -6,6 +6,7 @@ be one, in a normal form, and is told whether that is.
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 Span = tuple[int, int]
@@ -46,9 +47,11 @@ def _addresses(text: str, is_forgotten: IsForgotten, endings: Collection[str]) -
                 yield from ((start, end) for start in starts if is_forgotten(text[start:end].lower().replace("’", "'")))
 
 
-_DIGIT_RUN = re.compile(r"[0-9](?:[ \xa0()./\-‐‑‒–—―−ー]{0,4}[0-9]){4,}")
+_GAP = r"[ \xa0()./\-‐‑‒–—―−ー]{0,4}"
+_DIGIT_RUN = re.compile(rf"[0-9](?:{_GAP}[0-9]){{4,}}")
 _DIGITS = re.compile("[0-9]+")
 _MAX_PHONE_DIGITS = 20
+_MAX_PHONE_CHARS = 5 * (_MAX_PHONE_DIGITS + 1)
 _OPENS_PHONE = re.compile(r"\(?(?:\+ ?)?\(?$")
 _IN_HOST = re.compile(r"://[\w.-]*$")
 
@@ -66,18 +69,25 @@ def _phone_forms(value: str) -> list[str]:
 
 def _phones(text: str, is_forgotten: IsForgotten, endings: Collection[str]) -> Iterator[Span]:
     """Any groups of digits in a row, since a number may stand right beside another."""
-    for run in _DIGIT_RUN.finditer(text):
-        groups, all_digits = list(_DIGITS.finditer(text, *run.span())), ""
-        for last, group in enumerate(groups):
-            all_digits = (all_digits + group[0])[-ENDING_CHARS:]
-            digits = ""
-            for first in range(last, -1, -1) if all_digits in endings else ():
-                if len(digits := groups[first][0] + digits) > _MAX_PHONE_DIGITS:
-                    break
-                start = groups[first].start()
-                if is_forgotten(digits) and not _IN_HOST.search(before := text[max(start - 80, 0) : start]):
-                    sign = _OPENS_PHONE.search(before)
-                    yield start - len(sign[0] if sign else ""), group.end()
+    for ending in _ending_finder(frozenset(endings))(text):
+        if "".join(_DIGITS.findall(text, ending.start(), end := ending.end(1))) not in endings:
+            continue
+        run = _DIGIT_RUN.match(text[max(end - _MAX_PHONE_CHARS, 0) : end][::-1])
+        digits = ""
+        for group in _DIGITS.finditer(run[0] if run else ""):
+            if len(digits := group[0][::-1] + digits) > _MAX_PHONE_DIGITS:
+                break
+            start = end - group.end()
+            if is_forgotten(digits) and not _IN_HOST.search(before := text[max(start - 80, 0) : start]):
+                sign = _OPENS_PHONE.search(before)
+                yield start - len(sign[0] if sign else ""), end
+
+
+@lru_cache(8)
+def _ending_finder(endings: frozenset[str]) -> Callable[[str], Iterator[re.Match[str]]]:
+    """Finds the places that may have one of them, so that a page's other numbers cost no work in Python."""
+    first, *rest = (f"[{''.join(set(digits))}]" for digits in zip(*endings, strict=True))
+    return re.compile(f"{first}(?=({_GAP}{_GAP.join(rest)})(?![0-9]))").finditer
 
 
 KINDS = {

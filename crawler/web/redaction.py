@@ -5,6 +5,7 @@ import html
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,13 +16,15 @@ from crawler.web.widths import narrow
 
 MARK = "[forgotten]"
 
+# It starts with a plain set of characters, which `re` skips to several times as fast as it tries a pattern.
 _ESCAPES = (
-    r"&#?\w{1,8};|%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|%(?:25)?[0-7][0-9a-f]"
-    r"|\\(?:u[0-9a-f]{4}|x[0-9a-f]{2}|[nrt])|[\xad\u200b-\u200d\u2060\ufeff]"
+    r"[&%\\\xad\u200b-\u200d\u2060\ufeff](?i:(?<=&)#?\w{1,8};"
+    r"|(?<=%)(?:[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|(?:25)?[0-7][0-9a-f])"
+    r"|(?<=\\)(?:u[0-9a-f]{4}|x[0-9a-f]{2}|[nrt])|(?<![&%\\]))"
 )
 _INLINE = "a|b|i|u|s|em|strong|span|font|small|big|wbr|bdo|bdi|code|tt|mark|ins|abbr|sub|sup"
 _TAGS = rf"</?(?:{_INLINE})\b[^<>]*>|<!--[^<>]*>"
-_ESCAPE = re.compile(rf"(?=[&%\\\xad\u200b-\u2060\ufeff])(?:{_ESCAPES})", re.IGNORECASE)
+_ESCAPE = re.compile(_ESCAPES)
 _ESCAPE_OR_TAG = re.compile(f"{_ESCAPES}|{_TAGS}", re.IGNORECASE)
 _TAG = re.compile(_TAGS, re.IGNORECASE)
 _SHORTEST_PART = 3
@@ -119,7 +122,11 @@ def _is_in_word(char: str) -> bool:
 
 
 def _unescaped(found: re.Match[str]) -> str:
-    written = found[0]
+    return "" if found[0][0] == "<" else _meaning(found[0])
+
+
+@lru_cache(4096)
+def _meaning(written: str) -> str:
     if written[0] == "&":
         return html.unescape(written).strip("\xad\u200b\u200c\u200d\u2060")
     if written[0] == "%":
