@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from crawler.messages import Clue, ClueKind, ContactLink
 from crawler.reasons import Fault, Reason, reason_of
+from crawler.results.late_clues import late_clues
 from crawler.store.queries import clues
-from crawler.store.queries.bodies import stored_page
 from crawler.store.queries.source import Landing, Source
 from crawler.web.hosts import is_domain_market, registrable_domain, site_of
 from crawler.web.mailboxes import Sighting, best_address
@@ -88,14 +88,8 @@ class SiteContacts:
         return self._home is not None and self._home.id in self._pages_with(kind)
 
     def _read_late(self, page: clues.PageFacts | None, url: str) -> None:
-        """A crawl with no focus on contacts spends nothing on clues, so its few pages that matter are read now."""
-        if page is None or page.id in self._pages_with(ClueKind.READ) or page.id not in self._page_ids:
-            return
-        from crawler.parse.extractors.contacts import find_clues
-        from crawler.parse.readers import read_document
-
-        if stored := stored_page(self._source, url):
-            for clue in find_clues(read_document(url, stored.body(), stored.content_type, stored.kind)):
+        if page and page.id not in self._pages_with(ClueKind.READ) and page.id in self._page_ids:
+            for clue in late_clues(self._source, page, url):
                 self._add(page.id, clue)
 
     @cached_property

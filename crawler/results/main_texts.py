@@ -7,15 +7,12 @@ of all that it rests on, so that a second reader gets what a fresh reading would
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cache, lru_cache, partial
-from hashlib import blake2b
-from importlib.resources import files
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from crawler import __version__
 from crawler.parse.article.content_rule import compile_content_rule
 from crawler.parse.article.furniture import SAMPLE_PAGES, Furniture, checksums, met_among, repeated_in
 from crawler.parse.article.markdown import escape
@@ -23,6 +20,7 @@ from crawler.parse.article.page import ArticlePage
 from crawler.parse.readers import read_document
 from crawler.parse.readers.html import read_tree
 from crawler.results.forks import in_order
+from crawler.results.stamps import stamp_of
 from crawler.results.table import Source
 from crawler.store.queries import kept
 from crawler.store.queries.bodies import StoredPage, sample_of_site, stored_page
@@ -96,7 +94,7 @@ def summary(source: Source, name: str, work_out: Callable[[], Any], *rests_on: o
     if source.host is not None:
         return work_out()
     keeper = kept.Keeper(source)
-    stamp = _stamp(state_of_pages(source.db, source.crawl.id), source.crawl.options.content, *rests_on)
+    stamp = stamp_of(state_of_pages(source.db, source.crawl.id), source.crawl.options.content, *rests_on)
     if (value := kept.summary(source, name, stamp)) is None:
         keeper.keep_summary(name, stamp, value := msgspec.json.encode(work_out()).decode())
     return msgspec.json.decode(value)
@@ -128,17 +126,4 @@ def _whole(stored: StoredPage) -> Parts:
 
 
 def _page_stamp(page: StoredPage, rule: str, repeated: frozenset[int], asked: bytes) -> int:
-    return _stamp(page.fetched_at, rule, bool(repeated), met_among(asked, repeated))
-
-
-def _stamp(*values: object) -> int:
-    return int.from_bytes(blake2b(msgspec.msgpack.encode(values), digest_size=7, key=_extractor()).digest())
-
-
-@cache
-def _extractor() -> bytes:
-    """Changes with the model and the code, also between releases."""
-    digest = blake2b(__version__.encode())
-    for file in sorted(files("crawler.parse.article").iterdir(), key=lambda file: file.name):
-        digest.update(file.read_bytes() if file.is_file() else b"")
-    return digest.digest()
+    return stamp_of(page.fetched_at, rule, bool(repeated), met_among(asked, repeated))

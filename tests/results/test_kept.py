@@ -1,4 +1,4 @@
-"""What is kept of the pages' main texts: it saves work, and never changes an answer."""
+"""What readers keep of their work on stored pages: it saves time, and never changes an answer."""
 
 import io
 import random
@@ -114,3 +114,18 @@ def test_a_store_that_cannot_be_written_gives_the_same_rows(new_rig, monkeypatch
     monkeypatch.setattr(rig.db, "run_many", refuse)
     assert rig.rows("articles") == list(rows.values())
     assert kept_rows(rig) == []
+
+
+def test_clues_that_were_read_late_are_kept_until_their_page_changes(rig, monkeypatch):
+    rig.web = {SITE + "/": "<p>Phone: +44 20 7946 0958"}
+    first = rig.crawl(SITE + "/").rows("sites")
+    assert first[0]["phones"] == ["+442079460958"]
+    with monkeypatch.context() as patch:
+        patch.setattr("crawler.parse.readers.read_document", None)
+        assert rig.rows("sites") == first
+    rig.web = {SITE + "/": "<p>Phone: +44 20 7946 0111"}
+    rig.send(Recrawl("default"))
+    rig.work()
+    assert rig.rows("sites")[0]["phones"] == ["+442079460111"]
+    forget(rig.db, rig.settings, ["+442079460111"])
+    assert rig.rows("sites")[0]["phones"] == []

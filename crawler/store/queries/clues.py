@@ -15,10 +15,13 @@ class PageFacts(NamedTuple):
 
     id: int
     is_shell: int
+    fetched_at: float
 
 
 def page_at(db: Database, crawl_id: int, url: str) -> PageFacts | None:
-    sql = f"SELECT id, is_shell FROM urls JOIN pages ON url_id = id WHERE urls.crawl_id = ? AND {url_is(db)}"
+    sql = (
+        f"SELECT id, is_shell, fetched_at FROM urls JOIN pages ON url_id = id WHERE urls.crawl_id = ? AND {url_is(db)}"
+    )
     row = db.row(sql, crawl_id, url, url)
     return PageFacts(*row) if row else None
 

@@ -7,7 +7,7 @@ from crawler.store.database import Database, StoreError
 from crawler.store.queries import forgotten
 from crawler.store.queries.source import Source
 
-TABLES = ("main_texts", "summaries")
+TABLES = ("main_texts", "late_clues", "summaries")
 
 _GUARD = "kept"
 _IS_LIVE = "EXISTS (SELECT 1 FROM crawls WHERE id = ? AND state != 'deleted')"
@@ -38,6 +38,13 @@ class Keeper:
             [(*row[1:], row.url_id, self._crawl_id) for row in rows],
         )
 
+    def keep_late_clues(self, url_id: int, stamp: int, clues: str) -> None:
+        self._write(
+            f"INSERT INTO late_clues SELECT url_id, ?, ? FROM bodies WHERE url_id = ? AND {_IS_LIVE} "
+            "ON CONFLICT (url_id) DO UPDATE SET stamp = excluded.stamp, clues = excluded.clues",
+            [(stamp, clues, url_id, self._crawl_id)],
+        )
+
     def keep_summary(self, name: str, stamp: int, value: str) -> None:
         self._write(
             f"INSERT INTO summaries SELECT ?, ?, ?, ? WHERE {_IS_LIVE} "
@@ -61,6 +68,11 @@ class Keeper:
 def main_texts(db: Database, url_ids: Sequence[int]) -> dict[int, MainText]:
     rows = db.rows_among("SELECT url_id, stamp, asked, parts FROM main_texts WHERE url_id IN", among=url_ids)
     return {row[0]: MainText(*row) for row in rows}
+
+
+def late_clues(db: Database, url_id: int, stamp: int) -> str | None:
+    clues: str | None = db.value("SELECT clues FROM late_clues WHERE url_id = ? AND stamp = ?", url_id, stamp)
+    return clues
 
 
 def summary(source: Source, name: str, stamp: int) -> str | None:

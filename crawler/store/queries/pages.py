@@ -77,7 +77,7 @@ class PageWriter:
         self._pages.pop(entry.id, None)
         self._links.pop(entry.id, None)
         self._delete_findings([entry.id])
-        for table in ("bodies", "assets", "main_texts"):
+        for table in ("bodies", "assets", "main_texts", "late_clues"):
             self._db.run(f"DELETE FROM {table} WHERE url_id = ?", entry.id)
 
     def replace_findings(self, entry: Entry, findings: Mapping[str, Sequence[Sequence[object]]]) -> None:
