@@ -51,6 +51,8 @@ class _Reader:
 class _Read:
     """One question, and its answer once it is done."""
 
+    keep_s: float
+    """For how long its answer is good, once no one asks for it."""
     asked_at: float = field(default_factory=time.monotonic)
     done: threading.Event = field(default_factory=threading.Event)
     answer: bytes | CrawlerError | None = None
@@ -76,7 +78,7 @@ class SlowReads:
         with self._lock:
             self._drop_old()
             if (read := self._reads.get(key)) is None:
-                read = self._reads[key] = _Read()
+                read = self._reads[key] = _Read(_KEPT_S if crawl.finished_at else _ABANDONED_S)
                 threading.Thread(target=self._work, args=(key, read, operation, arguments), daemon=True).start()
             read.asked_at = time.monotonic()
         if not read.done.wait(_WAIT_S):
@@ -100,9 +102,9 @@ class SlowReads:
             self._reads.pop(key, None)
 
     def _drop_old(self) -> None:
-        done = [(read.asked_at, key) for key, read in self._reads.items() if read.done.is_set()]
-        for place, (asked_at, key) in enumerate(sorted(done, key=lambda each: -each[0])):
-            if place >= _KEPT_ANSWERS or time.monotonic() - asked_at > _KEPT_S:
+        done = [(key, read) for key, read in self._reads.items() if read.done.is_set()]
+        for place, (key, read) in enumerate(sorted(done, key=lambda each: -each[1].asked_at)):
+            if place >= _KEPT_ANSWERS or time.monotonic() - read.asked_at > read.keep_s:
                 del self._reads[key]
 
     def _is_wanted(self, read: _Read) -> bool:

@@ -21,6 +21,12 @@ _DELAYED_FETCH = """{
   const quick = fetch, pause = () => new Promise((go) => setTimeout(go, DELAY_MS * (0.25 + Math.random() / 4)));
   window.fetch = (...given) => pause().then(() => quick(...given)).then((answer) => pause().then(() => answer));
 }"""
+# A toast lasts a few seconds, which a busy machine can miss.
+_KEEP_TOASTS = """addEventListener("DOMContentLoaded", () => {
+  window.toasts = [];
+  const keep = (changes) => toasts.push(...changes.flatMap((each) => [...each.addedNodes].map((it) => it.textContent)));
+  new MutationObserver(keep).observe(document.getElementById("toasts"), { childList: true });
+})"""
 
 expect.set_options(timeout=TIMEOUT_MS)
 
@@ -31,6 +37,7 @@ class Screen:
     def __init__(self, page):
         self.page, self.main = page, page.locator("main")
         page.set_default_timeout(TIMEOUT_MS)
+        page.add_init_script(_KEEP_TOASTS)
         if delay_ms := os.environ.get("ADMIN_TEST_DELAY_MS"):
             page.add_init_script(_DELAYED_FETCH.replace("DELAY_MS", str(int(delay_ms))))
 
@@ -87,7 +94,7 @@ class Screen:
         self.press(verb, self.page.get_by_role("dialog"))
 
     def expect_toast(self, text):
-        expect(self.page.locator("#toasts")).to_contain_text(text)
+        wait_for(lambda: any(text in each for each in self.page.evaluate("window.toasts")), TIMEOUT_MS / 1000)
 
     def panel(self, title):
         return self.main.locator(f"section[data-key={json.dumps(title, ensure_ascii=False)}]")

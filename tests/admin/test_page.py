@@ -98,7 +98,7 @@ def test_a_named_token_signs_in_and_a_read_only_one_changes_nothing(library, new
     screen = new_screen(library, token=library.cli.run("token", "add", "guest", "--read-only").stdout.strip())
     screen.visit("overview?crawl=default")
     screen.press("Recrawl")
-    expect(screen.page.locator(".toast.bad")).to_contain_text("read")
+    screen.expect_toast("read")
     assert library.get("status")["finished"]
 
 

@@ -17,9 +17,9 @@ ROLES = ("scheduler", "downloader", "parser")
 
 
 def start_service(cli, admin, roles=ROLES):
-    for role in roles:
-        cli.start(role)
-    wait_for(lambda: {each["role"] for each in admin.get("workers") if not each["note"]} == set(roles), 90)
+    """A shared broker also remembers the workers of earlier tests."""
+    pids = {cli.start(role).pid for role in roles}
+    wait_for(lambda: pids <= {each["pid"] for each in admin.get("workers") if not each["note"]}, 90)
 
 
 def test_https_and_socks_proxies_added_on_the_page_carry_the_crawl(cli, new_site, new_screen, tmp_path):

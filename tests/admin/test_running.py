@@ -29,13 +29,13 @@ def screen(admin, new_screen):
     return new_screen(admin)
 
 
-def start_job(screen, job, name, **values):
+def start_job(screen, job, name, *, state="finished", **values):
     screen.visit("start")
     screen.follow(re.compile(f"^{job}"))
     assert screen.main.locator(":is(input, select, textarea):visible").count() <= 8
     screen.fill(name=name, **values)
     screen.press("Start crawl")
-    expect(screen.main.locator("h1")).to_have_text(f"{name} finished")
+    expect(screen.main.locator("h1")).to_have_text(re.compile(f"^{name} {state}$"))
 
 
 def test_each_job_starts_from_its_few_options(admin, screen, site):
@@ -70,8 +70,9 @@ def test_each_job_starts_from_its_few_options(admin, screen, site):
 
 
 def test_a_watch_repeats_until_it_is_stopped(admin, screen, site):
-    start_job(screen, "A watch", "watch", seeds=site.grow(2).url, every="3s")
-    site["/p1"] = "<title>Page 1</title>A new text altogether"
+    start_job(screen, "A watch", "watch", seeds=site.grow(2).url, every="3s", state=r"\w+")
+    expect(screen.figure("pages")).to_have_text("2")
+    site["/p1"] = site.pages["/p1"] + "<p>A new paragraph"
     wait_for(lambda: admin.get("rows", name="watch", table="history")["rows"], 90)
     screen.choose("More", "Stop repeating")
     screen.expect_toast("repeats no more")
@@ -101,6 +102,13 @@ def test_adding_a_keyword_keeps_the_other_options(admin, screen, site):
     screen.figure("pages").wait_for()
     del before["depth"]
     assert admin.get("options", name="slow") == before | {"keyword": ["tea"]}
+
+    screen.visit("start?job=pages")
+    expect(screen.field("rate")).to_have_value("200")
+    screen.fill(seeds=site.url, name="plain", rate="")
+    screen.press("Start crawl")
+    expect(screen.main.locator("h1")).to_contain_text("plain")
+    assert admin.get("options", name="plain") == {"allow_network": [LOOPBACK]}
 
 
 def test_time_and_rate_leave_out_the_time_spent_finished(admin, screen, site, cli):

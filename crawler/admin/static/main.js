@@ -70,7 +70,7 @@ async function load(again) {
   Object.assign(mine, { waiting: false, answered: asked, at: Date.now(), restMs: isBrief ? 0 : (Date.now() - startedAt) * REST_FACTOR });
   draw();
   if (mine !== loaded) return;
-  if (mine.data?.reading) update(true);
+  if (!mine.error && mine.data.reading) update(true);
   if (mine.shownAt !== location.hash) view().shown?.(document.querySelector("main"));
   mine.shownAt = location.hash;
 }

@@ -149,7 +149,12 @@ export function confirmed(question, consequence, verb) {
   });
 }
 
-export const menu = (label, ...items) => h("details.menu", h("summary.button", label), h("div", items));
+export function menu(label, ...items) {
+  const list = h("div", items);
+  // An item that has the focus must not turn into another when the menu changes.
+  for (const item of list.children) item.dataset.key = item.textContent;
+  return h("details.menu", h("summary.button", label), list);
+}
 
 /** The focus goes back to the menu's button, before the chosen item acts. */
 function closeMenu(open) {

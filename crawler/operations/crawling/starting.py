@@ -15,7 +15,7 @@ from crawler.inputs.seeds import read_seeds
 from crawler.messages import Seed
 from crawler.operations.crawling.control import submit
 from crawler.operations.crawling.page_limits import with_room
-from crawler.operations.crawling.seeding import seed_commands, with_spider
+from crawler.operations.crawling.seeding import fields_named, seed_commands, with_spider
 from crawler.settings import Settings
 from crawler.store.database import Database
 from crawler.store.queries.crawls import find_crawl
@@ -61,7 +61,9 @@ def start(
     Those that `reset` names go back to their defaults first. `every` repeats the crawl, as in `6h`, or is `off`.
     """
     is_new, started = find_crawl(db, name) is None, Started()
-    changes = (settings.crawl if is_new else {}) | parse_options(options or {}, folder=None)
+    reset = list(reset)
+    usual = {field: value for field, value in settings.crawl.items() if is_new and field not in fields_named(reset)}
+    changes = usual | parse_options(options or {}, folder=None)
     with about("every"):
         repeating = [RepeatEvery(name, parse_period(every))] if every else []
     changes, found = with_spider(changes, settings.code_folder, started.notices.append)
@@ -76,7 +78,7 @@ def start(
             raise UsageError(f"{started.bad[0].text!r} is not a seed: {started.bad[0].problem}")
         if not started.seed_count and is_new:
             raise UsageError("a new crawl needs a seed: give a URL, or a file of them")
-    submit(db, settings, chain(with_room(db, seed_commands(name, found, changes, list(reset))), repeating))
+    submit(db, settings, chain(with_room(db, seed_commands(name, found, changes, reset)), repeating))
     return started
 
 

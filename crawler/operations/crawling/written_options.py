@@ -24,7 +24,7 @@ def default_options(db: Database, settings: Settings) -> Written:
     """What a new crawl starts with, where that differs from the built-in defaults."""
     rate = load_steering(db).default_rate
     changes = {field: value for field, value in settings.crawl.items() if field != "proxies"}
-    return _written(DEFAULTS.changed(changes | ({} if rate is UNSET else {"rate": rate})))
+    return _written(DEFAULTS.changed(({} if rate is UNSET else {"rate": rate}) | changes))
 
 
 def _written(options: CrawlOptions) -> Written:

@@ -20,12 +20,14 @@ let draft = {};
 
 async function load({ name }) {
   const key = `${name} ${route().values.url}`;
-  if (draft.key === key && draft.typed) return draft;
+  const isInUse = () => draft.key === key && draft.typed;
+  if (isInUse()) return draft;
   const [options, first] = await Promise.all([get("options", { name }), get("rows", { name, table: "pages", limit: 1 })]);
   const given = { url: route().values.url ?? first.rows[0]?.url ?? "", item: options.item ?? "", field: options.field?.join("\n") ?? "" };
   const fresh = { key, given };
   await tryRules(fresh, name, given);
-  return (draft = fresh);
+  if (!isInUse()) draft = fresh;
+  return draft;
 }
 
 async function tryRules(state, name, values) {
