@@ -141,6 +141,10 @@ class Database(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def caseless(self, text: str) -> str:
+        """An SQL expression that sorts, and matches a lower-case LIKE pattern, blind to the case of ASCII letters."""
+        return f"{text} COLLATE NOCASE"
+
     def indexed(self, url: str) -> str:
         """What the index of URLs holds of an SQL expression. A query that is to use the index must name that."""
         return url

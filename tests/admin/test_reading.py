@@ -127,9 +127,10 @@ def test_the_caret_and_the_focus_stay(screen):
 def test_a_phone_shows_the_page_that_holds_a_broken_link(showroom, new_screen):
     screen = new_screen(showroom, phone=True)
     screen.visit("broken?crawl=reading")
-    holder = screen.main.locator(f'a[title="{showroom.site.url}{LONG_PATH}"]')
-    expect(holder).to_be_visible()
-    assert 100 < holder.bounding_box()["width"] < 360
+    for url in (LONG_PATH, f"{LONG_PATH}-gone"):
+        link = screen.main.locator(f'a[title="{showroom.site.url}{url}"]')
+        expect(link).to_be_visible()
+        assert 100 < link.bounding_box()["width"] < 360
     for view in ("broken?crawl=reading", "urls?crawl=reading", "sites?crawl=firms", "overview?crawl=reading"):
         screen.visit(view)
         assert screen.overflow_px() == 0, view

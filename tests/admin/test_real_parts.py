@@ -16,9 +16,9 @@ from tests.support.parts import free_port, wait_for
 ROLES = ("scheduler", "downloader", "parser")
 
 
-def start_service(cli, admin, roles=ROLES):
+def start_service(cli, admin):
     """A shared broker also remembers the workers of earlier tests."""
-    pids = {cli.start(role).pid for role in roles}
+    pids = {cli.start(role).pid for role in ROLES}
     wait_for(lambda: pids <= {each["pid"] for each in admin.get("workers") if not each["note"]}, 90)
 
 
@@ -91,11 +91,15 @@ def test_the_page_on_postgresql_with_one_crawl_stuck(cli, site, new_site, new_sc
 
 
 def test_dead_letters_say_why_they_died_and_go_singly_or_all(cli, new_screen, broker_url):
+    def state_of(queue):
+        return next(each for each in admin.get("queues") if each["name"] == queue.full_name)
+
     def depth():
-        return next(queue["depth"] for queue in admin.get("queues") if queue["name"] == Queue.DEAD.full_name)
+        return state_of(Queue.DEAD)["depth"]
 
     with closing(Admin(cli)) as admin:
-        start_service(cli, admin, ["scheduler"])
+        cli.start("scheduler")
+        wait_for(lambda: state_of(Queue.SEEDS)["consumers"], 90)
         with pika.Connection(pika.URLParameters(broker_url)) as connection:
             channel = connection.channel()
             for number in range(300):

@@ -205,6 +205,9 @@ class PostgresDatabase(Database):
     def _set(self, settings: dict[str, str]) -> None:
         self.run_many("SELECT set_config(?, ?, false)", settings.items())
 
+    def caseless(self, text: str) -> str:
+        return f"lower({text})"
+
     def indexed(self, url: str) -> str:
         return f"left({url}, {INDEXED_URL_CHARS})"
 

@@ -14,6 +14,9 @@ from crawler.web.folding import folded, holder_of, sort_text
 
 Record = dict[str, Any]
 
+_CASELESS_URL = "caseless(url)"
+"""In an order, it stands for the engine's own way to say so."""
+
 
 class ListingQuery(NamedTuple):
     """What a screen asks for."""
@@ -34,9 +37,10 @@ class ListingQuery(NamedTuple):
         The engines know the case of ASCII letters alone. So they narrow the rows, and Python judges and sorts text.
         """
         if patterns := _patterns(self.text):
-            tests = [f"lower({column}) LIKE ?" for column in within for _ in patterns]
+            tests = [f"{self.db.caseless(column)} LIKE ?" for column in within for _ in patterns]
             source, values = f"{source} AND ({' OR '.join(tests)})", (*values, *patterns * len(within))
-        sql = f"SELECT {columns} FROM {source} {group} ORDER BY {self.order}"
+        order = self.order.replace(_CASELESS_URL, self.db.caseless("url"))
+        sql = f"SELECT {columns} FROM {source} {group} ORDER BY {order}"
         names, end = [column.rpartition(" ")[2] for column in columns.split(", ")], self.offset + self.limit + 1
         if not (self.text or self.text_order):
             found = self.db.rows(f"{sql} LIMIT ? OFFSET ?", self.crawl.id, *values, self.limit + 1, self.offset)
@@ -133,7 +137,9 @@ def _urls(query: ListingQuery) -> _Found:
         # Unless another is asked for, the order of discovery, which the index of reasons has.
         by_id = query._replace(order="id") if query.order == "url" else query
         return _with_reasons(by_id, query.tally("failed", "skipped"), "failed", "skipped")
-    rows = query.rows(_URL_COLUMNS, "urls WHERE crawl_id = ? AND state != 'outside'", within=["url"])
+    # The index helps only in its own order, and `+ 0` keeps SQLite from it.
+    of_crawl = "crawl_id = ?" if query.order == "url" else "crawl_id + 0 = ?"
+    rows = query.rows(_URL_COLUMNS, f"urls WHERE {of_crawl} AND state != 'outside'", within=["url"])
     return rows, sum(query.tally("fetched", "failed", "skipped", "pending").values())
 
 
@@ -161,7 +167,7 @@ QUICK_LISTINGS = {
         {
             "fetched_at": "fetched_at {}, url_id",
             "title": "url_id",
-            "url": "lower(url) {}, url",
+            "url": _CASELESS_URL + " {}, url",
             "depth": "depth {}, id",
         },
         "url_id",
@@ -172,7 +178,7 @@ QUICK_LISTINGS = {
         {"keyword": "count DESC, page_id", "count": "count {}, page_id, keyword"},
         "count DESC, page_id, keyword",
     ),
-    "urls": QuickListing(_urls, {"url": "lower(url) {}, url"}, "url"),
+    "urls": QuickListing(_urls, {"url": _CASELESS_URL + " {}, url"}, "url"),
     "words": QuickListing(
         _words, {"word": "word {}", "count": "count {}, word", "page_count": "page_count {}, word"}, "count DESC, word"
     ),

@@ -8,12 +8,14 @@ export const linesOf = (text) => text.split("\n").map((line) => line.trim()).fil
 
 export const controlOf = ({ kind, repeats }) => (!kind.metavar ? "switch" : kind.choices.length ? "choice" : repeats ? "lines" : "line");
 
+export const helpOf = (option) => withLabels(worded(option.help)).replace(/`(.+?)`/g, "“$1”");
+
 const asText = (value) => [value ?? ""].flat().join("\n");
 
 /** `given` has values as the server writes them. An empty field means the default. */
 export function optionField(name, given) {
   const option = optionNamed(name);
-  const [label, help, control] = [worded(option.label), withLabels(worded(option.help)), controlOf(option)];
+  const [label, help, control] = [worded(option.label), helpOf(option), controlOf(option)];
   if (control === "switch") return check(name, label, given[name], help);
   const [labels, value] = [option.kind.choices.map(([choice, wording]) => [choice, worded(wording)]), asText(given[name])];
   const usual = new Map(labels).get(option.default) ?? option.default.split(";")[0];

@@ -7,7 +7,7 @@ import { number, phrase, t, withLabels, worded } from "../i18n.js";
 import { area, causeOf, empty, field, form, heading, input, notice, panel } from "../parts.js";
 import { redraw, route } from "../route.js";
 import { anyCell, table } from "../table.js";
-import { linesOf } from "./option-fields.js";
+import { helpOf, linesOf } from "./option-fields.js";
 
 const PAUSE_MS = 200;
 const SHOWN_ROWS = 100;
@@ -71,7 +71,7 @@ function render(state, { name }) {
     return t("The crawl now has these rules, and reads its stored pages again.");
   }
   const values = typed ?? given;
-  const described = (option, control) => field(worded(optionNamed(option).label), control, worded(optionNamed(option).help));
+  const described = (option, control) => field(worded(optionNamed(option).label), control, helpOf(optionNamed(option)));
   const editor = form(
     ".body.stack.code",
     keep,

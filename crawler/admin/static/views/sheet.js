@@ -38,7 +38,7 @@ function completeness({ rows, with_address, with_phone, shortfalls }) {
 
 function describe(crawl, { columns, counts }) {
   const names = Object.keys(columns);
-  const own = (name) => ({ label: name, look: "any minor", sort: name, cell: (row) => anyCell(row[name]) });
+  const own = (name, at) => ({ label: name, look: at ? "any minor" : "any below", sort: name, cell: (row) => anyCell(row[name]) });
   const address = (row) => row.best_email ?? h("span.muted", withLabels(phrase(row.reason ?? "")));
   const page = ({ contact_page: url }) => url && outsideLink(url, readable(url));
   return {
