@@ -107,7 +107,7 @@ def test_adding_a_keyword_keeps_the_other_options(admin, screen, site):
     expect(screen.field("rate")).to_have_value("200")
     screen.fill(seeds=site.url, name="plain", rate="")
     screen.press("Start crawl")
-    expect(screen.main.locator("h1")).to_contain_text("plain")
+    expect(screen.main.locator("h1")).to_have_text(re.compile("^plain "))
     assert admin.get("options", name="plain") == {"allow_network": [LOOPBACK]}
 
 
