@@ -216,7 +216,8 @@ def test_a_block_and_a_trap_are_on_the_overview_with_what_to_do(admin, screen, s
     screen.press("Skip this site")
     expect(screen.main.locator("h1")).to_have_text("default finished")
 
-    site.fallback = "<p>The last page, after all"
+    (trap,) = admin.get("status")["traps"]
+    site[trap["example"].removeprefix(site.url)] = "<p>The last page, after all"
     before = int(screen.figure("pages").inner_text())
     screen.press("Not a trap")
     expect(screen.figure("pages")).to_have_text(str(before + 1))
