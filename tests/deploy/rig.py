@@ -30,6 +30,11 @@ def copy_project(target, *names):
     return target
 
 
+def word_of(number):
+    """For a chain of pages that each say something new. One that only counted would be cut as a trap."""
+    return "link" + "".join(chr(ord("a") + int(digit)) for digit in str(number))
+
+
 def clean_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith(("CRAWLER_", "SSH_"))}
 

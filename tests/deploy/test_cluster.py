@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.deploy.rig import NASTY
+from tests.deploy.rig import NASTY, word_of
 from tests.support.broker import Broker, tls_settings
 from tests.support.parts import free_port, wait_for
 
@@ -168,7 +168,7 @@ def start_a_crawl_that_cannot_end(cluster, site):
             if f"/chain{number + 1}" not in site.pages and not may_end.wait(0.5):
                 add_link(number + 1)
             more = f'<a href="/chain{number + 1}">on</a>' * (f"/chain{number + 1}" in site.pages)
-            return f"<p>link {number}</p>{more}"
+            return f"<p>{word_of(number)}</p>{more}"
 
         site[f"/chain{number}"] = answer
 

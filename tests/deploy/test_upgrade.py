@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from tests.deploy.rig import PROJECT
+from tests.deploy.rig import PROJECT, word_of
 from tests.support.broker import Broker
 from tests.support.parts import wait_for
 
@@ -44,9 +44,8 @@ def test_an_upgrade_in_mid_crawl_loses_nothing_and_can_be_undone(operator, first
         def answer(_):
             if f"/chain{number + 1}" not in site.pages and not may_end.wait(0.5):
                 chain(number + 1)
-            return f"<p>link {number}</p>" + f'<a href="/chain{number + 1}">on</a>' * (
-                f"/chain{number + 1}" in site.pages
-            )
+            more = f'<a href="/chain{number + 1}">on</a>' * (f"/chain{number + 1}" in site.pages)
+            return f"<p>{word_of(number)}</p>{more}"
 
         site[f"/chain{number}"] = answer
 

@@ -74,7 +74,8 @@ def test_limits_and_commands_reach_every_shard(cli, sites, schedulers):
     cli.run("seed", *seeds, "--wait", "--max-pages", "37", *FLAT_OUT)
     assert len(cli.rows("pages")) == 37
     cli.run("seed", "--wait", "--max-pages", "unlimited", "--keyword", "heron")
-    assert len(cli.rows("pages")) == len(cli.rows("keywords")) == 104
+    # The four copies of one page count once.
+    assert (len(cli.rows("pages")), len(cli.rows("keywords"))) == (104, 101)
 
     for site in sites[:2]:
         site["/3"] = Answer(status=404)

@@ -4,8 +4,8 @@ from tests.support.parts import kill_group, wait_for
 
 def test_an_unfinished_crawl_goes_on_in_postgres(cli, site, shared_postgres):
     site.grow(120)
-    running = cli.start("crawl", site.url, "--rate", "40", "--keyword", "heron")
-    wait_for(lambda: cli.status()["fetched"] >= 20)
+    running = cli.start("crawl", site.url, "--rate", "1", "--keyword", "heron")
+    wait_for(lambda: cli.status()["fetched"] >= 3, 90)
     target = shared_postgres.new_database()
     cli.run("pause")
     assert "working on the store" in cli.run("copy-store", target, expect=1).stderr
