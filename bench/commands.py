@@ -141,7 +141,8 @@ def contacts(size: int, folder: Path) -> Jobs:
         yield "contacts", _crawler("contacts", seeds, *words, "-o", folder / "sheet.xlsx")
         yield "crawl, with no focus", _crawler("crawl", *words, "--seeds", seeds)
     yield "export sites", _crawler("export", "sites", "--name", "companies")
-    yield "export sites, with no focus", _crawler("export", "sites")
+    yield "export sites, no focus, the first", _crawler("export", "sites")
+    yield "export sites, no focus", _crawler("export", "sites")
     with _admin_api(folder) as asking:
         yield "admin: sites", asking("rows?table=sites&name=companies")
         yield "admin: counts of contacts", asking("contacts/counts?name=companies")

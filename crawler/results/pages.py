@@ -36,8 +36,10 @@ def _columns(source: Source) -> Columns:
 def _rows(source: Source, columns: Columns) -> Rows:
     original_of, telling = lru_cache(maxsize=10_000)(source.of_all_hosts().original_of), TellingWords(source)
     field_names = list(columns)[len(PAGE_COLUMNS) :]
-    for batch in source.page_batches(*_READ, "fields", "words"):
-        for row, top_words in zip(batch, telling.of(row[-1] for row in batch), strict=True):
+    needs_words = source.is_needed("top_words")  # They cost more than all the other columns together.
+    for batch in source.page_batches(*_READ, "fields", "words" if needs_words else "NULL"):
+        tops = telling.of(row[-1] for row in batch) if needs_words else [None] * len(batch)
+        for row, top_words in zip(batch, tops, strict=True):
             url, status, title, text, fetched_at, shared, *more, fields, _ = row
             original = original_of(shared) if shared else None
             own = msgspec.json.decode(fields) if fields else {}

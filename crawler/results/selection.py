@@ -37,6 +37,10 @@ class Selection(Struct, frozen=True):
     columns: Sequence[str] = ()
     """Names, or several joined by commas."""
 
+    def may_use(self, column: str) -> bool:
+        """For one that `containing` does not search."""
+        return not _split(self.columns, {}) or column in folded(" ".join([*self.where, *self.sort, *self.columns]))
+
     def apply(self, table: Table, searched: Sequence[str] = ()) -> Table:
         """A mistake raises at once, before any row is read."""
         columns, rows = table

@@ -165,3 +165,19 @@ def test_the_command_and_python_choose_alike(shop, cli):
     cli.run("export", "pages", *chosen, "--columns", "title,depth", "--format", "jsonl", "-o", "out/", *place)
     assert list(map(json.loads, (cli.folder / "out" / "pages.jsonl").read_text().splitlines())) == wanted
     assert reading.export(shop.db, "default", "pages", "warc", io.BytesIO(), where=["title~école"]) == 1
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        Selection(where=["TOP_WORDS~heron"], columns=["url"]),
+        Selection(sort=["top_words:desc"], columns=["url"]),
+        Selection(columns=["url,top_words"]),
+        Selection(columns=[" , "]),
+        Selection(where=["text~heron"], columns=["url"]),
+    ],
+)
+def test_a_slow_column_is_made_wherever_it_is_used(new_rig, chosen):
+    (rig := new_rig()).web = {f"http://birds.example/{bird}": f"<p>{bird} {bird}" for bird in ("heron", "stork")}
+    whole = reading.table(rig.crawl(*rig.web).db, "default", "pages")
+    assert rig.rows("pages", selection=chosen) == list(chosen.apply(whole).dicts()) != []

@@ -26,7 +26,8 @@ def table(
     db: Database, name: str, table_name: str, *, host: str | None = None, selection: Selection = EVERYTHING
 ) -> Table:
     declared = declaration(table_name)
-    return selection.apply(declared.read(_source(db, name, host)), declared.searched)
+    source = replace(_source(db, name, host), is_needed=selection.may_use)
+    return selection.apply(declared.read(source), declared.searched)
 
 
 def check_export(table: str, format: str, extra_columns: Sequence[str] = ()) -> None:
@@ -64,7 +65,8 @@ def export(
     Main text is found by `processes` forks of this one, so a caller with threads must leave that at 1.
     """
     check_export(table, format, extra_columns)
-    source = replace(_source(db, name, host), processes=processes)
+    used = Selection(where, containing, sort, ["url"] if format in PAGE_FORMATS else columns)
+    source = replace(_source(db, name, host), processes=processes, is_needed=used.may_use)
     declared, chosen = declaration(table), Selection(where, containing, sort)
     if format in PAGE_FORMATS:
         if columns:

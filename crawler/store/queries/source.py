@@ -51,6 +51,9 @@ class Source:
     processes: int = 1
     """How many forks may share slow work on the rows. A process with threads must not fork."""
 
+    is_needed: Callable[[str], bool] = lambda column: True
+    """A column that is slow to make may be left empty if no one will look at it."""
+
     def of_all_hosts(self) -> "Source":
         return Source(self.db, self.crawl)
 
