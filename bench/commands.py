@@ -25,6 +25,7 @@ MAX_GROWTH = 13
 """Ten times the work may cost this many times the CPU time before it is pointed out."""
 
 _SAMPLE_S = 0.25
+"""A job that ends sooner shows no memory."""
 _TABLES = ("urls", "pages", "links", "broken", "emails", "sites", "keywords", "words")
 _ITERATE = """
 import sys, crawler
@@ -194,7 +195,7 @@ def _time(group: Callable[[int, Path], Jobs], sizes: list[int]) -> dict[str, lis
 
 def _report(costs: dict[str, list[Cost]]) -> None:
     for name, each in costs.items():
-        figures = "".join(f"{cost.wall_s:9.2f}{cost.cpu_s:7.2f}{cost.peak_mb:6.0f}" for cost in each)
+        figures = "".join(f"{cost.wall_s:9.2f}{cost.cpu_s:7.2f}{round(cost.peak_mb) or '-':>6}" for cost in each)
         is_steep = len(each) > 1 and each[-1].cpu_s > max(1, MAX_GROWTH * each[0].cpu_s)
         print(f"  {name:36}{figures}{'  grows faster than the job' * is_steep}", flush=True)
 
