@@ -66,6 +66,7 @@ class WorkerInfo(Struct):
     store: str = ""
     """A scheduler's, with no password."""
     store_id: str = ""
+    """Empty while it is not connected, as when another store has the broker."""
 
 
 _decode = msgspec.json.Decoder(WorkerInfo).decode

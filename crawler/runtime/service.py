@@ -113,16 +113,17 @@ async def _work_on_shards(
 
     log.info("working on %d of %d shards of the store %s", shards.bit_count(), SHARDS, db.name)
     member.info.store = os.path.abspath(db.name) if db.engine == "sqlite" else db.name
-    member.info.store_id = ensure_identity(db)
+    store_id = ensure_identity(db)
     # A copied SQLite file has its original's identity.
     place = f"{this_host()} {member.info.store}" if db.engine == "sqlite" else ""
-    claim = hashlib.sha256(f"{member.info.store_id} {place}".encode(errors="replace")).hexdigest()
+    claim = hashlib.sha256(f"{store_id} {place}".encode(errors="replace")).hexdigest()
     loop, bus = asyncio.get_running_loop(), RabbitBus(settings.broker, store=claim)
     stop_at: float | None = None
     look_at = loop.time() + _SHARE_POLL_S
 
     def is_over() -> bool:
         nonlocal stop_at, look_at
+        member.info.store_id = store_id if bus.connected else ""
         now, moved = loop.time(), False
         if now >= look_at:
             look_at, moved = now + _SHARE_POLL_S, db.share_of_shards() != shards

@@ -157,7 +157,8 @@ def _is_expected_file(frontier: Frontier, entry: Entry, outcome: Outcome) -> boo
 
 def _is_in_chain(entry: Entry) -> bool:
     """Where each page of a list leads to the next, so few URLs are pending that a wall may never make a run."""
-    return len({_NUMBER.sub("0", url.partition("?")[0]) for url in (entry.url, entry.found_on)}) == 1
+    shapes = {_NUMBER.sub("0", url.partition("?")[0]) for url in (entry.url, entry.found_on)}
+    return len(shapes) == 1 and not entry.hops
 
 
 def _leads_nowhere(entry: Entry, content: Finding, before: Sample | None) -> bool:

@@ -1,6 +1,7 @@
 """What an archive holds besides pages: assets and redirects."""
 
 from collections.abc import Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 from crawler.messages import Result
@@ -27,7 +28,7 @@ def add_asset(db: Database, url_id: int, result: Result) -> None:
 
 
 def stored_assets(source: Source) -> Iterator[StoredPage]:
-    return map(StoredPage._make, source.by_url(f"'', {_COLUMNS}", "JOIN assets ON url_id = urls.id WHERE true", _BATCH))
+    return starmap(StoredPage, source.by_url(f"'', {_COLUMNS}", "JOIN assets ON url_id = urls.id WHERE true", _BATCH))
 
 
 def stored_redirects(source: Source) -> Iterator[StoredRedirect]:
