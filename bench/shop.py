@@ -108,7 +108,10 @@ def _ours(words: Command, server: Server) -> Run:
     with TemporaryDirectory(prefix="bench-") as data, measured() as cost:
         run_together(["crawler", "crawl", *FLAT_OUT, *words, *server.seeds], settings={"CRAWLER_DATA": data})
         lines = output_of(["crawler", "export", "items", "--format", "jsonl"], {"CRAWLER_DATA": data})
-    return cost, [json.loads(line) for line in lines.splitlines()]
+    # Where a spider gives a `url` of its own, the page's is added as `page_url`.
+    return cost, [
+        {key: value for key, value in json.loads(line).items() if key != "page_url"} for line in lines.splitlines()
+    ]
 
 
 def _scrapy(processes: int, server: Server) -> Run:

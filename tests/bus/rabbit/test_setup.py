@@ -170,6 +170,9 @@ async def test_a_scheduler_gets_only_its_own_messages_and_is_made_again_if_delet
     await until(lambda: taken)
     await receiver.flush()
     rabbit.delete_queues(Address(Queue.RESULTS, 3))
+    # A message can go astray while two clients make one queue, so the receiver makes it first.
+    await until(lambda: not receiver.connected)
+    await receiver.flush()
     sender.send(Queue.RESULTS, Envelope(b"3"), scheduler_id=3)
     await until(lambda: {delivery.envelope.body for delivery in taken} == {b"2", b"3"})
     listed = await asyncio.to_thread(cluster.queues, Settings(broker=(rabbit.broker.url,)))
