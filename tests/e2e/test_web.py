@@ -107,19 +107,23 @@ def packed(coding, body):
 
 
 def test_transport_faults_have_their_reasons_and_only_passing_ones_are_retried(every_way, cli):
-    page, flaky = b"<p>unpacked", iter([reply(status=502)])
+    def page(word):
+        """Each is unlike the others, or their run would call for probes of its own."""
+        return b"<p>unpacked " + word
+
+    flaky, at_last = iter([reply(status=502)]), reply(page(b"plover"), head=HTML)
     good = {
-        "/gzip": packed(b"gzip", gzip.compress(page)),
-        "/deflate": packed(b"deflate", zlib.compress(page)),
-        "/raw-deflate": packed(b"deflate", zlib.compress(page, wbits=-15)),
-        "/brotli": packed(b"br", brotli.compress(page)),
-        "/zstd": packed(b"zstd", zstandard.compress(page)),
-        "/unknown-coding": packed(b"utf-8", page),
-        "/long-header": reply(page, head=HTML + b"X: " + b"a" * 90_000 + b"\r\n"),
-        "/no-type": reply(b"<html>" + page),
+        "/gzip": packed(b"gzip", gzip.compress(page(b"heron"))),
+        "/deflate": packed(b"deflate", zlib.compress(page(b"walrus"))),
+        "/raw-deflate": packed(b"deflate", zlib.compress(page(b"otter"), wbits=-15)),
+        "/brotli": packed(b"br", brotli.compress(page(b"kingfisher"))),
+        "/zstd": packed(b"zstd", zstandard.compress(page(b"badger"))),
+        "/unknown-coding": packed(b"utf-8", page(b"lynx")),
+        "/long-header": reply(page(b"marmot"), head=HTML + b"X: " + b"a" * 90_000 + b"\r\n"),
+        "/no-type": reply(b"<html>" + page(b"ibex")),
     }
     bad = {
-        "/cut": [reply(page, head=HTML)[:-3], CLOSE],
+        "/cut": [reply(page(b"stoat"), head=HTML)[:-3], CLOSE],
         "/large": reply(b"x" * 200_000, head=HTML),
         "/bomb": packed(b"gzip", gzip.compress(b" " * 5_000_000)),
         "/forbidden": reply(status=403),
@@ -127,7 +131,7 @@ def test_transport_faults_have_their_reasons_and_only_passing_ones_are_retried(e
     answers = good | bad | {"/": reply(linking(*good, *bad, "/flaky").encode(), head=HTML)}
 
     def answer(heard):
-        return next(flaky, good["/gzip"]) if heard.target == "/flaky" else answers.get(heard.target, reply(status=404))
+        return next(flaky, at_last) if heard.target == "/flaky" else answers.get(heard.target, reply(status=404))
 
     with closing(WireServer(answer)) as server:
         every_way.crawl(server.url, *FLAT_OUT, "--retries", 1, "--max-size", "100KB")
@@ -138,7 +142,7 @@ def test_transport_faults_have_their_reasons_and_only_passing_ones_are_retried(e
         "/bomb": "failed: too large",
         "/forbidden": "failed: http 403",
     }
-    assert [row["text"] for row in rows(cli, "pages")].count("unpacked") == len(good) + 1
+    assert sum(row["text"].startswith("unpacked ") for row in rows(cli, "pages")) == len(good) + 1
     asked = Counter(heard.target for heard in server.heard)
     # Before a failure is final, a page that worked may be asked for again, and a refusal with it.
     probed = {"/", "/forbidden", *good}
