@@ -21,6 +21,7 @@ for _name in [name for name in os.environ if name.lower() in ("http_proxy", "htt
     del os.environ[_name]
 
 _SLOW_FIXTURES = {"cli", "shared_broker", "shared_postgres"}
+_SLOW_FILES = {"test_machine.py", "test_equals_fresh.py", "test_memory.py", "test_quality.py", "test_yields.py"}
 _SLOW_PARAMETERS = {"postgres", "rabbit"}
 _SLOW_FOLDERS = tuple(
     f"tests/{name}"
@@ -118,6 +119,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         is_slow = _SLOW_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(_SLOW_FOLDERS)
         parameters = getattr(item, "callspec", None) and item.callspec.params.values()
-        is_slow = is_slow or item.get_closest_marker("slow")
+        is_slow = is_slow or item.path.name in _SLOW_FILES or item.get_closest_marker("slow")
         if not is_slow and not any(each in _SLOW_PARAMETERS for each in parameters or () if isinstance(each, str)):
             item.add_marker(pytest.mark.quick)
